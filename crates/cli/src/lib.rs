@@ -1,0 +1,1 @@
+//! Cypher graph queries over Parquet, CSV, JSON Lines and Arrow files, from the command line.

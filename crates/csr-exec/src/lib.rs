@@ -1,0 +1,1 @@
+//! Key indexes, CSR adjacency and graph operators for Apache DataFusion.

@@ -1,0 +1,1 @@
+//! Cypher text to a syntax tree with spans, and back.

@@ -1,0 +1,1 @@
+//! Plans Cypher over DataFusion tables as a DataFusion LogicalPlan.

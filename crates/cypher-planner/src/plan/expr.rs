@@ -1,0 +1,115 @@
+//! Bound expressions.
+
+use datafusion_cypher_udfs::lambda::Quantifier;
+use datafusion_cypher_udfs::{CypherError, Function, Type, Value};
+
+use super::Step;
+
+/// A variable. Each has one definition in the whole query, so scopes end with the binder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Var(pub u32);
+
+/// The name and type of every variable of a query.
+#[derive(Debug, Default)]
+pub(crate) struct Variables(Vec<(String, Type)>);
+
+impl Variables {
+    /// `name` is for plans that people read, and need not be unique.
+    pub fn declare(&mut self, name: impl Into<String>, ty: Type) -> Var {
+        self.0.push((name.into(), ty));
+        Var(self.0.len() as u32 - 1)
+    }
+
+    pub fn name(&self, var: Var) -> &str {
+        &self.0[var.0 as usize].0
+    }
+
+    pub fn ty(&self, var: Var) -> &Type {
+        &self.0[var.0 as usize].1
+    }
+
+    pub fn set_type(&mut self, var: Var, ty: Type) {
+        self.0[var.0 as usize].1 = ty;
+    }
+
+    pub fn expr(&self, var: Var) -> Expr {
+        Expr { kind: ExprKind::Variable(var), ty: self.ty(var).clone() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum ExprKind {
+    /// A node's or relationship's type here may name fewer tables than its declaration does.
+    Variable(Var),
+    Literal(Value),
+    /// A position in [`Query::parameters`](super::Query::parameters).
+    Parameter(usize),
+    /// Everything that needs only its arguments' values: operators, `CASE`, lists, maps and functions.
+    Call(Function, Vec<Expr>),
+    /// Reads the graph. The operand's type is `Node` or `Relationship`; a null gives null.
+    Element(Access, Box<Expr>),
+    /// The list's type is `List`.
+    Iterate { item: Var, list: Box<Expr>, body: Box<Iteration> },
+    /// Steps that start from the current row and see its variables.
+    Subquery(SubqueryKind, Vec<Step>),
+}
+
+/// What can be read of a node or relationship.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Access {
+    /// Its type unifies the property's types in the operand's tables.
+    Property(String),
+    /// For a relationship: whether this is its type.
+    HasLabel(String),
+    Labels,
+    Type,
+    StartNode,
+    EndNode,
+    /// The id that users see: table and key, as a string.
+    ElementId,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Iteration {
+    Comprehension { filter: Option<Expr>, map: Expr },
+    Quantify(Quantifier, Expr),
+    /// `initial`, `step` and the accumulator have one type.
+    Fold { accumulator: Var, initial: Expr, step: Expr },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum SubqueryKind {
+    Exists,
+    Count,
+    /// The variable's values, nulls too.
+    Collect(Var),
+}
+
+impl Expr {
+    pub fn literal(value: impl Into<Value>) -> Self {
+        let value = value.into();
+        Self { ty: Type::of(&value), kind: ExprKind::Literal(value) }
+    }
+
+    pub fn call(function: Function, arguments: Vec<Expr>) -> Result<Self, CypherError> {
+        let types: Vec<Type> = arguments.iter().map(|argument| argument.ty.clone()).collect();
+        Ok(Self { ty: function.result_type(&types)?, kind: ExprKind::Call(function, arguments) })
+    }
+
+    pub fn element(access: Access, operand: Expr, ty: Type) -> Self {
+        Self { kind: ExprKind::Element(access, Box::new(operand)), ty }
+    }
+
+    pub fn as_variable(&self) -> Option<Var> {
+        match self.kind {
+            ExprKind::Variable(var) => Some(var),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A query as a list of steps, each of which turns rows into rows.
+
+use datafusion_cypher_udfs::{Aggregator, Type};
+
+use super::{Expr, Pattern, Var, Variables};
+
+#[derive(Debug)]
+pub(crate) struct Query {
+    /// They start from one row with no variables.
+    pub steps: Vec<Step>,
+    /// Nodes, relationships and paths in these are records, not ids.
+    pub columns: Vec<(String, Var)>,
+    pub variables: Variables,
+    pub parameters: Vec<(String, Type)>,
+    /// Parameters whose values, not only their types, shaped the plan.
+    pub literal_parameters: Vec<String>,
+    pub calls_procedures: bool,
+    pub warnings: Vec<String>,
+}
+
+/// No step drops a variable but `Aggregate`: later passes work out which are still needed.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Step {
+    Match(Pattern),
+    /// The type is `Boolean`.
+    Filter(Expr),
+    Define(Var, Expr),
+    /// The list's type is `List`. A null gives no rows.
+    Unwind(Var, Expr),
+    /// With no aggregates this is `DISTINCT`. Only the keys, the aggregates and, inside a subquery, the variables
+    /// of the outer row live on.
+    Aggregate { keys: Vec<Var>, aggregates: Vec<(Var, Aggregate)> },
+    Sort(Vec<SortKey>),
+    Slice { skip: u64, limit: Option<u64> },
+    /// Joins each row with the rows that `steps` give for it: `CALL {}` and, if optional, `OPTIONAL MATCH`.
+    Apply { steps: Vec<Step>, optional: bool },
+    /// `UNION ALL`: the first step of its list. Each branch gives its variables the types of `outputs`.
+    Union { branches: Vec<(Vec<Step>, Vec<Var>)>, outputs: Vec<Var> },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Aggregate {
+    pub function: Aggregator,
+    pub arguments: Vec<Expr>,
+    pub distinct: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct SortKey {
+    pub expr: Expr,
+    pub descending: bool,
+}

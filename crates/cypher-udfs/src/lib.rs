@@ -1,0 +1,1 @@
+//! Cypher's values and functions for Apache DataFusion.

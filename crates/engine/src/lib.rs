@@ -1,0 +1,1 @@
+//! Cypher graph queries over Arrow, Parquet, CSV and any DataFusion table.

@@ -1,0 +1,143 @@
+#![doc = include_str!("../README.md")]
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
+
+use datafusion_common::config::{ConfigEntry, ConfigExtension, ConfigOptions, ExtensionOptions};
+use datafusion_common::{DataFusionError, Result, ScalarValue, config_err, exec_datafusion_err};
+use datafusion_execution::memory_pool::MemoryPool;
+use parking_lot::RwLock;
+
+/// What one execution of a plan may change without planning again. Clones share their state.
+#[derive(Debug, Clone)]
+pub struct ExecutionSlot(Arc<State>);
+
+#[derive(Debug)]
+struct State {
+    created: Instant,
+    /// Nanoseconds after `created`, so that a check takes no lock.
+    deadline: AtomicU64,
+    cancelled: AtomicBool,
+    parameters: RwLock<Vec<ScalarValue>>,
+    memory_pool: Option<Arc<dyn MemoryPool>>,
+}
+
+const NO_DEADLINE: u64 = u64::MAX;
+
+impl ExecutionSlot {
+    /// A slot with no deadline and no parameters. Functions that build large values reserve them from the pool.
+    pub fn new(memory_pool: Option<Arc<dyn MemoryPool>>) -> Self {
+        Self(Arc::new(State {
+            created: Instant::now(),
+            deadline: AtomicU64::new(NO_DEADLINE),
+            cancelled: AtomicBool::new(false),
+            parameters: RwLock::default(),
+            memory_pool,
+        }))
+    }
+
+    /// The slot that was installed in `options`.
+    pub fn of(options: &ConfigOptions) -> Option<&Self> {
+        options.extensions.get::<Self>()
+    }
+
+    /// Gives this slot to every plan that is made and run with `options`.
+    pub fn install(&self, options: &mut ConfigOptions) {
+        options.extensions.insert(self.clone());
+    }
+
+    /// Sets or clears the deadline.
+    pub fn set_deadline(&self, deadline: Option<Instant>) {
+        let nanos = deadline.and_then(|at| at.saturating_duration_since(self.0.created).as_nanos().try_into().ok());
+        self.0.deadline.store(nanos.unwrap_or(NO_DEADLINE), Ordering::Relaxed);
+    }
+
+    /// Makes every later [`check`](Self::check) fail. Tasks may outlive their query, so this is never undone.
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Fails with [`Interrupted`] once the deadline has passed or the execution was cancelled.
+    pub fn check(&self) -> Result<()> {
+        let deadline = self.0.deadline.load(Ordering::Relaxed);
+        if deadline != NO_DEADLINE && self.0.created.elapsed().as_nanos() >= u128::from(deadline) {
+            return Err(Interrupted::Timeout.into());
+        }
+        if self.0.cancelled.load(Ordering::Relaxed) {
+            return Err(Interrupted::Cancelled.into());
+        }
+        Ok(())
+    }
+
+    /// Sets the values that [`parameter`](Self::parameter) gives.
+    pub fn set_parameters(&self, values: Vec<ScalarValue>) {
+        *self.0.parameters.write() = values;
+    }
+
+    /// The parameter at `index`.
+    pub fn parameter(&self, index: usize) -> Result<ScalarValue> {
+        let value = self.0.parameters.read().get(index).cloned();
+        value.ok_or_else(|| exec_datafusion_err!("parameter {index} has no value"))
+    }
+
+    /// The pool that large values are reserved from.
+    pub fn memory_pool(&self) -> Option<&Arc<dyn MemoryPool>> {
+        self.0.memory_pool.as_ref()
+    }
+}
+
+impl ConfigExtension for ExecutionSlot {
+    const PREFIX: &'static str = "cypher_execution";
+}
+
+impl ExtensionOptions for ExecutionSlot {
+    fn as_any(&self) -> &dyn Any {
+        self
+    }
+
+    fn as_any_mut(&mut self) -> &mut dyn Any {
+        self
+    }
+
+    fn cloned(&self) -> Box<dyn ExtensionOptions> {
+        Box::new(self.clone())
+    }
+
+    fn set(&mut self, key: &str, _value: &str) -> Result<()> {
+        config_err!("{}.{key} is not a setting", Self::PREFIX)
+    }
+
+    fn entries(&self) -> Vec<ConfigEntry> {
+        Vec::new()
+    }
+}
+
+/// Why an execution was stopped. It travels as [`DataFusionError::External`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Interrupted {
+    /// The deadline passed.
+    Timeout,
+    /// The execution was cancelled.
+    Cancelled,
+}
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Timeout => "Query timeout exceeded",
+            Self::Cancelled => "Query cancelled",
+        })
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+impl From<Interrupted> for DataFusionError {
+    fn from(reason: Interrupted) -> Self {
+        Self::External(Box::new(reason))
+    }
+}

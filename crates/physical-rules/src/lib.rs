@@ -1,0 +1,1 @@
+//! Cooperative deadlines and a count(DISTINCT) workaround for Apache DataFusion.

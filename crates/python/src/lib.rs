@@ -1,0 +1,1 @@
+//! The native module of the datafusion_cypher Python package.
