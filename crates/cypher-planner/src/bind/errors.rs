@@ -1,0 +1,50 @@
+//! The binder's errors, with the TCK's kinds and codes.
+
+use std::fmt::Display;
+
+use datafusion_cypher_udfs::{CypherError, ErrorKind, Type};
+
+use super::Result;
+use crate::suggest::nearest;
+
+pub(super) type Span = std::ops::Range<usize>;
+
+pub(super) trait At {
+    /// Points an error at `span`, unless it already points at something smaller.
+    fn at(self, span: &Span) -> Self;
+}
+
+impl<T> At for Result<T> {
+    fn at(self, span: &Span) -> Self {
+        self.map_err(|error| error.with_span(span.clone()))
+    }
+}
+
+pub(super) fn syntax(code: &str, message: impl Into<String>) -> CypherError {
+    CypherError::new(ErrorKind::SyntaxError, code, message)
+}
+
+pub(super) fn unsupported(what: impl Display) -> CypherError {
+    CypherError::new(ErrorKind::Unsupported, "UnsupportedFeature", format!("{what} is not supported"))
+}
+
+pub(super) fn wrong_type(expected: impl Display, found: &Type) -> CypherError {
+    syntax("InvalidArgumentType", format!("Expected {expected}, but found {found}"))
+}
+
+pub(super) fn already_bound(name: &str) -> CypherError {
+    syntax("VariableAlreadyBound", format!("Variable `{name}` is already defined"))
+}
+
+pub(super) fn argument_count(name: &str, expected: usize, found: usize) -> CypherError {
+    let plural = if expected == 1 { "" } else { "s" };
+    syntax("InvalidNumberOfArguments", format!("{name}() takes {expected} argument{plural}, not {found}"))
+}
+
+/// The end of a message about an unknown name; empty if no candidate is close.
+pub(super) fn did_you_mean<'a, S>(name: &str, candidates: impl IntoIterator<Item = &'a S>) -> String
+where
+    S: AsRef<str> + ?Sized + 'a,
+{
+    nearest(name, candidates).map(|nearest| format!(". Did you mean `{nearest}`?")).unwrap_or_default()
+}

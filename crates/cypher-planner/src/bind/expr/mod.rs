@@ -1,0 +1,14 @@
+//! Expressions.
+
+mod elements;
+mod functions;
+mod iteration;
+mod operators;
+mod sharing;
+mod subquery;
+mod typing;
+
+pub(super) use elements::ElementKind;
+pub(super) use functions::Aggregation;
+pub(super) use sharing::Shared;
+pub(super) use typing::{Widened, item_type};

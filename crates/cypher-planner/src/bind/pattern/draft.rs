@@ -1,0 +1,267 @@
+//! The variables of a pattern, and the tables that its labels and types allow.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+
+use datafusion_cypher_parser::ast::{self, Direction, LabelExpr, NodePattern, Repetition, Selector};
+use datafusion_cypher_udfs::{CypherError, Type};
+
+use super::outline::{Link, Outline};
+use crate::bind::binder::{Binder, Binding};
+use crate::bind::catalog::Rows;
+use crate::bind::errors::{self, At};
+use crate::bind::expr::ElementKind;
+use crate::bind::{Result, limits};
+use crate::plan::{Expr, Route, Step, Var};
+
+/// A pattern whose variables have no types yet, so that nothing in it can be bound as an expression.
+#[derive(Default)]
+pub(super) struct Draft<'q> {
+    pub nodes: Vec<DraftNode<'q>>,
+    pub hops: Vec<DraftHop<'q>>,
+    pub paths: Vec<DraftPath<'q>>,
+    /// The conditions of groups that do not repeat.
+    pub filters: Vec<&'q ast::Expr>,
+    /// Steps that come before the match.
+    pub casts: Vec<Step>,
+    positions: HashMap<Var, usize>,
+    relationship_names: HashSet<&'q str>,
+}
+
+pub(super) struct DraftNode<'q> {
+    pub var: Var,
+    pub is_new: bool,
+    pub tables: BTreeSet<u32>,
+    pub labels: Vec<&'q LabelExpr>,
+    pub patterns: Vec<&'q NodePattern>,
+    /// Other variables that it touches, and so equals.
+    pub same_as: Vec<Expr>,
+}
+
+pub(super) struct DraftHop<'q> {
+    pub var: Var,
+    /// Positions in [`Draft::nodes`].
+    pub left: usize,
+    pub right: usize,
+    pub routes: Vec<Route>,
+    pub link: Link<'q>,
+    /// What its name already stood for.
+    pub same_as: Option<Expr>,
+    /// In a quantified group: the lists of the nodes to the left and right.
+    pub end_lists: [Option<Var>; 2],
+}
+
+pub(super) struct DraftPath<'q> {
+    pub source: &'q ast::PathPattern,
+    /// It has one if it has a name or a selector.
+    pub var: Option<Var>,
+    pub start: usize,
+    pub hops: Range<usize>,
+}
+
+impl Draft<'_> {
+    pub fn position(&self, var: Var) -> Option<usize> {
+        self.positions.get(&var).copied()
+    }
+}
+
+impl Binder<'_> {
+    /// Brings the patterns' new names into scope.
+    pub(super) fn draft<'q>(&mut self, patterns: &'q [ast::PathPattern]) -> Result<Draft<'q>> {
+        let mut draft = Draft::default();
+        for pattern in patterns {
+            self.draft_path(pattern, &mut draft).at(&pattern.span)?;
+        }
+        Ok(draft)
+    }
+
+    fn draft_path<'q>(&mut self, source: &'q ast::PathPattern, draft: &mut Draft<'q>) -> Result<()> {
+        let mut outline = Outline::of(source)?;
+        if let Some(selector) = source.selector {
+            require_one_range(selector, &mut outline)?;
+        }
+        let first_hop = draft.hops.len();
+        limits::check(first_hop + outline.links.len(), limits::PATTERN_RELATIONSHIPS, "relationships in a pattern")?;
+        let start = self.draft_node(&outline.first, draft)?;
+        let mut left = start;
+        for (link, node) in outline.links {
+            let mut hop = self.draft_hop(link, left, draft).at(&link.relationship.span)?;
+            hop.right = self.draft_node(&node, draft)?;
+            left = hop.right;
+            draft.hops.push(hop);
+        }
+        draft.filters.extend(outline.filters);
+
+        let ty = Type::Path(self.catalog.tables([]), self.catalog.tables([]));
+        let var = match &source.variable {
+            Some(name) => {
+                let var = self.declare(name, ty);
+                self.introduce(name, var)?;
+                Some(var)
+            }
+            None => source.selector.map(|_| self.declare("path", ty)),
+        };
+        draft.paths.push(DraftPath { source, var, start, hops: first_hop..draft.hops.len() });
+        Ok(())
+    }
+
+    /// The position of the node that these touching patterns describe.
+    fn draft_node<'q>(&mut self, patterns: &[&'q NodePattern], draft: &mut Draft<'q>) -> Result<usize> {
+        let names = patterns.iter().filter_map(|pattern| pattern.variable.as_ref());
+        let (known, new): (Vec<_>, Vec<_>) = names.partition(|name| self.frame.scope.contains_key(&name.node));
+        let known = known.into_iter().map(|name| self.bound_node(name, draft)).collect::<Result<Vec<_>>>()?;
+        let is_new = known.is_empty();
+        let node = known.first().cloned().unwrap_or_else(|| {
+            let ty = self.catalog.node_type(self.catalog.node_tables());
+            let var = self.declare(new.first().map_or("node", |name| name.as_str()), ty);
+            self.binding(var)
+        });
+        new.into_iter().for_each(|name| self.name(name, node.var));
+
+        let position = *draft.positions.entry(node.var).or_insert(draft.nodes.len());
+        if position == draft.nodes.len() {
+            limits::check(position + 1, limits::PATTERN_NODES, "nodes in a pattern")?;
+            let tables = match &node.ty {
+                Type::Node(tables) => tables.numbers().iter().copied().collect(),
+                _ => BTreeSet::new(),
+            };
+            let (labels, patterns, same_as) = Default::default();
+            draft.nodes.push(DraftNode { var: node.var, is_new, tables, labels, patterns, same_as });
+        }
+        let drafted = &mut draft.nodes[position];
+        drafted.same_as.extend(known.iter().filter(|other| other.var != node.var).map(Binding::expr));
+        drafted.patterns.extend(patterns);
+        patterns.iter().flat_map(|pattern| &pattern.labels).for_each(|labels| self.require_labels(drafted, labels));
+        self.usage.add_work(self.catalog.schema.nodes.len())?;
+        Ok(position)
+    }
+
+    fn bound_node(&mut self, name: &ast::Name, draft: &mut Draft) -> Result<Binding> {
+        let binding = self.look_up(name, &name.span)?.clone();
+        match binding.ty {
+            Type::Node(_) => Ok(binding),
+            Type::Any | Type::Null => {
+                let node = self.as_element(binding.expr(), ElementKind::Node)?;
+                let var = self.define(name, node, &mut draft.casts);
+                self.name(name, var);
+                Ok(self.binding(var))
+            }
+            ty => Err(type_conflict(name, &ty, "a node")),
+        }
+    }
+
+    pub(super) fn require_labels<'q>(&mut self, node: &mut DraftNode<'q>, labels: &'q LabelExpr) {
+        self.check_labels(labels, ElementKind::Node);
+        node.tables.retain(|table| self.catalog.rows_with_labels(*table, labels) != Rows::None);
+        node.labels.push(labels);
+    }
+
+    pub(super) fn require_types(&mut self, routes: &mut Vec<Route>, types: &LabelExpr) {
+        self.check_labels(types, ElementKind::Relationship);
+        routes.retain(|route| self.catalog.has_type(*route, types));
+    }
+
+    /// The hop's `right` is for the caller to set.
+    fn draft_hop<'q>(&mut self, link: Link<'q>, left: usize, draft: &mut Draft<'q>) -> Result<DraftHop<'q>> {
+        let name = link.relationship.variable.as_ref();
+        let repeats = link.repetition.is_some();
+        let var = self.declare(name.map_or("relationship", |name| name.as_str()), self.hop_type(&[], repeats));
+        let mut routes = self.routes(link)?;
+        let mut same_as = None;
+        if let Some(name) = name {
+            if !draft.relationship_names.insert(name) {
+                let message = format!("One pattern cannot use the relationship `{}` twice", name.node);
+                return Err(errors::syntax("RelationshipUniquenessViolation", message)).at(&name.span);
+            }
+            match self.frame.scope.get(&name.node).map(Binding::expr) {
+                Some(known) => same_as = Some(self.bound_relationships(name, known, repeats, &mut routes)?),
+                None => self.name(name, var),
+            }
+        }
+        let mut end_lists = [None; 2];
+        for (list, node) in end_lists.iter_mut().zip(link.ends.into_iter().flatten()) {
+            if let Some(name) = &node.variable {
+                let var = self.declare(name, Type::list(self.catalog.node_type([])));
+                self.introduce(name, var)?;
+                *list = Some(var);
+            }
+        }
+        Ok(DraftHop { var, left, right: left, routes, link, same_as, end_lists })
+    }
+
+    pub(super) fn hop_type(&self, routes: &[Route], repeats: bool) -> Type {
+        let relationship = self.catalog.relationship_type(routes);
+        if repeats { Type::list(relationship) } else { relationship }
+    }
+
+    fn routes(&mut self, link: Link) -> Result<Vec<Route>> {
+        let directions: &[bool] = match link.relationship.direction {
+            Direction::Right => &[true],
+            Direction::Left => &[false],
+            Direction::Either => &[true, false],
+        };
+        let edge_sets = 0..self.catalog.schema.edge_sets.len() as u32;
+        let mut routes: Vec<Route> =
+            edge_sets.flat_map(|edge_set| directions.iter().map(move |&forward| Route { edge_set, forward })).collect();
+        self.usage.add_work(routes.len())?;
+        if let Some(types) = &link.relationship.types {
+            self.require_types(&mut routes, types);
+        }
+        for (side, node) in link.ends.into_iter().flatten().enumerate() {
+            let Some(labels) = &node.labels else { continue };
+            self.check_labels(labels, ElementKind::Node);
+            routes.retain(|route| {
+                let ends = <[u32; 2]>::from(self.catalog.ends(*route));
+                self.catalog.rows_with_labels(ends[side], labels) != Rows::None
+            });
+        }
+        Ok(routes)
+    }
+
+    /// Checks that a name stands for a relationship or a list of them, and keeps the routes of their tables.
+    fn bound_relationships(
+        &mut self,
+        name: &ast::Name,
+        known: Expr,
+        list: bool,
+        routes: &mut Vec<Route>,
+    ) -> Result<Expr> {
+        let conflict =
+            || type_conflict(name, &known.ty, if list { "a list of relationships" } else { "a relationship" });
+        let item = match &known.ty {
+            Type::List(item) if list => item.as_ref(),
+            open @ (Type::Any | Type::Null) => open,
+            _ if list => return Err(conflict()),
+            other => other,
+        };
+        let ty = match item {
+            Type::Relationship(_) => item.clone(),
+            Type::Any | Type::Null => self.widened_type(ElementKind::Relationship),
+            _ => return Err(conflict()),
+        };
+        if let Type::Relationship(tables) = &ty {
+            routes.retain(|route| tables.contains(self.catalog.edge_set(*route).table));
+        }
+        self.cast(known, &if list { Type::list(ty) } else { ty })
+    }
+}
+
+fn require_one_range(selector: Selector, outline: &mut Outline) -> Result<()> {
+    let is_function = matches!(selector, Selector::ShortestPath | Selector::AllShortestPaths);
+    match outline.links.as_mut_slice() {
+        [(link, _)] if link.repetition.is_some() => Ok(()),
+        [(link, _)] if is_function || link.relationship.variable.is_none() => {
+            link.repetition = Some(Repetition { min: 1, max: Some(1) });
+            Ok(())
+        }
+        _ if is_function => {
+            Err(errors::syntax("InvalidShortestPath", "A shortest path takes a pattern of exactly one relationship"))
+        }
+        _ => Err(errors::unsupported("A path selector on anything but one repeated relationship")),
+    }
+}
+
+fn type_conflict(name: &ast::Name, ty: &Type, wanted: &str) -> CypherError {
+    let message = format!("Variable `{}` has the type {ty}, and cannot be used as {wanted}", name.node);
+    errors::syntax("VariableTypeConflict", message).with_span(name.span.clone())
+}

@@ -1,0 +1,239 @@
+//! A narrowed draft as typed nodes, hops and paths.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use datafusion_cypher_parser::ast::{self, Repetition};
+use datafusion_cypher_udfs::{Function, Type, Value};
+use itertools::Itertools;
+
+use super::draft::{Draft, DraftHop, DraftPath};
+use crate::bind::Result;
+use crate::bind::binder::{Binder, PathParts};
+use crate::plan::{Expr, ExprKind, HopRange, PatternHop, PatternNode, Search, Step, StepFilter, Var};
+
+/// A pattern with its final types, to which conditions are being added.
+pub(super) struct Shape<'q> {
+    /// In the order of the draft's nodes.
+    pub nodes: Vec<Expr>,
+    pub hops: Vec<Hop>,
+    pub paths: Vec<Path<'q>>,
+}
+
+pub(super) struct Hop {
+    pub plan: PatternHop,
+    /// For a range.
+    pub each_step: Option<EachStep>,
+}
+
+pub(super) struct EachStep {
+    pub left: Var,
+    pub relationship: Var,
+    pub right: Var,
+    pub conditions: Vec<Expr>,
+}
+
+pub(super) struct Path<'q> {
+    pub source: &'q ast::PathPattern,
+    pub var: Option<Var>,
+    pub hops: Range<usize>,
+    /// The path itself, and the lists of a quantified group.
+    pub defines: Vec<Step>,
+    /// What `defines` and the path's ranges give values to.
+    pub outputs: BTreeSet<Var>,
+    /// With a selector: what a path must satisfy to be chosen.
+    pub conditions: Vec<Expr>,
+    /// Whether a longer path may satisfy `conditions` where a shorter one does not.
+    pub is_exhaustive: bool,
+}
+
+impl Binder<'_> {
+    /// Gives the draft's variables and names their types.
+    pub(super) fn shape<'q>(&mut self, draft: &Draft<'q>) -> Result<Shape<'q>> {
+        let mut types = HashMap::new();
+        let mut nodes = Vec::new();
+        for node in &draft.nodes {
+            let ty = self.catalog.node_type(node.tables.iter().copied());
+            if node.is_new {
+                self.output.variables.set_type(node.var, ty.clone());
+            }
+            types.insert(node.var, ty.clone());
+            nodes.push(Expr { kind: ExprKind::Variable(node.var), ty });
+        }
+        let hops = draft.hops.iter().map(|hop| self.typed_hop(hop, draft)).collect_vec();
+        let mut shape = Shape { nodes, hops, paths: Vec::new() };
+        for path in &draft.paths {
+            let path = self.typed_path(path, draft, &shape)?;
+            shape.paths.push(path);
+        }
+
+        let outputs = shape.paths.iter().flat_map(|path| path.outputs.iter().copied());
+        let declared = outputs.chain(draft.hops.iter().map(|hop| hop.var));
+        types.extend(declared.map(|var| (var, self.output.variables.ty(var).clone())));
+        self.usage.add_work(self.frame.scope.len())?;
+        for binding in self.frame.scope.values_mut() {
+            if let Some(ty) = types.get(&binding.var) {
+                binding.ty = ty.clone();
+            }
+        }
+        Ok(shape)
+    }
+
+    fn typed_hop(&mut self, hop: &DraftHop, draft: &Draft) -> Hop {
+        let (left, right) = (&draft.nodes[hop.left], &draft.nodes[hop.right]);
+        let ty = self.hop_type(&hop.routes, hop.link.repetition.is_some());
+        self.output.variables.set_type(hop.var, ty);
+        let mut plan =
+            PatternHop { var: hop.var, left: left.var, right: right.var, routes: hop.routes.clone(), range: None };
+        let Some(Repetition { min, max }) = hop.link.repetition else { return Hop { plan, each_step: None } };
+
+        let catalog = self.catalog;
+        let (from, to): (Vec<u32>, Vec<u32>) = hop.routes.iter().map(|route| catalog.ends(*route)).unzip();
+        let passed = left.tables.iter().chain(&right.tables).chain(&from).chain(&to).copied();
+        let nodes = self.declare("nodes", Type::list(catalog.node_type(passed)));
+        let length = self.declare("length", Type::Integer);
+        plan.range = Some(HopRange { min, max, search: Search::Trails, nodes, length, each_step: None });
+        let each_step = EachStep {
+            left: self.declare("left", catalog.node_type(from)),
+            relationship: self.declare("step", catalog.relationship_type(&hop.routes)),
+            right: self.declare("right", catalog.node_type(to)),
+            conditions: Vec::new(),
+        };
+        Hop { plan, each_step: Some(each_step) }
+    }
+
+    fn typed_path<'q>(&mut self, path: &DraftPath<'q>, draft: &Draft<'q>, shape: &Shape) -> Result<Path<'q>> {
+        let mut values = Vec::new();
+        let mut outputs = BTreeSet::new();
+        for index in path.hops.clone() {
+            let hop = &shape.hops[index].plan;
+            let Some(range) = &hop.range else { continue };
+            outputs.extend([hop.var, range.nodes, range.length]);
+            let [lefts, rights] = draft.hops[index].end_lists;
+            if let Some(var) = lefts {
+                let all_but_last = Function::Slice { from: false, to: true };
+                values.push((var, self.call(all_but_last, vec![self.var(range.nodes), Expr::literal(-1_i64)])?));
+            }
+            if let Some(var) = rights {
+                values.push((var, self.all_but_first(range.nodes)?));
+            }
+        }
+        if let Some(var) = path.var {
+            let parts = self.path_parts(path, draft, shape)?;
+            values.push((var, self.call(Function::Path, vec![parts.nodes.clone(), parts.relationships.clone()])?));
+            if let Some(binding) = path.source.variable.as_ref().and_then(|name| self.frame.scope.get_mut(&name.node)) {
+                binding.parts = Some(Arc::new(parts));
+            }
+        }
+        let mut defines = Vec::new();
+        for (var, value) in values {
+            self.output.variables.set_type(var, value.ty.clone());
+            outputs.insert(var);
+            defines.push(Step::Define(var, value));
+        }
+        let DraftPath { source, var, .. } = *path;
+        Ok(Path {
+            source,
+            var,
+            hops: path.hops.clone(),
+            defines,
+            outputs,
+            conditions: Vec::new(),
+            is_exhaustive: false,
+        })
+    }
+
+    fn path_parts(&mut self, path: &DraftPath, draft: &Draft, shape: &Shape) -> Result<PathParts> {
+        let mut nodes = Concatenation::default();
+        let mut relationships = Concatenation::default();
+        let mut lengths = Vec::new();
+        let hops = &shape.hops[path.hops.clone()];
+        if hops.first().is_none_or(|hop| hop.plan.range.is_none()) {
+            nodes.items.push(shape.nodes[path.start].clone());
+        }
+        for (index, (Hop { plan, .. }, drafted)) in hops.iter().zip(&draft.hops[path.hops.clone()]).enumerate() {
+            let Some(range) = &plan.range else {
+                nodes.items.push(shape.nodes[drafted.right].clone());
+                relationships.items.push(self.var(plan.var));
+                continue;
+            };
+            nodes.add_list(if index == 0 { self.var(range.nodes) } else { self.all_but_first(range.nodes)? })?;
+            relationships.add_list(self.var(plan.var))?;
+            lengths.push(self.var(range.length));
+        }
+        let fixed = hops.len() - lengths.len();
+        if fixed > 0 {
+            lengths.push(Expr::literal(fixed as i64));
+        }
+        let no_relationships =
+            || Expr { kind: ExprKind::Literal(Value::List(Vec::new())), ty: self.hop_type(&[], true) };
+        Ok(PathParts {
+            nodes: nodes.finish()?.unwrap_or_else(|| Expr::literal(Value::Null)),
+            relationships: relationships.finish()?.unwrap_or_else(no_relationships),
+            length: sum(lengths)?.unwrap_or_else(|| Expr::literal(0_i64)),
+        })
+    }
+
+    fn all_but_first(&mut self, list: Var) -> Result<Expr> {
+        self.call(Function::Slice { from: true, to: false }, vec![self.var(list), Expr::literal(1_i64)])
+    }
+
+    /// The hop as the plan has it, with the conditions on each step.
+    pub(super) fn finish_hop(&mut self, hop: &Hop) -> Result<PatternHop> {
+        let mut plan = hop.plan.clone();
+        if let (Some(range), Some(step)) = (&mut plan.range, &hop.each_step) {
+            if range.max.is_some_and(|max| max < range.min) {
+                (range.min, range.max) = (1, Some(1));
+                plan.routes.clear();
+            } else if !step.conditions.is_empty() {
+                let predicate = self.connect(Function::And, step.conditions.clone())?;
+                let EachStep { left, relationship, right, .. } = *step;
+                range.each_step = Some(StepFilter { left, relationship, right, predicate });
+            }
+        }
+        Ok(plan)
+    }
+}
+
+impl Shape<'_> {
+    pub fn pattern_nodes(&self) -> impl Iterator<Item = PatternNode> {
+        self.nodes.iter().filter_map(|node| match (&node.kind, &node.ty) {
+            (ExprKind::Variable(var), Type::Node(tables)) => {
+                Some(PatternNode { var: *var, tables: tables.numbers().to_vec() })
+            }
+            _ => None,
+        })
+    }
+}
+
+/// Lists and single items, joined in order.
+#[derive(Default)]
+struct Concatenation {
+    lists: Vec<Expr>,
+    items: Vec<Expr>,
+}
+
+impl Concatenation {
+    fn add_list(&mut self, list: Expr) -> Result<()> {
+        self.close_items()?;
+        self.lists.push(list);
+        Ok(())
+    }
+
+    fn close_items(&mut self) -> Result<()> {
+        if !self.items.is_empty() {
+            self.lists.push(Expr::call(Function::List, std::mem::take(&mut self.items))?);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Option<Expr>> {
+        self.close_items()?;
+        sum(self.lists)
+    }
+}
+
+fn sum(terms: Vec<Expr>) -> Result<Option<Expr>> {
+    terms.into_iter().map(Ok).tree_reduce(|a, b| Expr::call(Function::Add, vec![a?, b?])).transpose()
+}
