@@ -1,0 +1,225 @@
+//! The relationships of one table, listed by node in both directions.
+
+use std::fmt;
+use std::num::NonZero;
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, UInt64Array};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::DataType;
+use datafusion::common::{Result, plan_err};
+use datafusion::logical_expr::Expr;
+use futures::try_join;
+use tokio::sync::Semaphore;
+
+use super::counting_sort::{self, Nodes};
+use super::endpoints::Endpoints;
+use super::lazy::{Lazy, compute};
+use super::table::{ExprReader, Origin};
+use super::{Csr, Dangling, NodeIndex, StoredColumn, StoredTable};
+use crate::element_id;
+
+/// The sorted neighbour lists of one relationship table, built on first use.
+///
+/// A row with a null or unknown endpoint is in no list.
+pub struct Adjacency {
+    lists: Arc<Lists>,
+    source_ids: Arc<StoredColumn>,
+    target_ids: Arc<StoredColumn>,
+    parallel_ranks: Arc<StoredColumn>,
+}
+
+/// The part that the derived columns share.
+struct Lists {
+    number: u32,
+    source: Endpoints,
+    target: Endpoints,
+    only_rows: Option<ExprReader>,
+    built: Lazy<Built>,
+    without_loops: Lazy<[Arc<Csr>; 2]>,
+}
+
+struct Built {
+    /// Forward, then backward.
+    directions: [Arc<Csr>; 2],
+    table_rows: usize,
+    has_loops: bool,
+    dangling: Dangling,
+}
+
+/// More builds at once than there are cores would raise peak memory and gain nothing.
+static BUILDS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).max(2)));
+
+impl Adjacency {
+    /// The adjacency of the relationship table with this number.
+    ///
+    /// Each end is a node table and an expression for its key, over the relationship table's unqualified
+    /// columns. If `only_rows` is given, only the rows for which it is true are relationships.
+    pub fn new(
+        number: u32,
+        table: Arc<StoredTable>,
+        source: (Arc<NodeIndex>, Expr),
+        target: (Arc<NodeIndex>, Expr),
+        only_rows: Option<Expr>,
+    ) -> Result<Self> {
+        let only_rows = only_rows.map(|filter| table.reader(filter)).transpose()?;
+        if let Some(filter) = only_rows.as_ref().filter(|filter| filter.data_type != DataType::Boolean) {
+            return plan_err!("the filter on {} must be Boolean, but is {}", filter.name, filter.data_type);
+        }
+        let (source, target) = (Endpoints::new(&table, source)?, Endpoints::new(&table, target)?);
+        let lists = Arc::new(Lists {
+            number,
+            source,
+            target,
+            only_rows,
+            built: Lazy::default(),
+            without_loops: Lazy::default(),
+        });
+        Ok(Self {
+            source_ids: lists.derived("source", |[_, backward], set| list_neighbours(backward, set)),
+            target_ids: lists.derived("target", |[forward, _], set| list_neighbours(forward, set)),
+            parallel_ranks: lists.derived("rank", |[forward, _], set| rank_parallels(forward, set)),
+            lists,
+        })
+    }
+
+    /// Builds the lists and both node indexes now, unless that was done.
+    pub async fn warm(&self) -> Result<()> {
+        self.lists(true).await.map(drop)
+    }
+
+    /// The id of each row's source node. It is null for a row that is in no list.
+    pub fn source_ids(&self) -> Arc<StoredColumn> {
+        Arc::clone(&self.source_ids)
+    }
+
+    /// The id of each row's target node. It is null for a row that is in no list.
+    pub fn target_ids(&self) -> Arc<StoredColumn> {
+        Arc::clone(&self.target_ids)
+    }
+
+    /// Each row's place among those with the same source and target, as UInt64 from 1.
+    pub fn parallel_ranks(&self) -> Arc<StoredColumn> {
+        Arc::clone(&self.parallel_ranks)
+    }
+
+    /// The rows that were left out for a null or unknown endpoint. Builds the lists.
+    pub async fn dangling(&self) -> Result<Dangling> {
+        Ok(self.lists.built().await?.dangling.clone())
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.lists.origin().name
+    }
+
+    /// Forward, then backward. Lists without loops are a second copy, so that no operator has to test for them.
+    pub(super) async fn lists(&self, skip_loops: bool) -> Result<[Arc<Csr>; 2]> {
+        let built = self.lists.built().await?;
+        if !(skip_loops && built.has_loops) {
+            return Ok(built.directions.clone());
+        }
+        let (directions, origin) = (built.directions.clone(), Arc::clone(self.lists.origin()));
+        let build = compute(move || {
+            let [forward, backward] = directions.map(|lists| counting_sort::without_loops(&lists, &origin));
+            Ok([Arc::new(forward?), Arc::new(backward?)])
+        });
+        self.lists.without_loops.load(build).await.cloned()
+    }
+}
+
+impl Lists {
+    fn origin(&self) -> &Arc<Origin> {
+        &self.source.keys.origin
+    }
+
+    async fn built(self: &Arc<Self>) -> Result<&Built> {
+        self.built.load(Arc::clone(self).build()).await
+    }
+
+    async fn build(self: Arc<Self>) -> Result<Built> {
+        let (source_map, target_map) = try_join!(self.source.nodes.map(), self.target.nodes.map())?;
+        let source_nodes = Nodes { table: self.source.nodes.number(), count: source_map.len() };
+        let target_nodes = Nodes { table: self.target.nodes.number(), count: target_map.len() };
+        let _permit = BUILDS.acquire().await;
+        let selected = match &self.only_rows {
+            Some(filter) => Some(true_rows(&filter.read().await?)),
+            None => None,
+        };
+        let ((sources, source), (targets, target)) =
+            try_join!(self.source.resolve(source_map, selected.clone()), self.target.resolve(target_map, selected))?;
+        compute(move || {
+            let table_rows = sources.len();
+            let is_loop = |(&source, &target): (&u32, &u32)| source == target && source != crate::id::NO_ROW;
+            let has_loops = source_nodes.table == target_nodes.table && sources.iter().zip(&targets).any(is_loop);
+            let directions = counting_sort::both_directions(
+                self.number,
+                (source_nodes, sources),
+                (target_nodes, targets),
+                self.origin(),
+            )?;
+            Ok(Built {
+                directions: directions.map(Arc::new),
+                table_rows,
+                has_loops,
+                dangling: Dangling { source, target },
+            })
+        })
+        .await
+    }
+
+    /// A UInt64 column over the table's rows, whose values `fill` sets from the lists.
+    fn derived(self: &Arc<Self>, name: &str, fill: fn(&[Arc<Csr>; 2], &mut dyn FnMut(u32, u64))) -> Arc<StoredColumn> {
+        let lists = Arc::clone(self);
+        let name = format!("{}.<{name}>", self.origin().name);
+        StoredColumn::new(name, DataType::UInt64, Arc::clone(self.origin()), move || {
+            let lists = Arc::clone(&lists);
+            Box::pin(async move {
+                let built = lists.built().await?;
+                let (directions, rows) = (built.directions.clone(), built.table_rows);
+                let _reservation = lists.origin().reserve("a column", rows * size_of::<u64>())?;
+                compute(move || {
+                    let mut values = vec![0; rows];
+                    let mut valid = BooleanBufferBuilder::new(rows);
+                    valid.append_n(rows, false);
+                    fill(&directions, &mut |row, value| {
+                        values[row as usize] = value;
+                        valid.set_bit(row as usize, true);
+                    });
+                    Ok(vec![Arc::new(UInt64Array::new(values.into(), Some(valid.finish().into()))) as ArrayRef])
+                })
+                .await
+            })
+        })
+    }
+}
+
+fn true_rows(chunks: &[ArrayRef]) -> BooleanBuffer {
+    let mut selected = BooleanBufferBuilder::new(0);
+    for chunk in chunks.iter().map(AsArray::as_boolean) {
+        match chunk.nulls() {
+            Some(nulls) => selected.append_buffer(&(chunk.values() & nulls.inner())),
+            None => selected.append_buffer(chunk.values()),
+        }
+    }
+    selected.finish()
+}
+
+fn list_neighbours(lists: &Csr, set: &mut dyn FnMut(u32, u64)) {
+    lists.edges().for_each(|edge| set(edge.relationship, element_id(lists.neighbour_table(), edge.neighbour)));
+}
+
+fn rank_parallels(lists: &Csr, set: &mut dyn FnMut(u32, u64)) {
+    let (mut ends, mut rank) = (None, 0);
+    lists.edges().for_each(|edge| {
+        let these = (edge.node, edge.neighbour);
+        rank = if ends.replace(these) == Some(these) { rank + 1 } else { 1 };
+        set(edge.relationship, rank);
+    });
+}
+
+impl fmt::Debug for Adjacency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Adjacency").field(&self.name()).finish()
+    }
+}

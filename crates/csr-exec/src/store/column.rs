@@ -1,0 +1,156 @@
+//! One column in memory, and its index by value.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::DataType;
+use datafusion::common::{Result, ScalarValue};
+use datafusion::execution::memory_pool::MemoryReservation;
+use futures::future::BoxFuture;
+
+use super::column_data::{ColumnData, memory_size};
+use super::key_map::ValueIndex;
+use super::lazy::{Lazy, compute};
+use super::table::Origin;
+use crate::operator::Loading;
+
+type Read = dyn Fn() -> BoxFuture<'static, Result<Vec<ArrayRef>>> + Send + Sync;
+
+/// A value for each row of a [`StoredTable`](super::StoredTable), read on first use.
+pub struct StoredColumn {
+    name: String,
+    data_type: DataType,
+    pub(super) origin: Arc<Origin>,
+    read: Arc<Read>,
+    data: Lazy<(Arc<ColumnData>, MemoryReservation)>,
+    index: Lazy<ValueIndex>,
+    /// How many values were sought without the index.
+    probes: AtomicUsize,
+    distinct: OnceLock<usize>,
+}
+
+/// The number of scans after which an index is likely to pay.
+const SCANS_BEFORE_INDEX: usize = 2;
+const SAMPLE_ROWS: usize = 4096;
+
+impl StoredColumn {
+    pub(super) fn new(
+        name: String,
+        data_type: DataType,
+        origin: Arc<Origin>,
+        read: impl Fn() -> BoxFuture<'static, Result<Vec<ArrayRef>>> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            data_type,
+            origin,
+            read: Arc::new(read),
+            data: Lazy::default(),
+            index: Lazy::default(),
+            probes: AtomicUsize::new(0),
+            distinct: OnceLock::new(),
+        })
+    }
+
+    /// The type of the values.
+    pub fn data_type(&self) -> &DataType {
+        &self.data_type
+    }
+
+    /// Reads the values now, unless that was done.
+    pub async fn load(&self) -> Result<()> {
+        self.values().await.map(drop)
+    }
+
+    /// Builds now the index that a [`Seek`](crate::Seek) on this column would build after a few uses.
+    pub async fn warm_index(&self) -> Result<()> {
+        let (data, origin) = (self.values().await?, Arc::clone(&self.origin));
+        self.index.load(compute(move || ValueIndex::new(&data, &origin))).await.map(drop)
+    }
+
+    /// About how many distinct values other than null there are, judged from a sample. Loads the column.
+    pub async fn distinct_estimate(&self) -> Result<usize> {
+        if let Some(&estimate) = self.distinct.get() {
+            return Ok(estimate);
+        }
+        let estimate = estimate_distinct(self.values().await?.as_ref())?;
+        Ok(*self.distinct.get_or_init(|| estimate))
+    }
+
+    pub(super) async fn values(&self) -> Result<Arc<ColumnData>> {
+        let (read, origin, data_type) = (Arc::clone(&self.read), Arc::clone(&self.origin), self.data_type.clone());
+        let load = async move {
+            let chunks = read().await?;
+            compute(move || {
+                let reservation = origin.reserve("a column", memory_size(&chunks)?)?;
+                Ok((Arc::new(ColumnData::new(&data_type, chunks)?), reservation))
+            })
+            .await
+        };
+        Ok(Arc::clone(&self.data.load(load).await?.0))
+    }
+
+    /// `table.column`.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    #[inline]
+    pub(crate) fn data(&self) -> Option<&ColumnData> {
+        Some(&self.data.get()?.0)
+    }
+
+    pub(crate) fn loaded(&self) -> Result<&ColumnData> {
+        Ok(&self.data.loaded()?.0)
+    }
+
+    pub(crate) fn value_index(&self) -> Option<&ValueIndex> {
+        self.index.get()
+    }
+
+    /// Loads what is needed to seek this many more values: the column, or its index too.
+    pub(crate) fn prepare_probes(self: &Arc<Self>, probes: usize) -> Option<Loading> {
+        if self.index.get().is_some() {
+            return None;
+        }
+        let column = Arc::clone(self);
+        if self.probes.fetch_add(probes, Ordering::Relaxed) + probes > SCANS_BEFORE_INDEX {
+            return Some(Box::pin(async move { column.warm_index().await }));
+        }
+        self.data().is_none().then(|| Box::pin(async move { column.load().await }) as Loading)
+    }
+}
+
+/// Haas and Stokes' first-order estimator: the more values the sample holds just once, the more it has missed.
+fn estimate_distinct(data: &ColumnData) -> Result<usize> {
+    let rows: BTreeSet<usize> = if data.len() <= SAMPLE_ROWS {
+        (0..data.len()).collect()
+    } else {
+        let random = foldhash::quality::FixedState::default();
+        (0..SAMPLE_ROWS).map(|draw| (random.hash_one(draw) % data.len() as u64) as usize).collect()
+    };
+    let mut counts: HashMap<ScalarValue, usize> = HashMap::new();
+    for &row in &rows {
+        let value = data.value(row)?;
+        if !value.is_null() {
+            *counts.entry(value).or_default() += 1;
+        }
+    }
+    if counts.is_empty() {
+        return Ok(0);
+    }
+    let sampled = counts.values().sum::<usize>() as f64;
+    let once = counts.values().filter(|&&count| count == 1).count() as f64;
+    let share = rows.len() as f64 / data.len() as f64;
+    Ok((counts.len() as f64 * sampled / (sampled - once + once * share)).round() as usize)
+}
+
+impl fmt::Debug for StoredColumn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("StoredColumn").field(&self.name).finish()
+    }
+}

@@ -1,0 +1,140 @@
+//! The values of a loaded column, laid out for reading by row number.
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, new_empty_array};
+use arrow::buffer::{Buffer, NullBuffer};
+use arrow::compute::concat;
+use arrow::datatypes::{ArrowNativeType, DataType};
+use datafusion::common::{Result, ScalarValue};
+
+/// Fixed-width values are in one chunk. Others stay in the chunks they were read in, so they are
+/// not copied and their total size has no limit.
+pub(crate) struct ColumnData {
+    data_type: DataType,
+    chunks: Vec<ArrayRef>,
+    /// The first row of each chunk, then the number of rows.
+    starts: Vec<usize>,
+    /// The chunk of the first row of each block.
+    blocks: Vec<u32>,
+    /// The values and nulls of a primitive column.
+    fixed: Buffer,
+    fixed_nulls: Option<NullBuffer>,
+    /// The chunks of a Utf8 or Binary column.
+    binary: Vec<BinaryArray>,
+}
+
+const BLOCK_ROWS: usize = 512;
+
+impl ColumnData {
+    pub fn new(data_type: &DataType, mut chunks: Vec<ArrayRef>) -> Result<Self> {
+        chunks.retain(|chunk| !chunk.is_empty());
+        if chunks.is_empty() {
+            chunks.push(new_empty_array(data_type));
+        } else if chunks.len() > 1 && is_fixed_width(data_type) {
+            chunks = vec![concat(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>())?];
+        }
+        let mut starts = vec![0];
+        let mut blocks = Vec::new();
+        for (position, chunk) in chunks.iter().enumerate() {
+            let end = starts[position] + chunk.len();
+            starts.push(end);
+            blocks.resize(end.div_ceil(BLOCK_ROWS), position as u32);
+        }
+        let (mut fixed, mut fixed_nulls) = (Buffer::from_vec(Vec::<i64>::new()), None);
+        if let Some(width) = data_type.primitive_width() {
+            let data = chunks[0].to_data();
+            fixed = data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width);
+            fixed_nulls = data.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
+        }
+        let binary = chunks.iter().filter_map(as_binary).collect();
+        Ok(Self { data_type: data_type.clone(), chunks, starts, blocks, fixed, fixed_nulls, binary })
+    }
+
+    pub fn data_type(&self) -> &DataType {
+        &self.data_type
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.starts[self.chunks.len()]
+    }
+
+    pub fn chunks(&self) -> &[ArrayRef] {
+        &self.chunks
+    }
+
+    /// The chunk of a row, and the row within it.
+    #[inline]
+    pub fn locate(&self, row: usize) -> (usize, usize) {
+        let mut chunk = self.blocks[row / BLOCK_ROWS] as usize;
+        while self.starts[chunk + 1] <= row {
+            chunk += 1;
+        }
+        (chunk, row - self.starts[chunk])
+    }
+
+    /// Up to `rows` rows from `start` on, as far as their chunk goes. `None` past the last row.
+    pub fn window(&self, start: usize, rows: usize) -> Option<ArrayRef> {
+        let (chunk, row) = (start < self.len()).then(|| self.locate(start))?;
+        let chunk = &self.chunks[chunk];
+        Some(chunk.slice(row, rows.min(chunk.len() - row)))
+    }
+
+    /// The values of a primitive column, as a type of the same width.
+    #[inline]
+    pub fn fixed<T: ArrowNativeType>(&self) -> &[T] {
+        self.fixed.typed_data()
+    }
+
+    #[inline]
+    pub fn fixed_nulls(&self) -> Option<&NullBuffer> {
+        self.fixed_nulls.as_ref()
+    }
+
+    /// A value of a Utf8 or Binary column, unless it is null.
+    #[inline]
+    pub fn bytes(&self, row: usize) -> Option<&[u8]> {
+        let (chunk, row) = self.locate(row);
+        let chunk = &self.binary[chunk];
+        chunk.is_valid(row).then(|| chunk.value(row))
+    }
+
+    pub fn value(&self, row: usize) -> Result<ScalarValue> {
+        let (chunk, row) = self.locate(row);
+        ScalarValue::try_from_array(&self.chunks[chunk], row)
+    }
+}
+
+fn is_fixed_width(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Struct(fields) => fields.iter().all(|field| is_fixed_width(field.data_type())),
+        other => other.is_primitive() || *other == DataType::Boolean,
+    }
+}
+
+/// A Utf8 or Binary array as Binary, without a copy.
+pub(super) fn as_binary(array: &ArrayRef) -> Option<BinaryArray> {
+    match array.data_type() {
+        DataType::Utf8 => Some(array.as_string::<i32>().clone().into()),
+        DataType::Binary => Some(array.as_binary::<i32>().clone()),
+        _ => None,
+    }
+}
+
+/// The bytes that these arrays show of their buffers, so that slices of one buffer add up to it.
+pub(super) fn memory_size(arrays: &[ArrayRef]) -> Result<usize> {
+    arrays.iter().map(|array| visible_size(array.as_ref())).sum()
+}
+
+fn visible_size(array: &dyn Array) -> Result<usize> {
+    Ok(match array.data_type() {
+        DataType::Utf8View => array.len() * size_of::<u128>() + array.as_string_view().total_buffer_bytes_used(),
+        DataType::BinaryView => array.len() * size_of::<u128>() + array.as_binary_view().total_buffer_bytes_used(),
+        DataType::List(_) => {
+            let lists = array.as_list::<i32>();
+            let (start, end) = (lists.value_offsets()[0] as usize, lists.value_offsets()[lists.len()] as usize);
+            lists.len() * size_of::<i32>() + visible_size(&lists.values().slice(start, end - start))?
+        }
+        DataType::Struct(_) => memory_size(array.as_struct().columns())?,
+        _ => array.to_data().get_slice_memory_size()?,
+    })
+}

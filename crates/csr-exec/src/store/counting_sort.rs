@@ -1,0 +1,120 @@
+//! Builds neighbour lists by counting sort.
+
+use datafusion::common::Result;
+
+use super::csr::{Csr, Edge};
+use super::lazy::Lazy;
+use super::table::Origin;
+use crate::id::{NO_ROW, element_id};
+
+/// A node table.
+#[derive(Clone, Copy)]
+pub(super) struct Nodes {
+    pub table: u32,
+    pub count: usize,
+}
+
+/// The forward and backward lists of relationships, given the row of each one's source and target.
+pub(super) fn both_directions(
+    table: u32,
+    source: (Nodes, Vec<u32>),
+    target: (Nodes, Vec<u32>),
+    origin: &Origin,
+) -> Result<[Csr; 2]> {
+    // Only the first direction needs its lists sorted by comparison, so it is the one with shorter lists.
+    let backward_first = target.0.count > source.0.count;
+    let ((owners, nodes), (others, neighbours)) = if backward_first { (target, source) } else { (source, target) };
+    let endpoints = origin.reserve("the endpoints", 2 * nodes.len() * size_of::<u32>())?;
+    let edges = nodes.iter().zip(&neighbours).enumerate();
+    let edges = edges.map(|(row, (&node, &neighbour))| Edge { node, neighbour, relationship: row as u32 });
+    let edges = edges.filter(|edge| edge.node != NO_ROW && edge.neighbour != NO_ROW);
+    let mut first = bucket(edges.clone().map(|edge| edge.node), edges, owners.count, (others.table, table), origin)?;
+    drop((nodes, neighbours, endpoints));
+    sort_lists(&mut first);
+
+    // The sort is stable and reads sorted lists, so it writes sorted lists.
+    let reversed = first.edges().map(|edge| Edge { node: edge.neighbour, neighbour: edge.node, ..edge });
+    let nodes = first.neighbours.iter().copied().filter(|&node| node != NO_ROW);
+    let mut second = bucket(nodes, reversed, others.count, (owners.table, table), origin)?;
+    second.has_parallels = first.has_parallels;
+    Ok(if backward_first { [second, first] } else { [first, second] })
+}
+
+pub(super) fn without_loops(lists: &Csr, origin: &Origin) -> Result<Csr> {
+    let edges = || lists.edges().filter(|edge| edge.node != edge.neighbour);
+    let tables = (lists.neighbour_table(), lists.relationship_table());
+    let filtered = bucket(edges().map(|edge| edge.node), edges(), lists.node_count(), tables, origin)?;
+    Ok(Csr { has_parallels: lists.has_parallels, ..filtered })
+}
+
+/// Without offsets every node takes two slots, which is wasteful if fewer than one in this many has a neighbour.
+const MAX_SPARSENESS: usize = 4;
+
+/// Lists `edges` by node, in the order they come. `nodes` gives the node of each, in any order.
+fn bucket(
+    nodes: impl Iterator<Item = u32>,
+    edges: impl Iterator<Item = Edge>,
+    node_count: usize,
+    (neighbour_table, relationship_table): (u32, u32),
+    origin: &Origin,
+) -> Result<Csr> {
+    let reservation = origin.reserve("the adjacency", (node_count + 2) * size_of::<u32>())?;
+    // Counts are two places late, so that placing the edges moves each start to where it belongs.
+    let mut offsets = vec![0u32; node_count + 2];
+    nodes.for_each(|node| offsets[node as usize + 2] += 1);
+    let (mut total, mut longest) = (0, 0);
+    for offset in &mut offsets {
+        longest = longest.max(*offset);
+        total += *offset;
+        *offset = total;
+    }
+
+    let single = longest == 1 && total as usize * MAX_SPARSENESS >= node_count;
+    let slots = if single { node_count } else { total as usize };
+    if single {
+        offsets = Vec::new();
+    }
+    reservation.try_resize((offsets.len() + 2 * slots) * size_of::<u32>())?;
+    let mut neighbours = if single { vec![NO_ROW; slots] } else { vec![0; slots] };
+    let mut relationships = vec![0; slots];
+    edges.for_each(|edge| {
+        let mut position = edge.node as usize;
+        if let Some(next) = offsets.get_mut(position + 1) {
+            position = *next as usize;
+            *next += 1;
+        }
+        neighbours[position] = edge.neighbour;
+        relationships[position] = edge.relationship;
+    });
+    offsets.pop();
+    Ok(Csr {
+        offsets,
+        neighbours,
+        relationships,
+        neighbour_base: element_id(neighbour_table, 0),
+        relationship_base: element_id(relationship_table, 0),
+        has_parallels: false,
+        positions_by_relationship: Lazy::default(),
+        reservation,
+    })
+}
+
+fn sort_lists(lists: &mut Csr) {
+    let mut pairs: Vec<u64> = Vec::new();
+    for bounds in lists.offsets.windows(2) {
+        let positions = bounds[0] as usize..bounds[1] as usize;
+        let neighbours = &mut lists.neighbours[positions.clone()];
+        if neighbours.is_sorted_by(|left, right| left < right) {
+            continue;
+        }
+        let relationships = &mut lists.relationships[positions];
+        pairs.clear();
+        pairs
+            .extend(neighbours.iter().zip(&*relationships).map(|(&high, &low)| u64::from(high) << 32 | u64::from(low)));
+        pairs.sort_unstable();
+        for ((neighbour, relationship), &pair) in neighbours.iter_mut().zip(relationships).zip(&pairs) {
+            (*neighbour, *relationship) = ((pair >> 32) as u32, pair as u32);
+        }
+        lists.has_parallels |= neighbours.windows(2).any(|pair| pair[0] == pair[1]);
+    }
+}

@@ -1,0 +1,150 @@
+//! Walking an adjacency in one direction, alone or with others.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use datafusion::common::{Result, internal_datafusion_err};
+use futures::future::try_join_all;
+
+use super::{Adjacency, Csr, write_some};
+use crate::id::{ByTable, table_of};
+use crate::operator::Loading;
+
+/// One way to walk one adjacency.
+///
+/// An undirected hop is two of these: forward, and backward without loops, so that a loop is walked once.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Hop {
+    /// The relationships to walk.
+    pub adjacency: Arc<Adjacency>,
+    /// Which end to start from.
+    pub direction: Direction,
+    /// Whether to leave out relationships from a node to itself.
+    pub skip_loops: bool,
+}
+
+/// Which way a relationship is walked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// From source to target.
+    Forward,
+    /// From target to source.
+    Backward,
+}
+
+impl Hop {
+    /// A hop that walks loops too.
+    pub fn new(adjacency: Arc<Adjacency>, direction: Direction) -> Self {
+        Self { adjacency, direction, skip_loops: false }
+    }
+
+    /// Sets whether to leave out relationships from a node to itself.
+    pub fn skip_loops(self, skip_loops: bool) -> Self {
+        Self { skip_loops, ..self }
+    }
+
+    /// The same relationships, walked from their other end.
+    pub fn reversed(&self) -> Self {
+        let direction = match self.direction {
+            Direction::Forward => Direction::Backward,
+            Direction::Backward => Direction::Forward,
+        };
+        Self { direction, ..self.clone() }
+    }
+}
+
+/// Hops that are taken together, loaded on first use. Clones share what is loaded.
+#[derive(Clone)]
+pub(crate) struct Hops(Arc<(Vec<Hop>, OnceLock<Arc<HopIndex>>)>);
+
+impl Hops {
+    pub fn new(hops: Vec<Hop>) -> Self {
+        Self(Arc::new((hops, OnceLock::new())))
+    }
+
+    /// Loads several in parallel, or gives `None` if all are loaded.
+    pub fn prepare<'a>(all: impl IntoIterator<Item = &'a Self>) -> Option<Loading> {
+        let missing = all.into_iter().filter(|hops| hops.0.1.get().is_none()).map(|hops| hops.clone().load());
+        let missing: Vec<_> = missing.collect();
+        (!missing.is_empty()).then(|| Box::pin(async move { try_join_all(missing).await.map(drop) }) as Loading)
+    }
+
+    /// The loaded hops, after [`prepare`](Self::prepare).
+    pub fn index(&self) -> Result<&Arc<HopIndex>> {
+        self.0.1.get().ok_or_else(|| internal_datafusion_err!("hops were walked before they were loaded"))
+    }
+
+    async fn load(self) -> Result<()> {
+        let (hops, index) = self.0.as_ref();
+        let links = try_join_all(hops.iter().map(async |hop| {
+            let [forward, backward] = hop.adjacency.lists(hop.skip_loops).await?;
+            Result::<_>::Ok(if hop.direction == Direction::Forward { (forward, backward) } else { (backward, forward) })
+        }))
+        .await?;
+        let forward = links.iter().map(|(out, back)| Link { out: Arc::clone(out), back: Arc::clone(back) });
+        let backward = links.iter().map(|(out, back)| Link { out: Arc::clone(back), back: Arc::clone(out) });
+        let (starting, ending) = (by_start(forward), by_start(backward));
+        let is_single = |link: &Link| {
+            link.out.single_neighbours().is_some() && starting.get(link.back.neighbour_table()).len() == 1
+        };
+        let single = starting.values().iter().all(is_single);
+        index.get_or_init(|| Arc::new(HopIndex { starting, ending, single }));
+        Ok(())
+    }
+}
+
+fn by_start(links: impl Iterator<Item = Link>) -> ByTable<Link> {
+    ByTable::new(links.map(|link| (link.back.neighbour_table(), link)))
+}
+
+impl fmt::Display for Hops {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_some(
+            f,
+            self.0.0.iter().map(|hop| match hop.direction {
+                Direction::Forward => format!("{}>", hop.adjacency.name()),
+                Direction::Backward => format!("<{}", hop.adjacency.name()),
+            }),
+        )
+    }
+}
+
+/// Loaded hops, by node table.
+pub(crate) struct HopIndex {
+    starting: ByTable<Link>,
+    ending: ByTable<Link>,
+    single: bool,
+}
+
+/// A loaded hop. If it skips loops, its lists hold none.
+pub(crate) struct Link {
+    /// The lists of the nodes it starts from.
+    pub out: Arc<Csr>,
+    /// The same relationships, listed by the nodes it leads to.
+    pub back: Arc<Csr>,
+}
+
+impl HopIndex {
+    /// The hops that start from this node's table.
+    #[inline]
+    pub fn leaving(&self, id: u64) -> &[Link] {
+        self.starting.get(table_of(id))
+    }
+
+    /// The hops that lead to this node's table, reversed: `out` walks back from it.
+    #[inline]
+    pub fn entering(&self, id: u64) -> &[Link] {
+        self.ending.get(table_of(id))
+    }
+
+    /// Whether each table has one hop at most, whose lists need no offsets.
+    pub fn has_one_neighbour_at_most(&self) -> bool {
+        self.single
+    }
+
+    /// All hops, as [`leaving`](Self::leaving) gives them.
+    pub fn links(&self) -> &[Link] {
+        self.starting.values()
+    }
+}

@@ -1,0 +1,209 @@
+//! From a key to the row that has it.
+
+use std::hash::BuildHasher;
+
+use arrow::array::{Array, AsArray};
+use arrow::compute::{max, min};
+use arrow::datatypes::{DataType, Int64Type};
+use datafusion::common::Result;
+use datafusion::execution::memory_pool::MemoryReservation;
+use foldhash::quality::RandomState;
+
+use super::column_data::{ColumnData, memory_size};
+use super::keys::{Key, Keys};
+use super::table::Origin;
+use crate::id::NO_ROW;
+
+/// Slots of row numbers over a column of keys, which is not copied.
+///
+/// Dense integers address their slot directly. Other keys are hashed, with linear probing; the
+/// bits of a slot that a row number does not need hold part of the hash, which saves reading keys.
+pub(crate) struct KeyMap {
+    /// Int64 or Binary.
+    keys: ColumnData,
+    slots: Vec<u32>,
+    /// The key of the first slot, if keys are dense.
+    dense_from: Option<i64>,
+    row_mask: u32,
+    hasher: RandomState,
+    reservation: MemoryReservation,
+}
+
+/// Keys are dense if they need at most this many slots a row.
+const DENSE_SLOTS_PER_ROW: u64 = 4;
+/// Integer keys are resolved in blocks of this many.
+const BLOCK: usize = 256;
+
+impl KeyMap {
+    /// Maps each key to its first row. Calls `repeated(row, next row with that key)` for the others.
+    pub(super) fn new(
+        column: &ColumnData,
+        origin: &Origin,
+        mut repeated: impl FnMut(u32, u32) -> Result<()>,
+    ) -> Result<Self> {
+        let chunks =
+            column.chunks().iter().map(|chunk| Ok(Keys::of(chunk)?.into_array())).collect::<Result<Vec<_>>>()?;
+        let shared = matches!(column.data_type(), DataType::Int64 | DataType::Utf8 | DataType::Binary);
+        let key_bytes = if shared { 0 } else { memory_size(&chunks)? };
+        let keys = ColumnData::new(&chunks[0].data_type().clone(), chunks)?;
+        let rows = keys.len();
+
+        let bounds = keys.chunks()[0].as_primitive_opt::<Int64Type>().and_then(|keys| min(keys).zip(max(keys)));
+        let dense = bounds.filter(|&(least, most)| most.abs_diff(least) < DENSE_SLOTS_PER_ROW * rows as u64);
+        let slots = dense.map_or(2 * rows + 1, |(least, most)| most.abs_diff(least) as usize + 1);
+        let reservation = origin.reserve("an index", key_bytes + slots * size_of::<u32>())?;
+        let mut map = Self {
+            keys,
+            slots: Vec::new(),
+            dense_from: dense.map(|(least, _)| least),
+            row_mask: ((rows as u64 + 1).next_power_of_two() - 1) as u32,
+            hasher: RandomState::default(),
+            reservation,
+        };
+        map.slots.resize(slots, NO_ROW);
+        for row in (0..rows as u32).rev() {
+            let Some(key) = map.key(row) else { continue };
+            let (slot, tag) = map.slot(key);
+            let replaced = std::mem::replace(&mut map.slots[slot], tag | row);
+            if replaced != NO_ROW {
+                repeated(row, replaced & map.row_mask)?;
+            }
+        }
+        Ok(map)
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// The first row whose key is null or NaN.
+    pub(super) fn first_null(&self) -> Option<u32> {
+        let has_nulls = self.keys.chunks().iter().any(|chunk| chunk.null_count() > 0);
+        has_nulls.then(|| (0..self.len() as u32).find(|&row| self.key(row).is_none()))?
+    }
+
+    #[inline]
+    pub fn find(&self, key: Key<'_>) -> Option<u32> {
+        let entry = *self.slots.get(self.slot(key).0)?;
+        (entry != NO_ROW).then_some(entry & self.row_mask)
+    }
+
+    /// Appends the row of each key, or `NO_ROW`. The map's keys must be unique and not null.
+    pub(super) fn find_all(&self, keys: &Keys, rows: &mut Vec<u32>) {
+        match keys {
+            Keys::Integers(keys) if keys.null_count() == 0 && self.len() > 0 => match self.dense_from {
+                Some(least) => rows.extend(
+                    keys.values().iter().map(|&key| self.slots.get(dense_slot(key, least)).copied().unwrap_or(NO_ROW)),
+                ),
+                None => keys.values().chunks(BLOCK).for_each(|block| self.find_integers(block, rows)),
+            },
+            _ => {
+                let mut last = (None, NO_ROW);
+                rows.extend((0..keys.len()).map(|at| keys.get(at)).map(|key| {
+                    if key != last.0 {
+                        last = (key, key.and_then(|key| self.find(key)).unwrap_or(NO_ROW));
+                    }
+                    last.1
+                }));
+            }
+        }
+    }
+
+    fn find_integers(&self, mut block: &[i64], rows: &mut Vec<u32>) {
+        let stored = self.keys.fixed::<i64>();
+        // Endpoints often come in the order of their nodes, and then need no hashing.
+        let mut row = rows.last().map_or(0, |&row| row as usize);
+        while let [key, rest @ ..] = block {
+            row = row.saturating_add(usize::from(stored.get(row) != Some(key)));
+            if stored.get(row) != Some(key) {
+                break;
+            }
+            rows.push(row as u32);
+            block = rest;
+        }
+        // Two passes without branches let many cache misses overlap. The third settles collisions.
+        let start = rows.len();
+        rows.extend(block.iter().map(|&key| self.slots[self.home(Key::Integer(key)).0] & self.row_mask));
+        let mut guessed = [0; BLOCK];
+        for (guessed, &row) in guessed.iter_mut().zip(&rows[start..]) {
+            *guessed = stored[(row as usize).min(stored.len() - 1)];
+        }
+        for ((row, &key), guessed) in rows[start..].iter_mut().zip(block).zip(guessed) {
+            if guessed != key || *row == self.row_mask {
+                *row = self.find(Key::Integer(key)).unwrap_or(NO_ROW);
+            }
+        }
+    }
+
+    #[inline]
+    fn key(&self, row: u32) -> Option<Key<'_>> {
+        let row = row as usize;
+        if *self.keys.data_type() == DataType::Binary {
+            return self.keys.bytes(row).map(Key::Bytes);
+        }
+        self.keys.fixed_nulls().is_none_or(|nulls| nulls.is_valid(row)).then(|| Key::Integer(self.keys.fixed()[row]))
+    }
+
+    /// The first slot to try for a hashed key, and its tag.
+    #[inline]
+    fn home(&self, key: Key<'_>) -> (usize, u32) {
+        let hash = match key {
+            Key::Integer(key) => self.hasher.hash_one(key),
+            Key::Bytes(key) => self.hasher.hash_one(key),
+        };
+        (((u128::from(hash) * self.slots.len() as u128) >> 64) as usize, hash as u32 & !self.row_mask)
+    }
+
+    /// The slot that has the key or would get it, and its tag. It is out of range for some absent dense keys.
+    #[inline]
+    fn slot(&self, key: Key<'_>) -> (usize, u32) {
+        match (self.dense_from, key) {
+            (Some(least), Key::Integer(key)) => return (dense_slot(key, least), 0),
+            (Some(_), Key::Bytes(_)) => return (usize::MAX, 0),
+            (None, _) => {}
+        }
+        let (mut slot, tag) = self.home(key);
+        loop {
+            let entry = self.slots[slot];
+            if entry == NO_ROW || entry & !self.row_mask == tag && self.key(entry & self.row_mask) == Some(key) {
+                return (slot, tag);
+            }
+            slot = if slot + 1 == self.slots.len() { 0 } else { slot + 1 };
+        }
+    }
+}
+
+#[inline]
+fn dense_slot(key: i64, least: i64) -> usize {
+    usize::try_from(key.wrapping_sub(least).cast_unsigned()).unwrap_or(usize::MAX)
+}
+
+/// From a value to all the rows that have it, in ascending order.
+pub(crate) struct ValueIndex {
+    first: KeyMap,
+    next: Vec<u32>,
+}
+
+impl ValueIndex {
+    pub(super) fn new(column: &ColumnData, origin: &Origin) -> Result<Self> {
+        let chain = origin.reserve("an index", column.len() * size_of::<u32>())?;
+        let mut next = vec![NO_ROW; column.len()];
+        let first = KeyMap::new(column, origin, |row, later| {
+            next[row as usize] = later;
+            Ok(())
+        })?;
+        first.reservation.grow(chain.free());
+        Ok(Self { first, next })
+    }
+
+    /// The first row with this value, or `NO_ROW`.
+    pub fn first(&self, key: Key<'_>) -> u32 {
+        self.first.find(key).unwrap_or(NO_ROW)
+    }
+
+    /// The next row with the same value, or `NO_ROW`.
+    pub fn next(&self, row: u32) -> u32 {
+        self.next[row as usize]
+    }
+}

@@ -1,0 +1,42 @@
+//! Columns, key indexes and adjacency lists. Each is loaded once, on first use, and reserved from a memory pool.
+
+mod adjacency;
+mod column;
+mod column_data;
+mod counting_sort;
+mod csr;
+mod endpoints;
+mod hop;
+mod key_map;
+mod keys;
+mod lazy;
+mod node_index;
+mod source;
+mod table;
+
+use std::fmt;
+
+pub use adjacency::Adjacency;
+pub use column::StoredColumn;
+pub(crate) use column_data::ColumnData;
+pub(crate) use csr::Csr;
+pub use endpoints::{Dangling, DanglingEnds};
+pub use hop::{Direction, Hop};
+pub(crate) use hop::{HopIndex, Hops, Link};
+pub(crate) use keys::{Key, Keys, check_comparable};
+pub use node_index::NodeIndex;
+pub use source::{ColumnSource, ProviderSource};
+pub use table::StoredTable;
+
+/// Writes `a|b|c` for EXPLAIN, and only counts the rest of a long list.
+pub(crate) fn write_some(
+    f: &mut fmt::Formatter<'_>,
+    items: impl ExactSizeIterator<Item = impl fmt::Display>,
+) -> fmt::Result {
+    const SHOWN: usize = 8;
+    let hidden = items.len().saturating_sub(SHOWN);
+    for (position, item) in items.take(SHOWN).enumerate() {
+        write!(f, "{}{item}", if position == 0 { "" } else { "|" })?;
+    }
+    if hidden > 0 { write!(f, "|{hidden} more") } else { Ok(()) }
+}

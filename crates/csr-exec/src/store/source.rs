@@ -1,0 +1,91 @@
+//! Where a stored table's rows come from.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Schema, SchemaRef};
+use async_trait::async_trait;
+use datafusion::catalog::TableProvider;
+use datafusion::common::Result;
+use datafusion::datasource::provider_as_source;
+use datafusion::execution::SessionState;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::logical_expr::LogicalPlanBuilder;
+use datafusion::physical_plan::execute_stream_partitioned;
+use futures::TryStreamExt;
+use futures::future::try_join_all;
+
+use super::column_data::memory_size;
+use super::lazy::Lazy;
+
+/// A table whose columns can be read one by one.
+#[async_trait]
+pub trait ColumnSource: Send + Sync {
+    /// The table's columns.
+    fn schema(&self) -> SchemaRef;
+
+    /// All rows of the columns at these ascending positions, or only row counts if there are none.
+    /// Every call gives the same rows in the same order.
+    async fn read(&self, columns: &[usize]) -> Result<Vec<RecordBatch>>;
+}
+
+/// The schema is the first batch's, so an empty table needs one empty batch.
+#[async_trait]
+impl ColumnSource for Vec<RecordBatch> {
+    fn schema(&self) -> SchemaRef {
+        self.first().map_or_else(|| Arc::new(Schema::empty()), RecordBatch::schema)
+    }
+
+    async fn read(&self, columns: &[usize]) -> Result<Vec<RecordBatch>> {
+        self.iter().map(|batch| Ok(batch.project(columns)?)).collect()
+    }
+}
+
+/// Any `TableProvider` as a [`ColumnSource`]. It is scanned once, whole, since two scans may differ in order.
+pub struct ProviderSource {
+    provider: Arc<dyn TableProvider>,
+    session: Arc<SessionState>,
+    scanned: Lazy<(Vec<RecordBatch>, MemoryReservation)>,
+}
+
+impl ProviderSource {
+    /// Scans `provider` in `session` on first use, and reserves the rows from that session's pool.
+    pub fn new(provider: Arc<dyn TableProvider>, session: impl Into<Arc<SessionState>>) -> Self {
+        Self { provider, session: session.into(), scanned: Lazy::default() }
+    }
+}
+
+#[async_trait]
+impl ColumnSource for ProviderSource {
+    fn schema(&self) -> SchemaRef {
+        self.provider.schema()
+    }
+
+    async fn read(&self, columns: &[usize]) -> Result<Vec<RecordBatch>> {
+        let (batches, _) = self.scanned.load(scan(Arc::clone(&self.provider), Arc::clone(&self.session))).await?;
+        batches.read(columns).await
+    }
+}
+
+async fn scan(
+    provider: Arc<dyn TableProvider>,
+    session: Arc<SessionState>,
+) -> Result<(Vec<RecordBatch>, MemoryReservation)> {
+    let plan = LogicalPlanBuilder::scan("table", provider_as_source(provider), None)?.build()?;
+    let plan = session.create_physical_plan(&plan).await?;
+    let reservation = MemoryConsumer::new("scanned table").register(&session.runtime_env().memory_pool);
+    let reserve = |batch: RecordBatch| {
+        std::future::ready(memory_size(batch.columns()).and_then(|bytes| reservation.try_grow(bytes)).map(|()| batch))
+    };
+    let partitions = execute_stream_partitioned(plan, session.task_ctx())?;
+    let batches =
+        try_join_all(partitions.into_iter().map(|stream| stream.and_then(reserve).try_collect::<Vec<_>>())).await?;
+    Ok((batches.concat(), reservation))
+}
+
+impl fmt::Debug for ProviderSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProviderSource").finish_non_exhaustive()
+    }
+}
