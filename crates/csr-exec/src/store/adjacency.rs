@@ -47,6 +47,9 @@ struct Built {
     dangling: Dangling,
 }
 
+/// Calls its second argument with rows and their values.
+type Fill = fn(&[Arc<Csr>; 2], &mut dyn FnMut(u32, u64));
+
 /// More builds at once than there are cores would raise peak memory and gain nothing.
 static BUILDS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).max(2)));
@@ -169,7 +172,7 @@ impl Lists {
     }
 
     /// A UInt64 column over the table's rows, whose values `fill` sets from the lists.
-    fn derived(self: &Arc<Self>, name: &str, fill: fn(&[Arc<Csr>; 2], &mut dyn FnMut(u32, u64))) -> Arc<StoredColumn> {
+    fn derived(self: &Arc<Self>, name: &str, fill: Fill) -> Arc<StoredColumn> {
         let lists = Arc::clone(self);
         let name = format!("{}.<{name}>", self.origin().name);
         StoredColumn::new(name, DataType::UInt64, Arc::clone(self.origin()), move || {

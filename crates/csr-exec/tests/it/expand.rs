@@ -11,6 +11,9 @@ const NODES: std::ops::Range<usize> = 1..4;
 const RELATIONSHIPS: std::ops::Range<usize> = 4..6;
 const WEIGHT: usize = 6;
 
+/// The output for an input row and its matches.
+type Expect<'a> = &'a dyn Fn(&Row, &[Vec<i64>]) -> Vec<Row>;
+
 /// An expansion, with columns as positions in the input.
 #[derive(Default)]
 struct Naive {
@@ -135,7 +138,7 @@ async fn every_mode_agrees_with_nested_loops() {
             (name, if column == 0 || column == WEIGHT { integers(values) } else { ids(values) })
         });
         let input = input(&session, columns.collect());
-        let check = async |output: ExpandOutput, keep: &[&str], expect: &dyn Fn(&Row, &[Vec<i64>]) -> Vec<Row>| {
+        let check = async |output: ExpandOutput, keep: &[&str], expect: Expect<'_>| {
             let plan = expand.clone().output(output).keep(keep).build(input.clone()).unwrap();
             let shown = plan.display().to_string();
             let found = rows(&run(&session, plan).await);
