@@ -1,1 +1,24 @@
-//! Cypher's values and functions for Apache DataFusion.
+#![doc = include_str!("../README.md")]
+
+mod aggregate;
+mod budget;
+mod error;
+mod function;
+mod kernel;
+pub mod lambda;
+mod signature;
+mod sql;
+pub mod temporal;
+mod typed;
+mod types;
+mod value;
+mod vector;
+
+pub use aggregate::Aggregator;
+pub use error::{CypherError, ErrorKind};
+pub use function::{Builtin, Function, Procedure};
+pub use kernel::export::export_array;
+pub use sql::register_all;
+pub use typed::Typed;
+pub use types::{IdKind, Tables, Type};
+pub use value::{ElementId, Node, Path, PathIds, Relationship, Value, values_to_array};

@@ -1,0 +1,110 @@
+//! `toInteger` and its kin.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::{Float64Type, Int64Type};
+
+use super::definition::{ANY, Accepts, Definition as D, LIST, Mismatch, body};
+use crate::Value::{Boolean, Float, Integer, List, String};
+use crate::error::Result;
+use crate::kernel::{self, Input, Kernel, reference};
+use crate::value::compare::exact_integer;
+use crate::{CypherError, ErrorKind, Type, Value};
+
+const NOT_CONVERTIBLE: Mismatch = (ErrorKind::TypeError, "InvalidArgumentValue");
+
+/// The three functions that convert to one type: the plain one, the one for which nothing fails, and that for lists.
+macro_rules! conversions {
+    ($($ty:ident: $convert:ident, $accepts:expr, $kernel:expr;)+) => {&[$(
+        D::new(concat!("to", stringify!($ty)), &[$accepts], |_| Type::$ty, |args, _| $convert(args[0]))
+            .failing_with(NOT_CONVERTIBLE)
+            .keeping(|ty| *ty == Type::$ty)
+            .with_kernel($kernel),
+        D::new(concat!("to", stringify!($ty), "OrNull"), &[ANY], |_| Type::$ty, body! { [value] => or_null($convert(value)) })
+            .keeping(|ty| *ty == Type::$ty)
+            .with_kernel($kernel),
+        D::new(
+            concat!("to", stringify!($ty), "List"),
+            &[LIST],
+            |_| Type::list(Type::$ty),
+            body! { [List(items)] => List(items.iter().map(|item| or_null($convert(item))).collect()) },
+        ),
+    )+]};
+}
+
+const TO_BOOLEAN: Accepts = |ty| matches!(ty, Type::Boolean | Type::Integer | Type::String);
+const TO_FLOAT: Accepts = |ty| ty.is_number() || *ty == Type::String;
+const TO_INTEGER: Accepts = |ty| TO_FLOAT(ty) || *ty == Type::Boolean;
+const TO_STRING: Accepts = |ty| TO_INTEGER(ty) || ty.is_temporal();
+
+pub(super) const FUNCTIONS: &[D] = conversions! {
+    Boolean: to_boolean, TO_BOOLEAN, |_| None;
+    Integer: to_integer, TO_INTEGER, |types| (types == [Type::Float]).then_some(truncate_floats as Kernel);
+    Float: to_float, TO_FLOAT, |types| (types == [Type::Integer]).then_some(kernel::to_float as Kernel);
+    String: to_string, TO_STRING, |types| matches!(types, [Type::Integer | Type::Boolean]).then_some(kernel::text::to_text as Kernel);
+};
+
+fn or_null(converted: Result<Option<Value>>) -> Value {
+    converted.ok().flatten().unwrap_or_default()
+}
+
+fn to_boolean(value: &Value) -> Result<Option<Value>> {
+    Ok(Some(match value {
+        Boolean(_) => value.clone(),
+        Integer(number) => Boolean(*number != 0),
+        String(text) => text.trim().to_ascii_lowercase().parse::<bool>().ok().into(),
+        _ => return Ok(None),
+    }))
+}
+
+fn to_integer(value: &Value) -> Result<Option<Value>> {
+    let truncate = |float: Option<f64>| match float {
+        Some(float) if !float.is_nan() => exact_integer(float.trunc())
+            .map(Integer)
+            .ok_or_else(|| CypherError::out_of_range(format!("{value} is too large for a 64-bit integer"))),
+        _ => Ok(Value::Null),
+    };
+    Ok(Some(match value {
+        Integer(_) => value.clone(),
+        Boolean(truth) => Integer(i64::from(*truth)),
+        Float(float) => truncate(Some(*float))?,
+        String(text) => {
+            let text = text.trim();
+            let whole = text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|byte| byte.is_ascii_digit()));
+            match whole.map_or(text, |(whole, _)| whole).parse() {
+                Ok(integer) => Integer(integer),
+                // Digits just below the range would round into it.
+                Err(error) if *error.kind() == std::num::IntErrorKind::NegOverflow && !text.contains(['e', 'E']) => {
+                    truncate(parse_float(text).map(f64::next_down))?
+                }
+                Err(_) => truncate(parse_float(text).filter(|_| !text.ends_with("Infinity")))?,
+            }
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn truncate_floats(input: &Input) -> Result<ArrayRef> {
+    let floats = input.args[0].array.as_primitive::<Float64Type>();
+    let integers = floats.unary_opt::<_, Int64Type>(|float| exact_integer(float.trunc()));
+    if integers.null_count() == floats.null_count() { Ok(Arc::new(integers)) } else { reference::evaluate(input) }
+}
+
+fn to_float(value: &Value) -> Result<Option<Value>> {
+    Ok(match value {
+        String(text) => Some(parse_float(text.trim()).into()),
+        _ => value.as_f64().map(Float),
+    })
+}
+
+/// Rust also reads `inf` and `nan` in any case, which in data are words.
+fn parse_float(text: &str) -> Option<f64> {
+    let unsigned = text.trim_start_matches(['+', '-']);
+    let is_word = unsigned.starts_with(char::is_alphabetic) && !matches!(unsigned, "NaN" | "Infinity");
+    text.parse().ok().filter(|_| !is_word)
+}
+
+fn to_string(value: &Value) -> Result<Option<Value>> {
+    Ok(TO_STRING(&Type::of(value)).then(|| value.to_text().into()))
+}

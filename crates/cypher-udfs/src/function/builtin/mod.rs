@@ -1,0 +1,110 @@
+//! The functions that are called by name.
+
+mod convert;
+mod definition;
+mod lists;
+mod math;
+mod round;
+mod scalars;
+mod strings;
+
+use definition::Definition;
+
+use super::positions::Steps;
+use crate::budget::Budget;
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::temporal::TemporalFunction;
+use crate::vector::VectorFunction;
+use crate::{CypherError, Function, Type, Typed, Value};
+
+/// A built-in function that has no variant of its own in [`Function`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Builtin(Family);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Family {
+    Scalar(&'static Definition),
+    Temporal(TemporalFunction),
+    Vector(VectorFunction),
+}
+
+static TABLES: [&[Definition]; 5] =
+    [convert::FUNCTIONS, lists::FUNCTIONS, math::FUNCTIONS, scalars::FUNCTIONS, strings::FUNCTIONS];
+
+impl Builtin {
+    /// The functions that take any SQL column and need no clock.
+    pub(crate) fn scalars() -> impl Iterator<Item = Self> {
+        TABLES.into_iter().flatten().map(Family::Scalar).map(Self)
+    }
+
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        let others = TemporalFunction::all().map(Family::Temporal).chain(VectorFunction::all().map(Family::Vector));
+        Self::scalars().chain(others.map(Self))
+    }
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let other = || {
+            TemporalFunction::named(name)
+                .map(Family::Temporal)
+                .or_else(|| VectorFunction::named(name).map(Family::Vector))
+        };
+        Self::scalars().find(|builtin| builtin.name().eq_ignore_ascii_case(name)).or_else(|| other().map(Self))
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self.0 {
+            Family::Scalar(definition) => definition.name,
+            Family::Temporal(function) => function.name(),
+            Family::Vector(function) => function.name(),
+        }
+    }
+
+    pub(super) fn is_deterministic(self) -> bool {
+        !matches!(self.0, Family::Scalar(definition) if definition.is_random)
+    }
+
+    /// Planning has no deadline, and a plan should not hold a long list.
+    pub(super) fn may_run_in_planning(self, args: &[Typed]) -> bool {
+        const SHORT_RANGE: usize = 1024;
+        if self.name() != "range" {
+            return self.is_deterministic();
+        }
+        let steps = match args.iter().map(Typed::as_constant).collect::<Option<Vec<_>>>().as_deref() {
+            Some([Value::Integer(start), Value::Integer(end)]) => Steps::new(*start, *end, 1),
+            Some([Value::Integer(start), Value::Integer(end), Value::Integer(step)]) => Steps::new(*start, *end, *step),
+            _ => return args.iter().any(|arg| arg.expr.any_column_refs()),
+        };
+        steps.is_ok_and(|steps| steps.len <= SHORT_RANGE)
+    }
+
+    pub(super) fn result_type(self, types: &[Type]) -> Result<Type> {
+        match self.0 {
+            Family::Scalar(definition) => definition.result_type(types),
+            Family::Temporal(function) => function.result_type(types),
+            Family::Vector(function) => function.result_type(types),
+        }
+    }
+
+    pub(super) fn call(self, mut args: Vec<Typed>) -> Result<Typed> {
+        match (self.0, args.as_slice()) {
+            (Family::Temporal(function), _) => function.call(args),
+            (Family::Vector(function), _) => function.call(args),
+            (Family::Scalar(definition), [arg]) if definition.keeps(&arg.ty) => Ok(args.remove(0)),
+            (Family::Scalar(_), _) => Function::Named(self).call_udf(args),
+        }
+    }
+
+    pub(crate) fn kernel(self, types: &[Type]) -> Option<Kernel> {
+        self.definition()?.kernel(types)
+    }
+
+    pub(super) fn evaluate(self, args: &[&Value], budget: &Budget) -> Result<Value> {
+        let foreign = || CypherError::internal(format!("{} has its own DataFusion function", self.name()));
+        self.definition().ok_or_else(foreign)?.evaluate(args, budget)
+    }
+
+    fn definition(self) -> Option<&'static Definition> {
+        if let Family::Scalar(definition) = self.0 { Some(definition) } else { None }
+    }
+}

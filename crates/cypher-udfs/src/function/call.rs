@@ -1,0 +1,121 @@
+//! The expression for a call: DataFusion's own where it means the same, else a kernel.
+
+use datafusion_expr::{Expr, Operator, ScalarUDF, Volatility, binary_expr};
+use itertools::Itertools;
+
+use super::logic;
+use crate::error::Result;
+use crate::kernel::udf::Call;
+use crate::{Function, Type, Typed, Value};
+
+impl Function {
+    /// Checks the call as [`result_type`](Self::result_type) does, and builds an expression that needs no coercion.
+    pub fn call(&self, mut args: Vec<Typed>) -> Result<Typed> {
+        use {Function as F, Type as T};
+        if let F::Named(builtin) = self {
+            return builtin.call(args);
+        }
+        let types: Vec<Type> = args.iter().map(|arg| arg.ty.clone()).collect();
+        let result = self.result_type(&types)?;
+        let expr = match (self, types.as_slice()) {
+            (F::And | F::Or | F::Xor, _) => logic::connect(self, args)?,
+            (F::Not, _) => !args.remove(0).cast(&T::Boolean)?.expr,
+            (F::Case, _) => logic::case(args, &result)?,
+            (F::Coalesce, _) if args[1..].iter().any(|arg| logic::may_divide_by_zero(&arg.expr)) => {
+                logic::lazy_coalesce(args, &result)?
+            }
+            (F::IsNull, _) => args.remove(0).expr.is_null(),
+            (F::IsNotNull, _) => args.remove(0).expr.is_not_null(),
+            (F::Cast(to), _) => return args.remove(0).cast(to),
+            (F::Coalesce, [_]) | (F::Plus, [T::Integer | T::Float | T::Duration]) => args.remove(0).expr,
+            (F::Narrow(T::Node(to)), [T::Node(from)]) | (F::Narrow(T::Relationship(to)), [T::Relationship(from)])
+                if to.covers(from) =>
+            {
+                args.remove(0).expr
+            }
+            (F::List | F::Map(_), _) => {
+                return self.fold_constants(&args, &result).map_or_else(|| self.call_udf(args), Ok);
+            }
+            (_, [a, b]) => match self.native_comparison(a, b) {
+                Some(operator) => binary_expr(args.remove(0).expr, operator, args.remove(0).expr),
+                None => return self.call_udf(args),
+            },
+            _ => return self.call_udf(args),
+        };
+        Ok(Typed::new(expr, result))
+    }
+
+    pub(crate) fn call_udf(&self, args: Vec<Typed>) -> Result<Typed> {
+        let foldable = match self {
+            Self::Named(builtin) => builtin.may_run_in_planning(&args),
+            _ => self.is_deterministic(),
+        };
+        let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
+        let call = Call::new(self.clone(), types, if foldable { Volatility::Immutable } else { Volatility::Volatile })?;
+        let result = call.result.clone();
+        Ok(Typed::new(ScalarUDF::from(call).call(exprs), result))
+    }
+
+    /// A long literal list is slow to carry through the optimizer as a call.
+    fn fold_constants(&self, args: &[Typed], result: &Type) -> Option<Typed> {
+        args.iter().all(|arg| matches!(arg.expr, Expr::Literal(..))).then_some(())?;
+        let values: Vec<Value> = args.iter().map(Typed::as_constant).collect::<Option<_>>()?;
+        let value = match self {
+            Self::Map(keys) => Value::Map(keys.iter().cloned().zip(values).collect()),
+            _ => Value::List(values),
+        };
+        Typed::literal(&value, result).ok()
+    }
+
+    fn native_comparison(&self, a: &Type, b: &Type) -> Option<Operator> {
+        let operator = match self {
+            Self::Equal => Operator::Eq,
+            Self::NotEqual => Operator::NotEq,
+            Self::Less => Operator::Lt,
+            Self::LessOrEqual => Operator::LtEq,
+            Self::Greater => Operator::Gt,
+            Self::GreaterOrEqual => Operator::GtEq,
+            _ => return None,
+        };
+        let agrees = match (a, b) {
+            (Type::Node(_), Type::Node(_)) | (Type::Relationship(_), Type::Relationship(_)) => {
+                matches!(operator, Operator::Eq | Operator::NotEq)
+            }
+            (Type::Boolean | Type::Integer | Type::String | Type::Bytes | Type::Date | Type::LocalTime, _) => a == b,
+            _ => false,
+        };
+        agrees.then_some(operator)
+    }
+
+    /// The name in `EXPLAIN`. DataFusion names columns after it, so different functions need different names.
+    pub(crate) fn plan_name(&self) -> String {
+        let (name, detail) = match self {
+            Self::Named(_) | Self::Procedure(_) => return self.name().to_owned(),
+            Self::Slice { from, to } => {
+                ("slice", format!("{}..{}", if *from { "a" } else { "" }, if *to { "b" } else { "" }))
+            }
+            Self::Map(keys) => ("map", keys.join(", ")),
+            Self::Field(name) => ("field", name.clone()),
+            Self::Cast(to) => ("cast", to.to_string()),
+            Self::Narrow(ty @ (Type::Node(tables) | Type::Relationship(tables))) => {
+                ("narrow", format!("{ty} {}", tables.numbers().iter().format(", ")))
+            }
+            Self::InTables(tables) | Self::NodesIn(tables) | Self::RelationshipsIn(tables) => {
+                (self.name(), tables.numbers().iter().join(", "))
+            }
+            _ => return snake_case(&format!("{self:?}")),
+        };
+        format!("{name}<{detail}>")
+    }
+}
+
+fn snake_case(name: &str) -> String {
+    let mut snake = String::with_capacity(name.len() + 2);
+    for c in name.chars() {
+        if c.is_ascii_uppercase() && !snake.is_empty() {
+            snake.push('_');
+        }
+        snake.push(c.to_ascii_lowercase());
+    }
+    snake
+}

@@ -1,0 +1,254 @@
+//! Every faster way to compute a function is compared with its definition.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch};
+use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
+use datafusion::physical_expr::create_physical_expr;
+use datafusion_common::config::ConfigOptions;
+use datafusion_common::{DFSchema, ScalarValue};
+use datafusion_expr::execution_props::ExecutionProps;
+use datafusion_expr::{ExprSchemable, col};
+use itertools::Itertools;
+use serde_json::json;
+
+use crate::budget::Budget;
+use crate::error::Result;
+use crate::value::compare::equals;
+use crate::value::{array_to_values, encoding};
+use crate::{Builtin, ElementId, Function, IdKind, PathIds, Tables, Type, Typed, Value, values_to_array};
+
+type Sample = (Type, Vec<Value>);
+
+fn tables() -> Tables {
+    Tables::new(IdKind::Row, [0, 1])
+}
+
+fn samples() -> Vec<Sample> {
+    let parse = |json| match Value::from_json(&json).unwrap() {
+        Value::List(values) => values,
+        _ => unreachable!(),
+    };
+    let floats = [0.0, -0.0, 1.0, -2.5, f64::NAN, 9007199254740992.0, 9223372036854775807.0];
+    let ids = || [1, 1 << 32].map(ElementId::Row);
+    let path = Value::PathIds(Box::new(PathIds { nodes: ids().into(), relationships: vec![ElementId::Row(7)] }));
+    let instants = ["2020-01-01T12:00Z", "2020-01-01T13:00+01:00", "1960-01-01T00:00:00.5Z"];
+    let columns = [
+        vec![],
+        parse(json!([true, false])),
+        parse(json!([0, 1, -1, 3, i64::MIN, 9007199254740993_i64])),
+        floats.map(Value::Float).into(),
+        parse(json!(["", "a", " Aß%", "a.*", "1"])),
+        instants.map(|text| Value::DateTime(text.parse().unwrap())).into(),
+        parse(json!([[], [1], [3, null, 0], [0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [5, 6, 7, 8, 9, 10, 11, 12, 1, null]])),
+        parse(json!([["a"], ["", null], ["1", "b", "c", "d", "e", "f", "g", "h", "a"]])),
+        parse(json!([[1.0, "a"], [[1], null]])),
+        vec![floats.to_vec().into()],
+        parse(json!([{"a": 1, "b": ["x"]}, {"a": null, "b": null}])),
+        ids().map(Value::NodeId).into(),
+        vec![path],
+        parse(json!([1, 1.0, "a", true, [1], [null], {"a": 1}])),
+    ];
+    let with_null =
+        |values: Vec<Value>| (Type::of(&values.clone().into()).item(), [values, vec![Value::Null]].concat());
+    columns.map(with_null).into()
+}
+
+fn functions() -> Vec<Function> {
+    use Function::*;
+    let mut functions = vec![And, Or, Xor, Not, Equal, NotEqual, Less, GreaterOrEqual, Add, Subtract, Multiply, Divide];
+    functions.extend([Modulo, Power, Negate, Plus, IsNull, IsNotNull, In, StartsWith, EndsWith, Contains, Matches]);
+    functions.extend([Index, Slice { from: true, to: false }, Slice { from: false, to: true }, List, Coalesce, Size]);
+    functions.extend([Map(vec!["z".into(), "a".into()]), Field("a".into()), Field("c".into()), Length, Nodes]);
+    let second_table = Tables::new(IdKind::Row, [1]);
+    functions.extend([
+        Relationships,
+        Cast(Type::Any),
+        InTables(second_table.clone()),
+        Narrow(Type::Node(second_table)),
+    ]);
+    functions.extend([Narrow(Type::Node(tables())), NodesIn(tables())]);
+    let is_comparable = |function: &Function| function.is_deterministic() && function.name() != "range";
+    functions.extend(Builtin::scalars().map(Named).filter(is_comparable));
+    functions
+}
+
+fn define(function: &Function, args: &[Value], result: &Type) -> Result<Value> {
+    function.evaluate(&args.iter().collect_vec(), result, &Budget::new(&ConfigOptions::new()))
+}
+
+/// Columns `c0`, `c1` and so on, which start inside their buffers.
+fn batch(rows: &[Vec<Value>], types: &[Type]) -> RecordBatch {
+    let column = |(at, ty): (usize, &Type)| {
+        let values = rows.last().into_iter().chain(rows).map(|row| row[at].clone()).collect_vec();
+        (format!("c{at}"), values_to_array(&values, ty).unwrap().slice(1, rows.len()), true)
+    };
+    RecordBatch::try_from_iter_with_nullable(types.iter().enumerate().map(column)).unwrap()
+}
+
+fn columns(types: &[Type]) -> Vec<Typed> {
+    types.iter().enumerate().map(|(at, ty)| Typed::new(col(format!("c{at}")), ty.clone())).collect()
+}
+
+fn evaluate(expr: datafusion_expr::Expr, batch: &RecordBatch) -> Result<ArrayRef> {
+    let schema = Arc::new(DFSchema::try_from(batch.schema())?);
+    let declared = expr.get_type(&schema)?;
+    let expr = ExprSimplifier::new(SimplifyContext::builder().with_schema(schema.clone()).build()).simplify(expr)?;
+    let array =
+        create_physical_expr(&expr, &schema, &ExecutionProps::new())?.evaluate(batch)?.into_array(batch.num_rows())?;
+    assert_eq!(*array.data_type(), declared, "{expr}");
+    Ok(array)
+}
+
+fn run(function: &Function, args: Vec<Typed>, batch: &RecordBatch) -> Result<Vec<Value>> {
+    let call = function.call(args)?;
+    let array = evaluate(call.expr, batch)?;
+    assert_eq!(*array.data_type(), call.ty.data_type(), "{function:?}");
+    array_to_values(&array, &call.ty)
+}
+
+fn rows_of(samples: &[&Sample]) -> (Vec<Type>, Vec<Vec<Value>>) {
+    let rows = samples.iter().map(|sample| sample.1.clone()).multi_cartesian_product();
+    (samples.iter().map(|sample| sample.0.clone()).collect(), rows.collect())
+}
+
+fn compare_with_definition(function: &Function, samples: &[&Sample]) {
+    let (types, rows) = rows_of(samples);
+    let Ok(result) = function.result_type(&types) else { return };
+    let (good, bad): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| define(function, row, &result).is_ok());
+    for row in bad.chunks(1).take(3) {
+        let error = run(function, columns(&types), &batch(row, &types)).expect_err(&format!("{function:?} {row:?}"));
+        assert_eq!(error.code(), define(function, &row[0], &result).unwrap_err().code(), "{function:?} {row:?}");
+    }
+    let check = |args, rows: &[Vec<Value>]| {
+        let expected = rows.iter().map(|row| define(function, row, &result).unwrap()).collect_vec();
+        assert_eq!(run(function, args, &batch(rows, &types)), Ok(expected), "{function:?} {types:?} {rows:?}");
+    };
+    if !good.is_empty() {
+        check(columns(&types), &good);
+    }
+    for (at, (ty, values)) in samples.iter().enumerate() {
+        for value in values.iter().rev().take(2) {
+            let rows = good.iter().filter(|row| row[at] == *value).cloned().collect_vec();
+            let mut args = columns(&types);
+            args[at] = Typed::literal(value, ty).unwrap();
+            if !rows.is_empty() {
+                check(args, &rows);
+            }
+        }
+    }
+}
+
+#[test]
+fn calls_give_what_definitions_give() {
+    let samples = samples();
+    for function in functions() {
+        for a in &samples {
+            compare_with_definition(&function, &[a]);
+            samples.iter().for_each(|b| compare_with_definition(&function, &[a, b]));
+        }
+    }
+}
+
+#[test]
+fn case_slice_and_range_give_what_definitions_give() {
+    let samples = samples();
+    let small = (Type::Integer, vec![(-4).into(), 0.into(), 1.into(), 7.into(), Value::Null]);
+    compare_with_definition(&Function::named("range").unwrap(), &[&small, &small, &small]);
+    for a in &samples {
+        compare_with_definition(&Function::Slice { from: true, to: true }, &[a, &small, &small]);
+        samples.iter().for_each(|b| compare_with_definition(&Function::Case, &[&samples[1], a, b]));
+    }
+}
+
+#[test]
+fn records_give_what_definitions_give() {
+    let samples = samples();
+    let labels = (Type::list(Type::String), vec![vec!["A", "B"].into()]);
+    for properties in [&samples[0], &samples[10]] {
+        compare_with_definition(&Function::NodeRecord, &[&samples[4], &labels, properties]);
+    }
+    let nodes = (Type::list(Type::Node(tables())), vec![vec![Value::NodeId(ElementId::Row(1))].into(), Value::Null]);
+    compare_with_definition(&Function::Path, &[&nodes, &(Type::list(Type::Null), vec![Value::List(vec![])])]);
+}
+
+#[test]
+fn a_dictionary_of_lists_reads_as_its_lists() {
+    let samples = samples();
+    let lists = samples.iter().filter(|(ty, _)| matches!(ty, Type::List(_)));
+    for ((list_type, lists), other) in lists.cartesian_product(&samples) {
+        let keys: Int32Array = (0..lists.len() as i32).map(Some).chain([None, Some(0)]).collect();
+        let dictionary: ArrayRef = Arc::new(DictionaryArray::new(keys, values_to_array(lists, list_type).unwrap()));
+        let plain = arrow::compute::cast(&dictionary, &list_type.data_type()).unwrap();
+        let list = Typed::new(col("list"), list_type.clone());
+        for value in &other.1 {
+            let value = Typed::literal(value, &other.0).unwrap();
+            let calls = [
+                (Function::In, vec![value.clone(), list.clone()]),
+                (Function::Index, vec![list.clone(), value]),
+                (Function::Size, vec![list.clone()]),
+            ];
+            for (function, args) in calls {
+                let over = |array: &ArrayRef| {
+                    run(&function, args.clone(), &RecordBatch::try_from_iter([("list", array.clone())]).unwrap())
+                };
+                assert_eq!(over(&dictionary), over(&plain), "{function:?} {args:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn keys_agree_with_equality() {
+    let samples = samples();
+    for (a, b) in samples.iter().cartesian_product(&samples) {
+        let (types, rows) = rows_of(&[a, b]);
+        let (batch, args) = (batch(&rows, &types), columns(&types));
+        let key = |at: usize| args[at].clone().join_key(&types[1 - at]).map(|key| evaluate(key, &batch).unwrap());
+        let (Some(left), Some(right)) = (key(0), key(1)) else { continue };
+        assert_eq!(left.data_type(), right.data_type());
+        for (at, row) in rows.iter().enumerate() {
+            let [left, right] = [&left, &right].map(|keys| ScalarValue::try_from_array(keys, at).unwrap());
+            assert_eq!(left == right && !left.is_null(), equals(&row[0], &row[1]) == Some(true), "{row:?}");
+        }
+    }
+}
+
+#[test]
+fn keys_sort_across_types() {
+    let json = json!([{"b": 1}, {"a": 1, "b": 1}, [], ["a"], [1], [1, "a"], [1, null], [null], "", "a", "a\0", "b", false,
+        true, i64::MIN, -1.5, 0, 9007199254740992.0, 9007199254740993_i64, i64::MAX, 9223372036854775808.0]);
+    let Value::List(mut values) = Value::from_json(&json).unwrap() else { unreachable!() };
+    values.extend([f64::INFINITY.into(), (-f64::NAN).into(), Value::Null]);
+    values.iter().tuple_windows().for_each(|(a, b)| assert!(a.key() < b.key(), "{a} < {b}"));
+    assert_eq!(Value::from(vec![0, 1]).key(), Value::from(vec![-0.0, 1.0]).key());
+}
+
+#[test]
+fn values_survive_the_any_encoding() {
+    for value in samples().into_iter().flat_map(|sample| sample.1).chain(["long".repeat(100).into()]) {
+        let mut bytes = Vec::new();
+        encoding::encode(&value, &mut bytes);
+        assert_eq!(encoding::decode(&bytes), Ok(value));
+    }
+}
+
+#[test]
+fn the_simplifier_keeps_guards_and_nulls() {
+    let batch = batch(&[vec![0.into()], vec![2.into()], vec![4.into()], vec![Value::Null]], &[Type::Integer]);
+    let x = || Typed::new(col("c0"), Type::Integer);
+    let number = |number: i64| Typed::literal(&number.into(), &Type::Integer).unwrap();
+    let call = |function: Function, a, b| function.call(vec![a, b]).unwrap();
+    let truths = |truths: [Option<bool>; 4]| Ok(truths.map(Value::from).to_vec());
+
+    let (guard, large) = (call(Function::NotEqual, x(), number(0)), call(Function::Divide, number(8), x()));
+    let large = call(Function::Greater, large, number(2));
+    let expected = [Some(false), Some(true), Some(false), None];
+    assert_eq!(run(&Function::And, vec![guard.clone(), large.clone()], &batch), truths(expected));
+    assert_eq!(run(&Function::Case, vec![guard.clone(), large, guard], &batch), truths(expected));
+
+    let either =
+        |a, b| call(Function::Or, call(Function::Equal, x(), number(a)), call(Function::Equal, x(), number(b)));
+    let expected = [Some(false), Some(false), Some(false), None];
+    assert_eq!(run(&Function::And, vec![either(0, 1), either(2, 3)], &batch), truths(expected));
+}

@@ -1,0 +1,188 @@
+//! Kernels as DataFusion functions.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, new_empty_array};
+use arrow::datatypes::DataType;
+use datafusion_common::config::ConfigOptions;
+use datafusion_common::{Result as DataFusionResult, ScalarValue};
+use datafusion_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+
+use super::membership::HashedLists;
+use super::{Column, Input, Kernel, reference};
+use crate::budget::Budget;
+use crate::error::Result;
+use crate::{Function, Type, Typed};
+
+/// A function with the types of its arguments.
+pub(crate) struct Call {
+    pub function: Function,
+    pub types: Vec<Type>,
+    pub result: Type,
+    pub kernel: Kernel,
+    pub(super) hashed_lists: HashedLists,
+    name: String,
+    signature: Signature,
+}
+
+impl Call {
+    pub fn new(function: Function, types: Vec<Type>, volatility: Volatility) -> Result<Self> {
+        let result = function.result_type(&types)?;
+        Ok(Self {
+            kernel: super::select(&function, &types, &result).unwrap_or(reference::evaluate),
+            hashed_lists: HashedLists::default(),
+            name: function.plan_name(),
+            signature: any_arguments(types.len(), volatility),
+            function,
+            types,
+            result,
+        })
+    }
+
+    /// Computes one value if all arguments are scalars.
+    pub fn run(
+        &self,
+        args: Vec<ColumnarValue>,
+        rows: usize,
+        options: &ConfigOptions,
+    ) -> DataFusionResult<ColumnarValue> {
+        // No row asks for the value, so it must not fail.
+        if rows == 0 {
+            return Ok(ColumnarValue::Array(new_empty_array(&self.result.data_type())));
+        }
+        let once = self.function.is_deterministic() && args.iter().all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
+        let rows = if once { 1 } else { rows };
+        let args = args.into_iter().map(|arg| match arg {
+            ColumnarValue::Array(array) => Ok(Column { array, constant: false }),
+            ColumnarValue::Scalar(scalar) => Ok(Column { array: scalar_array(scalar)?, constant: !once }),
+        });
+        let input =
+            Input { call: self, args: args.collect::<DataFusionResult<_>>()?, rows, budget: Budget::new(options) };
+        let array = (self.kernel)(&input)?;
+        if once { into_scalar(&array) } else { Ok(ColumnarValue::Array(array)) }
+    }
+}
+
+/// `ScalarValue::to_array` would copy a list.
+fn scalar_array(scalar: ScalarValue) -> DataFusionResult<ArrayRef> {
+    match scalar {
+        ScalarValue::List(array) => Ok(array),
+        ScalarValue::Struct(array) => Ok(array),
+        other => other.to_array(),
+    }
+}
+
+fn into_scalar(array: &ArrayRef) -> DataFusionResult<ColumnarValue> {
+    use arrow::array::AsArray;
+    Ok(ColumnarValue::Scalar(match array.as_list_opt::<i32>() {
+        Some(list) => ScalarValue::List(Arc::new(list.clone())),
+        None => ScalarValue::try_from_array(array, 0)?,
+    }))
+}
+
+/// Converts an argument, which stays a scalar if it is one.
+pub(crate) fn convert(
+    arg: ColumnarValue,
+    conversion: impl FnOnce(&ArrayRef) -> Result<ArrayRef>,
+) -> DataFusionResult<ColumnarValue> {
+    match arg {
+        ColumnarValue::Array(array) => Ok(ColumnarValue::Array(conversion(&array)?)),
+        ColumnarValue::Scalar(scalar) => into_scalar(&conversion(&scalar_array(scalar)?)?),
+    }
+}
+
+fn any_arguments(count: usize, volatility: Volatility) -> Signature {
+    if count == 0 { Signature::nullary(volatility) } else { Signature::any(count, volatility) }
+}
+
+/// The traits by which DataFusion tells functions apart.
+macro_rules! identified_by {
+    ($udf:ident: $($field:ident),+) => {
+        impl PartialEq for $udf {
+            fn eq(&self, other: &Self) -> bool {
+                $(self.$field == other.$field)&&+
+            }
+        }
+
+        impl Eq for $udf {}
+
+        impl Hash for $udf {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.name.hash(state);
+            }
+        }
+
+        impl fmt::Debug for $udf {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(&self.name)
+            }
+        }
+    };
+}
+
+identified_by!(Call: function, types, signature);
+identified_by!(Conversion: name, ty, result);
+
+impl ScalarUDFImpl for Call {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> DataFusionResult<DataType> {
+        Ok(self.result.data_type())
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
+        self.run(args.args, args.number_rows, &args.config_options)
+    }
+}
+
+type Convert = dyn Fn(&ArrayRef, &Type) -> Result<ArrayRef> + Send + Sync;
+
+/// A function of one array, where the argument or the result is not in a Cypher type's layout.
+pub(crate) struct Conversion {
+    name: String,
+    ty: Type,
+    result: DataType,
+    convert: Box<Convert>,
+    signature: Signature,
+}
+
+impl Conversion {
+    /// `name` must tell `convert` apart from every other conversion.
+    pub fn apply(
+        name: impl Into<String>,
+        arg: Typed,
+        result: DataType,
+        convert: impl Fn(&ArrayRef, &Type) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Expr {
+        let signature = any_arguments(1, Volatility::Immutable);
+        let udf = Self { name: name.into(), ty: arg.ty, result, convert: Box::new(convert), signature };
+        ScalarUDF::from(udf).call(vec![arg.expr])
+    }
+}
+
+impl ScalarUDFImpl for Conversion {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> DataFusionResult<DataType> {
+        Ok(self.result.clone())
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
+        let [arg] = datafusion_common::utils::take_function_args(&self.name, args.args)?;
+        convert(arg, |array| (self.convert)(array, &self.ty))
+    }
+}
