@@ -1,1 +1,28 @@
-//! Plans Cypher over DataFusion tables as a DataFusion LogicalPlan.
+#![doc = include_str!("../README.md")]
+
+mod bind;
+mod index;
+mod lower;
+mod optimize;
+mod plan;
+mod planned;
+mod planner;
+mod schema;
+mod suggest;
+
+use std::collections::BTreeMap;
+
+pub use datafusion_cypher_parser::ast::Mode;
+use datafusion_cypher_udfs::{CypherError, Value};
+pub use optimize::FastPath;
+pub use planned::PlannedQuery;
+pub use planner::Planner;
+pub use schema::{
+    GraphDescription, GraphSchema, NodeDescription, NodeTable, RelationshipDescription, RelationshipTable,
+};
+pub use suggest::nearest;
+
+/// The values of a query's `$parameters`, by name.
+pub type Parameters = BTreeMap<String, Value>;
+
+type Result<T, E = CypherError> = std::result::Result<T, E>;

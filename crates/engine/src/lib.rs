@@ -1,1 +1,32 @@
-//! Cypher graph queries over Arrow, Parquet, CSV and any DataFusion table.
+#![doc = include_str!("../README.md")]
+
+mod builder;
+mod cache;
+mod execution;
+mod graph;
+mod host;
+mod manifest;
+pub mod output;
+mod query;
+mod result;
+mod snapshot;
+mod stream;
+mod tables;
+
+pub use arrow;
+pub use datafusion;
+pub use datafusion_cypher_planner::{FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription};
+pub use datafusion_cypher_udfs::{CypherError, ErrorKind, Node, Path, Procedure, Relationship, Type, Value, temporal};
+
+pub use builder::GraphBuilder;
+pub use cache::CacheStats;
+pub use execution::Cancellation;
+pub use graph::Graph;
+pub use host::CypherContext;
+pub use query::Query;
+pub use result::QueryResult;
+pub use stream::QueryStream;
+pub use tables::{NodeTable, RelationshipTable, TableData};
+
+/// A result whose error is a [`CypherError`].
+pub type Result<T, E = CypherError> = std::result::Result<T, E>;

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use datafusion_common::config::{ConfigEntry, ConfigExtension, ConfigOptions, ExtensionOptions};
 use datafusion_common::{DataFusionError, Result, ScalarValue, config_err, exec_datafusion_err};
@@ -21,7 +21,11 @@ struct State {
     /// Nanoseconds after `created`, so that a check takes no lock.
     deadline: AtomicU64,
     cancelled: AtomicBool,
+    /// Whether there is a watcher, so that a check without one takes no lock.
+    watched: AtomicBool,
+    watcher: RwLock<Option<Arc<dyn Watcher>>>,
     parameters: RwLock<Vec<ScalarValue>>,
+    start_time: RwLock<SystemTime>,
     memory_pool: Option<Arc<dyn MemoryPool>>,
 }
 
@@ -34,7 +38,10 @@ impl ExecutionSlot {
             created: Instant::now(),
             deadline: AtomicU64::new(NO_DEADLINE),
             cancelled: AtomicBool::new(false),
+            watched: AtomicBool::new(false),
+            watcher: RwLock::default(),
             parameters: RwLock::default(),
+            start_time: RwLock::new(SystemTime::now()),
             memory_pool,
         }))
     }
@@ -55,6 +62,12 @@ impl ExecutionSlot {
         self.0.deadline.store(nanos.unwrap_or(NO_DEADLINE), Ordering::Relaxed);
     }
 
+    /// The deadline, if there is one.
+    pub fn deadline(&self) -> Option<Instant> {
+        let nanos = self.0.deadline.load(Ordering::Relaxed);
+        (nanos != NO_DEADLINE).then(|| self.0.created + Duration::from_nanos(nanos))
+    }
+
     /// Makes every later [`check`](Self::check) fail. Tasks may outlive their query, so this is never undone.
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::Relaxed);
@@ -66,15 +79,34 @@ impl ExecutionSlot {
         if deadline != NO_DEADLINE && self.0.created.elapsed().as_nanos() >= u128::from(deadline) {
             return Err(Interrupted::Timeout.into());
         }
-        if self.0.cancelled.load(Ordering::Relaxed) {
+        if self.0.cancelled.load(Ordering::Relaxed) || self.watcher_cancels() {
             return Err(Interrupted::Cancelled.into());
         }
         Ok(())
     }
 
-    /// Sets the values that [`parameter`](Self::parameter) gives.
+    /// Sets or clears what every [`check`](Self::check) asks, on whichever thread makes the check.
+    pub fn set_watcher(&self, watcher: Option<Arc<dyn Watcher>>) {
+        let watched = watcher.is_some();
+        if watched || self.0.watched.load(Ordering::Relaxed) {
+            *self.0.watcher.write() = watcher;
+            self.0.watched.store(watched, Ordering::Relaxed);
+        }
+    }
+
+    fn watcher_cancels(&self) -> bool {
+        self.0.watched.load(Ordering::Relaxed) && self.0.watcher.read().as_ref().is_some_and(|w| w.is_cancelled())
+    }
+
+    /// Begins an execution: sets the values that [`parameter`](Self::parameter) gives, and the start time.
     pub fn set_parameters(&self, values: Vec<ScalarValue>) {
         *self.0.parameters.write() = values;
+        *self.0.start_time.write() = SystemTime::now();
+    }
+
+    /// When the parameters were last set, or else when the slot was made. Clock functions give this time.
+    pub fn start_time(&self) -> SystemTime {
+        *self.0.start_time.read()
     }
 
     /// The parameter at `index`.
@@ -113,6 +145,12 @@ impl ExtensionOptions for ExecutionSlot {
     fn entries(&self) -> Vec<ConfigEntry> {
         Vec::new()
     }
+}
+
+/// An outside reason to stop an execution, such as a signal or a handle that another thread holds.
+pub trait Watcher: fmt::Debug + Send + Sync {
+    /// Whether to stop. It is asked often, so it must be quick.
+    fn is_cancelled(&self) -> bool;
 }
 
 /// Why an execution was stopped. It travels as [`DataFusionError::External`].

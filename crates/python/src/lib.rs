@@ -1,1 +1,30 @@
-//! The native module of the datafusion_cypher Python package.
+//! The native module of the `datafusion_cypher` Python package.
+
+mod elements;
+mod error;
+mod graph;
+mod interrupt;
+mod parameters;
+mod result;
+mod stream;
+mod tables;
+mod values;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<graph::Graph>()?;
+    module.add_class::<tables::NodeTable>()?;
+    module.add_class::<tables::RelationshipTable>()?;
+    module.add_class::<result::QueryResult>()?;
+    module.add_class::<elements::Node>()?;
+    module.add_class::<elements::Relationship>()?;
+    module.add_class::<elements::Path>()?;
+    module.add_class::<values::Duration>()?;
+    module.add("CypherError", module.py().get_type::<error::CypherError>())?;
+    module.add("__version__", env!("CARGO_PKG_VERSION"))
+}

@@ -87,6 +87,8 @@ pub(crate) enum Iteration {
 pub(crate) enum SubqueryKind {
     Exists,
     Count,
+    /// A count in which each row stands for as many as this variable says.
+    WeightedCount(Var),
     /// The variable's values, nulls too.
     Collect(Var),
 }
@@ -104,6 +106,44 @@ impl Expr {
 
     pub fn element(access: Access, operand: Expr, ty: Type) -> Self {
         Self { kind: ExprKind::Element(access, Box::new(operand)), ty }
+    }
+
+    pub fn exists(steps: Vec<Step>) -> Self {
+        Self { kind: ExprKind::Subquery(SubqueryKind::Exists, steps), ty: Type::Boolean }
+    }
+
+    pub fn count(steps: Vec<Step>) -> Self {
+        Self { kind: ExprKind::Subquery(SubqueryKind::Count, steps), ty: Type::Integer }
+    }
+
+    /// Leaves a null in its place.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::literal(Value::Null))
+    }
+
+    /// The arguments, if this calls `function`.
+    pub fn arguments_of(&self, function: &Function) -> Option<&[Expr]> {
+        match &self.kind {
+            ExprKind::Call(called, arguments) if called == function => Some(arguments),
+            _ => None,
+        }
+    }
+
+    /// The variable and the name, if this is `variable.name` on a node or relationship.
+    pub fn as_property(&self) -> Option<(Var, &str)> {
+        match &self.kind {
+            ExprKind::Element(Access::Property(name), operand) => Some((operand.as_variable()?, name)),
+            _ => None,
+        }
+    }
+
+    /// The steps, and whether it is negated, if this is `EXISTS {}` or `NOT EXISTS {}`.
+    pub fn as_exists(&self) -> Option<(&[Step], bool)> {
+        match &self.kind {
+            ExprKind::Subquery(SubqueryKind::Exists, steps) => Some((steps, false)),
+            ExprKind::Call(Function::Not, operand) => operand[0].as_exists().map(|(steps, negated)| (steps, !negated)),
+            _ => None,
+        }
     }
 
     pub fn as_variable(&self) -> Option<Var> {

@@ -1,6 +1,7 @@
 //! Patterns, narrowed to the tables they can match.
 
 use super::{Expr, Var};
+use crate::schema::GraphSchema;
 
 /// The pattern of one `MATCH`. No two of its hops use the same relationship.
 ///
@@ -36,6 +37,39 @@ pub(crate) struct Route {
     pub edge_set: u32,
     /// From source to target.
     pub forward: bool,
+}
+
+impl Route {
+    pub fn reversed(self) -> Self {
+        Self { forward: !self.forward, ..self }
+    }
+
+    /// The node tables that it leads from and to.
+    pub fn ends(self, schema: &GraphSchema) -> (u32, u32) {
+        let table = &schema.relationships[schema.edge_sets[self.edge_set as usize].table as usize];
+        let (source, target) = (table.source.node_table, table.target.node_table);
+        if self.forward { (source, target) } else { (target, source) }
+    }
+
+    /// Whether another of `routes` walks its loops already, as in an undirected hop.
+    pub fn repeats_loops(self, routes: &[Route]) -> bool {
+        !self.forward && routes.contains(&self.reversed())
+    }
+}
+
+impl PatternHop {
+    /// The variables that it binds, but for its nodes.
+    pub fn outputs(&self) -> impl Iterator<Item = Var> + use<> {
+        std::iter::once(self.var).chain(self.range.as_ref().map(|range| [range.nodes, range.length]).into_iter().flatten())
+    }
+
+    pub fn routes_from(&self, end: Var) -> Vec<Route> {
+        self.routes.iter().map(|route| if end == self.left { *route } else { route.reversed() }).collect()
+    }
+
+    pub fn other_end(&self, end: Var) -> Var {
+        if end == self.left { self.right } else { self.left }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

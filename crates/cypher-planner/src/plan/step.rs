@@ -2,7 +2,7 @@
 
 use datafusion_cypher_udfs::{Aggregator, Type};
 
-use super::{Expr, Pattern, Var, Variables};
+use super::{Expansion, Expr, Join, PathWalk, Pattern, PatternNode, Seek, Var, Variables, Weigh};
 
 #[derive(Debug)]
 pub(crate) struct Query {
@@ -36,6 +36,19 @@ pub(crate) enum Step {
     Apply { steps: Vec<Step>, optional: bool },
     /// `UNION ALL`: the first step of its list. Each branch gives its variables the types of `outputs`.
     Union { branches: Vec<(Vec<Step>, Vec<Var>)>, outputs: Vec<Var> },
+
+    // The optimizer replaces every `Match` by the steps below.
+    /// The nodes of some tables. It is the first step of a list that has no outer row.
+    Scan(PatternNode),
+    Seek(Seek),
+    Join(Join),
+    Expand(Expansion),
+    Paths(Box<PathWalk>),
+    Weigh(Weigh),
+    /// May drop any row that is not among the first so many by this key.
+    TopCut(SortKey, u64),
+    /// Deals the rows out to all cores.
+    Spread,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

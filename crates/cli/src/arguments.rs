@@ -1,0 +1,108 @@
+//! The command line.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, ValueHint};
+use datafusion_cypher::output::Format;
+use datafusion_cypher::{CypherError, Graph, Value};
+
+const EXAMPLES: &str = r#"Examples:
+  dfcypher query graph.toml 'MATCH (n) RETURN labels(n) AS labels, count(*) AS nodes'
+  dfcypher query graph.toml 'MATCH (p:Person {name: $name}) RETURN p' --param 'name="Ada"'
+  dfcypher query graph.toml --file report.cypher --output report.parquet
+  dfcypher query graph.toml 'EXPLAIN MATCH (a)-->(b) RETURN count(*)'
+  dfcypher check graph.toml
+
+Exit status: 0 for success, 1 for a failed query or bad data, 2 for wrong usage."#;
+
+/// Cypher graph queries over Parquet, CSV, JSON Lines and Arrow files.
+#[derive(Debug, Parser)]
+#[command(name = "dfcypher", version, after_help = EXAMPLES)]
+pub enum Command {
+    /// Run a query and write its rows
+    #[command(after_help = EXAMPLES)]
+    Query(QueryArguments),
+    /// Read every key and endpoint, and report what is wrong with them
+    Check(GraphArguments),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  source <(dfcypher completions bash)")]
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct QueryArguments {
+    #[command(flatten)]
+    pub graph: GraphArguments,
+    /// The Cypher query
+    #[arg(required_unless_present = "file")]
+    pub query: Option<String>,
+    /// Read the query from a file, or from standard input if FILE is -
+    #[arg(short, long, conflicts_with = "query", value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+    /// Give $NAME a value; may be repeated
+    #[arg(short, long = "param", value_name = "NAME=JSON", value_parser = parameter)]
+    pub parameters: Vec<(String, Value)>,
+    /// Write to a file, which is replaced only if the query succeeds
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+    /// How to write the rows [default: by the extension of --output, or table]
+    #[arg(long, ignore_case = true, value_parser = format())]
+    pub format: Option<Format>,
+    /// Stop the query after this time
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_display_order = 100)]
+pub struct GraphArguments {
+    /// The file that describes the graph's tables
+    #[arg(value_name = "GRAPH.toml", value_hint = ValueHint::FilePath)]
+    pub manifest: PathBuf,
+    /// Limit the memory of indexes and queries, such as 2GB or 512MiB
+    #[arg(long, value_name = "SIZE")]
+    memory_limit: Option<ByteSize>,
+    /// Use this many threads [default: one a core]
+    #[arg(long, value_name = "COUNT")]
+    threads: Option<NonZero<usize>>,
+    /// Hop by joins, without building an index
+    #[arg(long)]
+    no_index: bool,
+}
+
+impl GraphArguments {
+    pub fn open(&self) -> Result<Graph, CypherError> {
+        let mut builder = Graph::builder().manifest(&self.manifest).index(!self.no_index);
+        if let Some(limit) = self.memory_limit {
+            builder = builder.memory_limit(usize::try_from(limit.as_u64()).unwrap_or(usize::MAX));
+        }
+        if let Some(threads) = self.threads {
+            builder = builder.threads(threads.get());
+        }
+        builder.build()
+    }
+}
+
+fn format() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name())).try_map(|name| name.parse::<Format>())
+}
+
+fn parameter(text: &str) -> Result<(String, Value), String> {
+    let (name, json) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=JSON")?;
+    let json = serde_json::from_str(json)
+        .map_err(|error| format!("the value is not JSON ({error}); text needs quotes: '{name}=\"{json}\"'"))?;
+    let value = Value::from_json(&json).map_err(|error| error.to_string())?;
+    Ok((name.trim_start_matches('$').to_owned(), value))
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds, such as 30 or 0.5")
+}

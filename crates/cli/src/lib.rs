@@ -1,1 +1,0 @@
-//! Cypher graph queries over Parquet, CSV, JSON Lines and Arrow files, from the command line.

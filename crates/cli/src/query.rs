@@ -1,0 +1,71 @@
+//! `dfcypher query`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+use datafusion_cypher::output::{self, Format};
+use datafusion_cypher::{Cancellation, Parameters};
+use encoding_rs_io::DecodeReaderBytes;
+
+use crate::arguments::{Command, QueryArguments};
+use crate::warn;
+
+pub fn run(arguments: QueryArguments) -> Result<()> {
+    let format = choose_format(&arguments).unwrap_or_else(|cause| wrong_usage(cause));
+    let text = match &arguments.file {
+        Some(path) => read_query(path).with_context(|| path.display().to_string())?,
+        None => arguments.query.unwrap_or_default(),
+    };
+    let parameters: Parameters = arguments.parameters.into_iter().collect();
+    let graph = arguments.graph.open()?;
+    warn(&graph.warnings());
+    let mut query = graph.query(&text).parameters(&parameters).timeout(arguments.timeout);
+    if arguments.output.is_some() {
+        query = query.cancellation(cancel_on_ctrl_c()?);
+    }
+    let stream = query.stream()?;
+    warn(stream.warnings());
+    match arguments.output {
+        Some(path) => Ok(output::write_file(stream, format, path)?),
+        None => Ok(output::write(stream, format, io::stdout())?),
+    }
+}
+
+fn choose_format(arguments: &QueryArguments) -> Result<Format, String> {
+    match (arguments.format, &arguments.output) {
+        (Some(format), None) if format.is_binary() && io::stdout().is_terminal() => {
+            Err(format!("{format} is not text; give --output FILE, or redirect the output"))
+        }
+        (Some(format), _) => Ok(format),
+        (None, None) => Ok(Format::Table),
+        (None, Some(path)) => Format::of_path(path)
+            .ok_or_else(|| format!("the extension of {} names no format; give --format", path.display())),
+    }
+}
+
+fn wrong_usage(cause: String) -> ! {
+    Command::command().error(ErrorKind::ArgumentConflict, cause).exit()
+}
+
+fn read_query(path: &Path) -> io::Result<String> {
+    let source: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    io::read_to_string(DecodeReaderBytes::new(source))
+}
+
+/// Lets Ctrl-C fail the query instead of killing the process, which would leave a partial file behind.
+fn cancel_on_ctrl_c() -> io::Result<Cancellation> {
+    let cancellation = Cancellation::default();
+    let handle = cancellation.clone();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    std::thread::spawn(move || {
+        if runtime.block_on(tokio::signal::ctrl_c()).is_ok() {
+            handle.cancel();
+        }
+    });
+    Ok(cancellation)
+}

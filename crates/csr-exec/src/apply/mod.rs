@@ -1,0 +1,9 @@
+//! Subqueries: an inner plan that runs over chunks of the outer rows.
+
+mod builder;
+mod inner;
+mod shared_input;
+mod stage;
+mod summary;
+
+pub use builder::{Apply, ApplyMode, Chunk, SharedInput};

@@ -1,0 +1,255 @@
+//! Takes the outer rows in chunks, and joins the inner rows back.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::compute::{concat_batches, max, take};
+use arrow::datatypes::{DataType, Field, UInt32Type};
+use datafusion::common::{Result, exec_err};
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::ExecutionPlan;
+use futures::TryStreamExt;
+
+use super::inner::{Inner, without_dealing};
+use super::{Apply, ApplyMode, Chunk, SharedInput, summary};
+use crate::operator::column;
+use crate::stage::{Flow, Job, Producer, Slices, Stage, StageShape, held_bytes};
+
+impl Apply {
+    /// The plan that applies the inner plan to the rows of `outer`.
+    pub fn build(self, outer: LogicalPlan) -> Result<LogicalPlan> {
+        let Self { shared, inner, mode, chunk, keep } = self;
+        let mut reads = Vec::new();
+        let mut read =
+            |name: &String, data_type: &DataType| column(&inner, name, data_type).map(|_| reads.push(name.clone()));
+        read(&shared.row_number, &DataType::UInt32)?;
+        let mut own = Vec::new();
+        match &mode {
+            ApplyMode::Join | ApplyMode::OptionalJoin => {
+                for field in inner.schema().fields() {
+                    let name = field.name();
+                    if keep.wants(name)
+                        && *name != shared.row_number
+                        && !outer.schema().has_column_with_unqualified_name(name)
+                    {
+                        read(name, field.data_type())?;
+                        own.push(field.as_ref().clone().with_nullable(true));
+                    }
+                }
+            }
+            ApplyMode::Exists { name } => own.push(Field::new(name, DataType::Boolean, true)),
+            ApplyMode::Count { name, weight } => {
+                weight.iter().try_for_each(|weight| read(weight, &DataType::Int64))?;
+                own.push(Field::new(name, DataType::Int64, true));
+            }
+            ApplyMode::Collect { name, value, position } => {
+                let item = inner.schema().field_with_unqualified_name(value)?.data_type();
+                read(value, item)?;
+                position.iter().try_for_each(|position| read(position, &DataType::UInt64))?;
+                own.push(Field::new(name, DataType::new_list(item.clone(), true), true));
+            }
+        }
+        own.retain(|field| keep.wants(field.name()));
+        for name in &shared.columns {
+            outer.schema().field_with_unqualified_name(name)?;
+        }
+        let inputs = vec![(outer, shared.columns.clone()), (inner, reads)];
+        let stage = ApplyStage { shared, mode, chunk, own: own.clone() };
+        StageShape { inputs, keep, own, ..Default::default() }.plan(stage)
+    }
+}
+
+struct ApplyStage {
+    shared: SharedInput,
+    mode: ApplyMode,
+    chunk: Chunk,
+    own: Vec<Field>,
+}
+
+impl ApplyStage {
+    fn joins(&self) -> bool {
+        matches!(self.mode, ApplyMode::Join | ApplyMode::OptionalJoin)
+    }
+}
+
+impl Stage for ApplyStage {
+    fn name(&self) -> &'static str {
+        "ApplyExec"
+    }
+
+    fn flow(&self) -> Flow {
+        Flow { serial: self.chunk == Chunk::All, one_to_one: !self.joins(), ..Flow::default() }
+    }
+
+    fn adopt(&self, mut inputs: Vec<Arc<dyn ExecutionPlan>>) -> Result<Vec<Arc<dyn ExecutionPlan>>> {
+        if let Some(inner) = inputs.get_mut(1).filter(|_| self.chunk != Chunk::All) {
+            *inner = without_dealing(Arc::clone(inner))?;
+        }
+        Ok(inputs)
+    }
+
+    fn execute(self: Arc<Self>, job: Job) -> Result<SendableRecordBatchStream> {
+        let applying = Applying {
+            stage: self,
+            outer: Some(job.input()?),
+            waiting: Slices::default(),
+            inner: Inner::new(job.plan.input(1)?, &job.task)?,
+            joining: None,
+            outer_memory: None,
+            list_memory: None,
+        };
+        Ok(job.stream(applying))
+    }
+}
+
+struct Applying {
+    stage: Arc<ApplyStage>,
+    outer: Option<SendableRecordBatchStream>,
+    waiting: Slices,
+    inner: Inner,
+    /// The current chunk and its run, and for an optional join which rows have a match.
+    joining: Option<(RecordBatch, InnerRows, Vec<bool>)>,
+    outer_memory: Option<MemoryReservation>,
+    list_memory: Option<MemoryReservation>,
+}
+
+impl Producer for Applying {
+    async fn next(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+        loop {
+            if let Some(batch) = self.next_joined(job).await? {
+                return Ok(Some(batch));
+            }
+            let Some(outer) = self.next_chunk(job).await? else { return Ok(None) };
+            let stage = self.stage.as_ref();
+            if !stage.joins() && stage.own.is_empty() {
+                return job.extended(&outer, None).map(Some);
+            }
+            let stream = {
+                let _timer = job.time.timer();
+                self.inner.start(&stage.shared, &outer, &job.task, stage.chunk == Chunk::All)?
+            };
+            let row_number = stream.schema().index_of(&stage.shared.row_number)?;
+            let rows = InnerRows { stream, row_number, outer_rows: outer.num_rows() };
+            let summary = match &stage.mode {
+                ApplyMode::Join | ApplyMode::OptionalJoin => {
+                    let tracked = if stage.mode == ApplyMode::Join { 0 } else { outer.num_rows() };
+                    self.joining = Some((outer, rows, vec![false; tracked]));
+                    continue;
+                }
+                ApplyMode::Exists { .. } => summary::exists(rows, job).await?,
+                ApplyMode::Count { weight, .. } => summary::count(rows, weight.as_deref(), job).await?,
+                ApplyMode::Collect { value, position, .. } => {
+                    let memory = self.list_memory.get_or_insert_with(|| job.reservation());
+                    summary::collect(rows, value, position.as_deref(), memory, job).await?
+                }
+            };
+            return job.extended(&outer, [summary]).map(Some);
+        }
+    }
+}
+
+impl Applying {
+    async fn next_chunk(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+        let most_rows = match self.stage.chunk {
+            Chunk::Row => 1,
+            Chunk::Batch => job.batch_size,
+            Chunk::All => return self.all_rows(job).await,
+        };
+        loop {
+            job.pace.check().await?;
+            if let Some(chunk) = self.waiting.next(most_rows) {
+                return Ok(Some(chunk));
+            }
+            let Some(outer) = &mut self.outer else { return Ok(None) };
+            match outer.try_next().await? {
+                Some(batch) => self.waiting = Slices::new(batch),
+                None => self.outer = None,
+            }
+        }
+    }
+
+    async fn all_rows(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+        let Some(mut outer) = self.outer.take() else { return Ok(None) };
+        let memory = self.outer_memory.insert(job.reservation());
+        let mut batches = Vec::new();
+        while let Some(batch) = outer.try_next().await? {
+            // The batch, its copy in the chunk, and for each row its number and its summary.
+            let bytes: usize = batch.columns().iter().map(held_bytes).sum();
+            memory.try_grow(2 * bytes + batch.num_rows() * size_of::<(u32, u64)>())?;
+            batches.push(batch);
+            job.pace.check().await?;
+        }
+        let _timer = job.time.timer();
+        Ok(Some(concat_batches(&outer.schema(), &batches)?).filter(|chunk| chunk.num_rows() > 0))
+    }
+
+    async fn next_joined(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+        let Some((outer, inner, matched)) = &mut self.joining else { return Ok(None) };
+        let next = inner.next(job).await?;
+        let _timer = job.time.timer();
+        let rows = match &next {
+            Some((rows, _)) => rows.clone(),
+            None => UInt32Array::from_iter_values((0..).zip(matched.iter()).filter(|row| !row.1).map(|row| row.0)),
+        };
+        if !matched.is_empty() {
+            rows.values().iter().for_each(|&row| matched[row as usize] = true);
+        }
+        let mut output = None;
+        if !rows.is_empty() {
+            let mut columns =
+                job.carried(outer).map(|column| take(column, &rows, None)).collect::<Result<Vec<_>, _>>()?;
+            for field in &self.stage.own {
+                columns.push(match &next {
+                    Some((_, batch)) => Arc::clone(batch.column(batch.schema_ref().index_of(field.name())?)),
+                    None => new_null_array(field.data_type(), rows.len()),
+                });
+            }
+            output = Some(job.batch(columns, rows.len())?);
+        }
+        if next.is_none() {
+            self.joining = None;
+        }
+        Ok(output)
+    }
+}
+
+/// One run of the inner plan.
+pub(super) struct InnerRows {
+    pub stream: SendableRecordBatchStream,
+    row_number: usize,
+    pub outer_rows: usize,
+}
+
+impl InnerRows {
+    /// The next batch that has rows, after the outer row of each.
+    pub async fn next(&mut self, job: &mut Job) -> Result<Option<(UInt32Array, RecordBatch)>> {
+        while let Some(batch) = self.stream.try_next().await? {
+            job.pace.check().await?;
+            if batch.num_rows() > 0 {
+                let rows = batch.column(self.row_number).as_primitive::<UInt32Type>().clone();
+                if rows.null_count() > 0 || max(&rows).is_some_and(|row| row as usize >= self.outer_rows) {
+                    return exec_err!("the inner plan of an Apply gave a row number that no outer row has");
+                }
+                return Ok(Some((rows, batch)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl fmt::Display for ApplyStage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.mode {
+            ApplyMode::Join => f.write_str("join"),
+            ApplyMode::OptionalJoin => f.write_str("optional join"),
+            ApplyMode::Exists { name } => write!(f, "exists as {name}"),
+            ApplyMode::Count { name, weight: None } => write!(f, "count as {name}"),
+            ApplyMode::Count { name, weight: Some(weight) } => write!(f, "sum of {weight} as {name}"),
+            ApplyMode::Collect { name, value, .. } => write!(f, "collect {value} as {name}"),
+        }?;
+        write!(f, ", row={}, chunk={:?}", self.shared.row_number, self.chunk)
+    }
+}

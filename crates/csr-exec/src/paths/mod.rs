@@ -1,0 +1,12 @@
+//! Paths of variable length, and shortest paths.
+
+mod builder;
+mod cursor;
+mod edge_graph;
+mod graph;
+mod hop_graph;
+mod ids;
+mod operator;
+mod search;
+
+pub use builder::{PathGraph, PathSearch, Paths};

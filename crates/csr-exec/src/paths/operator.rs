@@ -1,0 +1,139 @@
+//! [`Paths`] as an operator.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use arrow::datatypes::{DataType, Field};
+use datafusion::common::{DataFusionError, Result, internal_datafusion_err, plan_err};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use futures::{FutureExt, TryFutureExt};
+
+use super::builder::Request;
+use super::cursor::SearchCursor;
+use super::edge_graph::{Building, EdgesStage};
+use super::hop_graph::HopGraph;
+use super::{PathGraph, PathSearch, Paths};
+use crate::operator::{Cursor, Input, Loading, Operator, OperatorNode, Run, Step, column};
+use crate::stage::StageShape;
+use crate::store::Hops;
+
+impl Paths {
+    /// The plan that searches from the rows of `input`.
+    pub fn build(self, input: LogicalPlan) -> Result<LogicalPlan> {
+        let Self { graph, mut request, keep } = self;
+        for output in [&mut request.new_target, &mut request.nodes, &mut request.relationships, &mut request.length] {
+            output.take_if(|name| !keep.wants(name));
+        }
+        if request.search == PathSearch::Ends && (request.wants_paths() || request.length.is_some()) {
+            return plan_err!("a search for the ends of paths cannot give their nodes, relationships or length");
+        }
+        let (hops, edges, [node, relationship]) = match graph {
+            PathGraph::Hops(hops) => (Some(Hops::new(hops)), None, [DataType::UInt64, DataType::UInt64]),
+            PathGraph::Edges(plan) => {
+                let id_types = id_types(&plan)?;
+                (None, Some(edges_plan(Arc::unwrap_or_clone(plan))?), id_types)
+            }
+        };
+        let ends = std::iter::once(&request.from).chain(&request.bound_target);
+        let arguments = ends.map(|name| column(&input, name, &node)).collect::<Result<_>>()?;
+        let outputs = [
+            (&request.new_target, node.clone()),
+            (&request.nodes, DataType::new_list(node, true)),
+            (&request.relationships, DataType::new_list(relationship, true)),
+            (&request.length, DataType::Int64),
+        ];
+        let own = outputs
+            .into_iter()
+            .filter_map(|(name, data_type)| Some(Field::new(name.as_ref()?, data_type, true)))
+            .collect();
+        let operator = PathsOperator { request: Arc::new(request), hops, graph: OnceLock::new() };
+        OperatorNode::plan(operator, std::iter::once(input).chain(edges).collect(), arguments, own, &keep)
+    }
+}
+
+impl Request {
+    pub(super) fn wants_paths(&self) -> bool {
+        self.nodes.is_some() || self.relationships.is_some()
+    }
+}
+
+/// The types of the ids of nodes and of relationships.
+fn id_types(edges: &LogicalPlan) -> Result<[DataType; 2]> {
+    let types: Vec<_> = edges.schema().fields().iter().map(|field| field.data_type().clone()).collect();
+    match types.as_slice() {
+        [from, to, id] if from == to && types.iter().all(|id| matches!(id, DataType::UInt64 | DataType::Binary)) => {
+            Ok([from.clone(), id.clone()])
+        }
+        _ => plan_err!("edges must be three UInt64 or Binary columns, the first two of one type, but are {types:?}"),
+    }
+}
+
+/// Gives the columns names of their own, so that none is taken for a column of the other input.
+fn edges_plan(edges: LogicalPlan) -> Result<LogicalPlan> {
+    let columns = edges.schema().columns().into_iter().zip(["edge from", "edge to", "edge id"]);
+    let edges =
+        LogicalPlanBuilder::from(edges).project(columns.map(|(column, name)| Expr::Column(column).alias(name)))?;
+    StageShape { inputs: vec![(edges.build()?, Vec::new())], ..Default::default() }.plan(EdgesStage)
+}
+
+struct PathsOperator {
+    request: Arc<Request>,
+    /// None if the second input gives the edges.
+    hops: Option<Hops>,
+    graph: OnceLock<Arc<HopGraph>>,
+}
+
+impl Operator for PathsOperator {
+    fn name(&self) -> &'static str {
+        if self.hops.is_some() { "CsrPathsExec" } else { "PathsExec" }
+    }
+
+    fn prepare(self: Arc<Self>) -> Option<Loading> {
+        Hops::prepare(&self.hops)
+    }
+
+    fn cursor(self: Arc<Self>, run: &mut Run) -> Result<Box<dyn Cursor>> {
+        let request = Arc::clone(&self.request);
+        let Some(hops) = &self.hops else {
+            let edges =
+                run.side_inputs().first().ok_or_else(|| internal_datafusion_err!("a path search has no edges"))?;
+            return Ok(Box::new(AfterBuilding { request, graph: EdgesStage::graph(edges, &run.task)?, search: None }));
+        };
+        let graph = match self.graph.get() {
+            Some(graph) => graph,
+            None => {
+                let graph = Arc::new(HopGraph::new(hops.index()?)?);
+                self.graph.get_or_init(|| graph)
+            }
+        };
+        Ok(Box::new(SearchCursor::new(Arc::clone(graph), request, run)))
+    }
+}
+
+/// Waits for the graph of the edges, then searches it.
+struct AfterBuilding {
+    request: Arc<Request>,
+    graph: Building,
+    search: Option<SearchCursor>,
+}
+
+impl Cursor for AfterBuilding {
+    fn step(&mut self, input: &Input, run: &mut Run) -> Result<Step> {
+        let Some(Ok(graph)) = self.graph.peek() else {
+            return Ok(Step::Wait(self.graph.clone().map_ok(drop).map_err(DataFusionError::Shared).boxed()));
+        };
+        let start = || SearchCursor::new(Arc::clone(graph), Arc::clone(&self.request), run);
+        self.search.get_or_insert_with(start).step(input, run)
+    }
+}
+
+impl fmt::Display for PathsOperator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Request { from, search, min, max, new_target, bound_target, .. } = self.request.as_ref();
+        let max = max.map(|max| max.to_string()).unwrap_or_default();
+        write!(f, "{search:?} of {min}..{max} hops from {from}")?;
+        self.hops.iter().try_for_each(|hops| write!(f, " over {hops}"))?;
+        bound_target.iter().try_for_each(|target| write!(f, " to bound {target}"))?;
+        new_target.iter().try_for_each(|target| write!(f, " to {target}"))
+    }
+}

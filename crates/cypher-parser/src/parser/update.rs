@@ -1,0 +1,66 @@
+//! The clauses that write.
+
+use super::{Parser, Precedence};
+use crate::ast::{Expr, ExprKind, SetItem, Update};
+use crate::error::{ParseErrorKind, Result};
+
+impl Parser<'_> {
+    pub(super) fn update(&mut self) -> Result<Update> {
+        match () {
+            () if self.eat("CREATE") => self.separated(",", Self::path_pattern).map(Update::Create),
+            () if self.eat("MERGE") => self.merge(),
+            () if self.eat("SET") => self.separated(",", Self::set_item).map(Update::Set),
+            () if self.eat("REMOVE") => self.separated(",", Self::remove_item).map(Update::Remove),
+            () if self.eat_all(&["DETACH", "DELETE"]) => self.delete(true),
+            () if self.eat("DELETE") || self.eat_all(&["NODETACH", "DELETE"]) => self.delete(false),
+            () if self.eat("FOREACH") => self.foreach(),
+            () => Err(self.expected("a clause such as `MATCH`, `WITH` or `RETURN`")),
+        }
+    }
+
+    fn merge(&mut self) -> Result<Update> {
+        let pattern = self.path_pattern()?;
+        let (mut on_create, mut on_match) = (Vec::new(), Vec::new());
+        while self.eat("ON") {
+            let items = match () {
+                () if self.eat("CREATE") => &mut on_create,
+                () if self.eat("MATCH") => &mut on_match,
+                () => return Err(self.expected("`CREATE` or `MATCH`")),
+            };
+            self.expect("SET")?;
+            items.extend(self.separated(",", Self::set_item)?);
+        }
+        Ok(Update::Merge { pattern, on_create, on_match })
+    }
+
+    fn set_item(&mut self) -> Result<SetItem> {
+        let target = self.expression_from(Precedence::Postfix)?;
+        match target.node {
+            ExprKind::HasLabels(..) => Ok(SetItem::Labels(target)),
+            _ if self.eat("=") => self.expression().map(|value| SetItem::Assign(target, value)),
+            _ if self.eat("+=") => self.expression().map(|value| SetItem::Extend(target, value)),
+            _ => Err(self.expected("`=`, `+=` or a label")),
+        }
+    }
+
+    fn remove_item(&mut self) -> Result<Expr> {
+        let item = self.expression_from(Precedence::Postfix)?;
+        match item.node {
+            ExprKind::HasLabels(..) | ExprKind::Property(..) => Ok(item),
+            _ => Err(self.error_at(item.span, ParseErrorKind::UnexpectedSyntax, "expected a property or labels")),
+        }
+    }
+
+    fn delete(&mut self, detach: bool) -> Result<Update> {
+        self.separated(",", Self::expression).map(|targets| Update::Delete { detach, targets })
+    }
+
+    fn foreach(&mut self) -> Result<Update> {
+        self.expect("(")?;
+        let (variable, list) = self.variable_in_list()?;
+        self.expect("|")?;
+        let body = self.nested(Self::clauses)?;
+        self.expect(")")?;
+        Ok(Update::Foreach { variable, list, body })
+    }
+}

@@ -1,0 +1,6 @@
+//! `Display` for the tree: one line of Cypher that parses to an equal tree.
+
+mod clause;
+mod expr;
+mod pattern;
+mod pieces;

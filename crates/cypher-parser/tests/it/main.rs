@@ -1,0 +1,5 @@
+//! The parser through its public API.
+
+mod errors;
+mod limits;
+mod round_trip;

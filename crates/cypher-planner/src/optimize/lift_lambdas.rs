@@ -1,0 +1,127 @@
+//! Takes graph reads out of lambdas, which cannot run operators.
+//!
+//! ```text
+//! [n IN list WHERE n.a | n.b]          =>  COLLECT { Unwind list AS n; Filter n.a; Define n.b }
+//! all(n IN list WHERE n.a)             =>  all(t IN [n IN list | n.a] WHERE t)
+//! reduce(s = 0, n IN list | s + n.a)   =>  reduce(s = 0, t IN [n IN list | {0: n.a}] | s + t.0)
+//! ```
+//! A read that does not depend on the item stays: it is fetched before the lambda.
+
+use datafusion_cypher_udfs::{CypherError, ErrorKind, Function, Type, Value};
+use recursive::recursive;
+
+use super::simplify::split_filters;
+use crate::Result;
+use crate::plan::{Expr, ExprKind, Iteration, Step, SubqueryKind, Var, Variables, rewrite_expressions};
+
+pub(super) fn lift_lambdas(steps: &mut Vec<Step>, variables: &mut Variables) -> Result<()> {
+    rewrite_expressions(steps, &mut |expr| {
+        lift(expr, variables)?;
+        count_instead_of_size(expr)
+    })
+}
+
+fn lift(expr: &mut Expr, variables: &mut Variables) -> Result<()> {
+    let ExprKind::Iterate { item, body, .. } = &expr.kind else { return Ok(()) };
+    if let Iteration::Fold { accumulator, step, .. } = &**body
+        && reads_graph_at(step, *accumulator)
+    {
+        let message = "reduce() cannot read properties, labels or patterns from its accumulator";
+        return Err(CypherError::new(ErrorKind::Unsupported, "GraphReadInAccumulator", message));
+    }
+    if !expr.children().into_iter().skip(1).any(|part| reads_graph_at(part, *item)) {
+        return Ok(());
+    }
+    let ExprKind::Iterate { item, list, body } = &mut expr.kind else { return Ok(()) };
+    match &mut **body {
+        Iteration::Comprehension { filter, map } => *expr = collect(*item, list.take(), filter.take(), map.take(), variables)?,
+        Iteration::Quantify(_, predicate) => {
+            let holds = variables.declare("holds", predicate.ty.clone());
+            **list = collect(*item, list.take(), None, predicate.take(), variables)?;
+            (*item, *predicate) = (holds, variables.expr(holds));
+        }
+        Iteration::Fold { step, .. } => {
+            let mut reads = Vec::new();
+            each_use(step, *item, &mut |read| reads.push(read.clone()));
+            let keys = (0..reads.len()).map(|index| index.to_string()).collect();
+            let record = Expr::call(Function::Map(keys), reads)?;
+            let fetched = variables.declare("fetched", record.ty.clone());
+            let mut index = 0..;
+            each_use(step, *item, &mut |read| {
+                let key = index.next().unwrap_or_default().to_string();
+                read.kind = ExprKind::Call(Function::Field(key), vec![variables.expr(fetched)]);
+            });
+            **list = collect(*item, list.take(), None, record, variables)?;
+            *item = fetched;
+        }
+    }
+    Ok(())
+}
+
+fn is_graph_read_at(expr: &Expr, var: Var) -> bool {
+    matches!(expr.kind, ExprKind::Element(..) | ExprKind::Subquery(..)) && expr.free_variables().contains(&var)
+}
+
+fn reads_graph_at(expr: &Expr, var: Var) -> bool {
+    expr.any(&mut |inner| is_graph_read_at(inner, var))
+}
+
+/// Visits the outermost graph reads that depend on `item`, and its other uses.
+#[recursive]
+fn each_use(expr: &mut Expr, item: Var, visit: &mut dyn FnMut(&mut Expr)) {
+    if expr.as_variable() == Some(item) || is_graph_read_at(expr, item) {
+        visit(expr);
+    } else {
+        expr.children_mut().into_iter().for_each(|child| each_use(child, item, visit));
+    }
+}
+
+fn collect(item: Var, list: Expr, filter: Option<Expr>, map: Expr, variables: &mut Variables) -> Result<Expr> {
+    let is_present = presence(&list)?;
+    let ty = Type::list(map.ty.clone());
+    let value = variables.declare("item", map.ty.clone());
+    let mut steps = vec![Step::Unwind(item, list)];
+    steps.extend(filter.map(Step::Filter));
+    steps.push(Step::Define(value, map));
+    split_filters(&mut steps);
+    only_if(is_present, Expr { kind: ExprKind::Subquery(SubqueryKind::Collect(value), steps), ty })
+}
+
+/// Whether the list is not null. It looks through comprehensions, or each level of them would double the plan.
+fn presence(mut list: &Expr) -> Result<Expr> {
+    while let ExprKind::Iterate { list: inner, body, .. } = &list.kind
+        && matches!(**body, Iteration::Comprehension { .. })
+    {
+        list = inner;
+    }
+    match (&list.kind, as_lifted(list)) {
+        (ExprKind::Subquery(..), _) => Ok(Expr::literal(true)),
+        (_, Some((is_present, _))) => Ok(is_present.clone()),
+        _ => Expr::call(Function::IsNotNull, vec![list.clone()]),
+    }
+}
+
+fn only_if(condition: Expr, value: Expr) -> Result<Expr> {
+    Expr::call(Function::Case, vec![condition, value, Expr::literal(Value::Null)])
+}
+
+/// The condition and the steps of what [`collect`] builds.
+fn as_lifted(expr: &Expr) -> Option<(&Expr, &[Step])> {
+    match expr.arguments_of(&Function::Case)? {
+        [is_present, Expr { kind: ExprKind::Subquery(SubqueryKind::Collect(_), steps), .. }, otherwise]
+            if otherwise.ty == Type::Null =>
+        {
+            Some((is_present, steps))
+        }
+        _ => None,
+    }
+}
+
+fn count_instead_of_size(expr: &mut Expr) -> Result<()> {
+    if let Some([list]) = expr.arguments_of(&Function::Size)
+        && let Some((is_present, steps)) = as_lifted(list)
+    {
+        *expr = only_if(is_present.clone(), Expr::count(steps.to_vec()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Rewrites of the graph plan, one a file, in the order that [`optimize`] lists them.
+
+mod count_optional;
+mod delay_definitions;
+mod hoist;
+mod lift_lambdas;
+mod order;
+mod simplify;
+mod statistics;
+mod top_cut;
+
+pub(crate) use statistics::Statistics;
+
+use crate::Result;
+use crate::plan::{Query, VarSet};
+
+/// A technique that makes some queries faster and changes no answer. Tests compare plans with and without it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FastPath {
+    /// Find nodes by a key, a property or an `IN` list instead of scanning for them.
+    Seek,
+    /// Derive a list of values to seek from the branches of an `OR`.
+    OrImplications,
+    /// Count the parts of a pattern that nothing reads, or only test that they exist, instead of listing them.
+    Factorize,
+    /// Turn an `OPTIONAL MATCH` that is only counted into a count for each row.
+    CountOptional,
+    /// Merge the rows that have arrived at the same node before going on from it.
+    MergeFrontier,
+    /// Search breadth-first where only the distinct ends of a hop range matter.
+    DistinctEnds,
+    /// Close cycles, and test inequality and adjacency, inside the expansion that finds a node.
+    Intersect,
+    /// Skip the comparison of two relationships that other conditions already keep apart.
+    ImpliedUniqueness,
+    /// Drop rows by the first sort key before reading the others.
+    TopCut,
+    /// Deal a few rows that cause much work out to all cores.
+    Spread,
+}
+
+impl FastPath {
+    /// Every fast path.
+    pub const ALL: &[Self] = &[
+        Self::Seek,
+        Self::OrImplications,
+        Self::Factorize,
+        Self::CountOptional,
+        Self::MergeFrontier,
+        Self::DistinctEnds,
+        Self::Intersect,
+        Self::ImpliedUniqueness,
+        Self::TopCut,
+        Self::Spread,
+    ];
+
+    pub(crate) fn needs_index(self) -> bool {
+        matches!(self, Self::Seek | Self::OrImplications | Self::Intersect | Self::TopCut | Self::Spread)
+    }
+}
+
+/// Leaves no `Match`, and no graph read where an operator cannot serve it. Returns the estimated work, in rows.
+pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &[FastPath]) -> Result<f64> {
+    let Query { steps, variables, columns, .. } = query;
+    let results: VarSet = columns.iter().map(|(_, var)| *var).collect();
+    simplify::simplify(steps)?;
+    lift_lambdas::lift_lambdas(steps, variables)?;
+    if fast_paths.contains(&FastPath::CountOptional) {
+        count_optional::count_optional(steps, variables)?;
+    }
+    let work = order::order_patterns(steps, &results, variables, statistics, fast_paths)?;
+    if fast_paths.contains(&FastPath::TopCut) {
+        top_cut::cut_before_sorts(steps, work);
+    }
+    hoist::hoist(steps, variables)?;
+    delay_definitions::delay_definitions(steps, results);
+    Ok(work)
+}

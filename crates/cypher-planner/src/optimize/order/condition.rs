@@ -1,0 +1,151 @@
+//! A filter of a region, and the ways in which it can do more than filter.
+
+use datafusion_cypher_udfs::{Function, Type};
+use itertools::Itertools;
+
+use super::region::Region;
+use super::sequence::Orderer;
+use crate::plan::{Expr, ExprKind, Neighbour, PatternHop, Step, Var, VarSet};
+use crate::{FastPath, Result};
+
+pub(super) struct Condition {
+    pub predicate: Expr,
+    /// The variables of the patterns and the input that it, or one of its guards, reads.
+    pub needs: VarSet,
+    /// Earlier conditions that may keep it from failing, as `x <> 0` does for `1 / x > 2`.
+    pub guards: Vec<usize>,
+    pub selectivity: f64,
+    /// For each row, in units of one row expanded.
+    pub cost: f64,
+    pub link: Option<Link>,
+    pub finders: Vec<Finder>,
+}
+
+/// A condition on two nodes that an expansion can test by itself.
+pub(super) enum Link {
+    Differ(Var, Var),
+    Adjacent { hop: PatternHop, negated: bool },
+}
+
+/// A way to find a node from a condition on it.
+pub(super) struct Finder {
+    pub node: Var,
+    /// Without one, the probe is the node itself.
+    pub property: Option<String>,
+    pub probe: Expr,
+    pub any_of: bool,
+    pub needs: VarSet,
+    /// Every node found satisfies the condition.
+    pub is_exact: bool,
+}
+
+impl Condition {
+    pub fn new(predicate: Expr, region: &Region, orderer: &Orderer) -> Result<Self> {
+        let mut needs = region.sources(predicate.free_variables());
+        let reads = predicate.free_variables();
+        let can_fail = predicate.can_fail()
+            || region.definitions.iter().any(|definition| reads.contains(&definition.var) && definition.value.can_fail());
+        let earlier = if can_fail { region.conditions.as_slice() } else { &[] };
+        let guards: Vec<usize> = earlier.iter().positions(|other| !other.needs.is_disjoint(&needs)).collect();
+        needs.extend(guards.iter().flat_map(|guard| &earlier[*guard].needs));
+
+        let mut finders = if guards.is_empty() { finders(&predicate, region) } else { Vec::new() };
+        if orderer.allows(FastPath::OrImplications) && !can_fail {
+            finders.extend(implied_finders(&predicate, region)?);
+        }
+        finders.retain(|finder| match &finder.property {
+            Some(name) => orderer.allows(FastPath::Seek) && orderer.statistics.can_seek(&region.nodes[&finder.node], name),
+            None => true,
+        });
+        let link = link(&predicate, region).filter(|_| orderer.allows(FastPath::Intersect));
+        let (selectivity, cost) = (orderer.statistics.selectivity(&predicate), cost(&predicate));
+        Ok(Self { predicate, needs, guards, selectivity, cost, link, finders })
+    }
+}
+
+impl Link {
+    pub fn touches(&self, node: Var) -> bool {
+        match self {
+            Self::Differ(a, b) => [*a, *b].contains(&node),
+            Self::Adjacent { hop, .. } => [hop.left, hop.right].contains(&node),
+        }
+    }
+
+    pub fn neighbour_of(hop: &PatternHop, negated: bool, target: Var) -> Neighbour {
+        let from = hop.other_end(target);
+        Neighbour { from, routes: hop.routes_from(from), negated }
+    }
+}
+
+/// The two variables of `a <> b`, if they are different variables for nodes.
+pub(super) fn as_inequality(predicate: &Expr) -> Option<(Var, Var)> {
+    let node = |side: &Expr| side.as_variable().filter(|_| matches!(side.ty, Type::Node(_)));
+    let [a, b] = predicate.arguments_of(&Function::NotEqual)? else { return None };
+    Some((node(a)?, node(b)?)).filter(|(a, b)| a != b)
+}
+
+fn link(predicate: &Expr, region: &Region) -> Option<Link> {
+    // Only a node of a pattern is sure not to be null.
+    let are_nodes = |a: Var, b: Var| a != b && region.nodes.contains_key(&a) && region.nodes.contains_key(&b);
+    if let Some((a, b)) = as_inequality(predicate) {
+        return are_nodes(a, b).then_some(Link::Differ(a, b));
+    }
+    let ([Step::Match(pattern)], negated) = predicate.as_exists()? else { return None };
+    let ([hop], [_, _]) = (pattern.hops.as_slice(), pattern.nodes.as_slice()) else { return None };
+    (hop.range.is_none() && are_nodes(hop.left, hop.right)).then(|| Link::Adjacent { hop: hop.clone(), negated })
+}
+
+fn cost(predicate: &Expr) -> f64 {
+    let mut cost = 0.5;
+    predicate.any(&mut |expr| {
+        cost += match expr.kind {
+            ExprKind::Subquery(..) | ExprKind::Iterate { .. } => 10.0,
+            ExprKind::Element(..) if expr.ty == Type::String => 3.0,
+            ExprKind::Element(..) => 1.0,
+            _ => 0.0,
+        };
+        false
+    });
+    cost
+}
+
+fn finders(predicate: &Expr, region: &Region) -> Vec<Finder> {
+    let sides = match &predicate.kind {
+        ExprKind::Call(Function::Equal, sides) => vec![(&sides[0], &sides[1], false), (&sides[1], &sides[0], false)],
+        ExprKind::Call(Function::In, sides) if matches!(sides[1].ty, Type::List(_)) => vec![(&sides[0], &sides[1], true)],
+        _ => Vec::new(),
+    };
+    let finder = |(sought, probe, any_of): (&Expr, &Expr, bool)| {
+        let (node, property) = match sought.as_property() {
+            Some((node, name)) => (node, Some(name.to_owned())),
+            None => (sought.as_variable().filter(|_| !any_of && matches!(probe.ty, Type::Node(_)))?, None),
+        };
+        let needs = region.sources(probe.free_variables());
+        let is_open = region.nodes.contains_key(&node) && region.new.contains(&node) && !needs.contains(&node);
+        is_open.then(|| Finder { node, property, probe: probe.clone(), any_of, needs, is_exact: true })
+    };
+    sides.into_iter().filter_map(finder).collect()
+}
+
+/// `(n.a = x AND ..) OR (n.a = y AND ..)` implies `n.a IN [x, y]`.
+fn implied_finders(predicate: &Expr, region: &Region) -> Result<Vec<Finder>> {
+    let of_branch = |branch: &Expr| -> Vec<Finder> {
+        let parts = branch.arguments_of(&Function::And).unwrap_or(std::slice::from_ref(branch));
+        parts.iter().flat_map(|part| finders(part, region)).filter(|finder| finder.property.is_some() && !finder.any_of).collect()
+    };
+    let branches: Vec<Vec<Finder>> = predicate.arguments_of(&Function::Or).unwrap_or_default().iter().map(of_branch).collect();
+    let mut implied = Vec::new();
+    for first in branches.first().into_iter().flatten() {
+        let is_alike = |finder: &&Finder| finder.node == first.node && finder.property == first.property;
+        let Some(alike) = branches.iter().map(|branch| branch.iter().find(is_alike)).collect::<Option<Vec<_>>>() else { continue };
+        implied.push(Finder {
+            node: first.node,
+            property: first.property.clone(),
+            probe: Expr::call(Function::List, alike.iter().map(|finder| finder.probe.clone()).collect())?,
+            any_of: true,
+            needs: alike.iter().flat_map(|finder| &finder.needs).copied().collect(),
+            is_exact: false,
+        });
+    }
+    Ok(implied)
+}

@@ -1,0 +1,62 @@
+//! What later steps need to know about rows that are alike.
+
+use datafusion_cypher_udfs::{Aggregator, Function, Type};
+
+use crate::Result;
+use crate::plan::{Aggregate, Expr, Step};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Demand {
+    /// Only that there is such a row.
+    Presence,
+    /// How many there are, so one row with a weight can stand for them.
+    Count,
+    /// Each of them.
+    Rows,
+}
+
+impl Demand {
+    /// The demand on the input of `step`, when this is the demand on its output.
+    pub fn before(self, step: &Step) -> Self {
+        let steps = std::slice::from_ref(step);
+        if crate::plan::any_expression(steps, &mut |expr| {
+            matches!(&expr.kind, crate::plan::ExprKind::Call(function, _) if !function.is_deterministic())
+        }) {
+            return Self::Rows;
+        }
+        match step {
+            Step::Aggregate { aggregates, .. } => {
+                aggregates.iter().map(|(_, call)| Self::of_aggregate(call)).max().unwrap_or(Self::Presence)
+            }
+            Step::Slice { .. } => Self::Rows,
+            _ => self,
+        }
+    }
+
+    fn of_aggregate(call: &Aggregate) -> Self {
+        match call.function {
+            _ if call.distinct => Self::Presence,
+            Aggregator::Min | Aggregator::Max => Self::Presence,
+            Aggregator::CountRows | Aggregator::Count => Self::Count,
+            Aggregator::Sum if call.arguments[0].ty == Type::Integer => Self::Count,
+            _ => Self::Rows,
+        }
+    }
+}
+
+/// Makes each row count `weight` times in `call`.
+pub(super) fn weigh_aggregate(call: &mut Aggregate, weight: Expr) -> Result<()> {
+    if Demand::of_aggregate(call) != Demand::Count {
+        return Ok(());
+    }
+    let term = match (call.function, call.arguments.pop()) {
+        (Aggregator::Sum, Some(value)) => Expr::call(Function::Multiply, vec![value, weight])?,
+        (_, Some(value)) => {
+            let is_null = Expr::call(Function::IsNull, vec![value])?;
+            Expr::call(Function::Case, vec![is_null, Expr::literal(0), weight])?
+        }
+        (_, None) => weight,
+    };
+    *call = Aggregate { function: Aggregator::Sum, arguments: vec![term], distinct: false };
+    Ok(())
+}

@@ -1,0 +1,301 @@
+//! Turns the moves chosen for a region into steps.
+
+use datafusion_cypher_udfs::{Aggregator, Function, Type};
+use recursive::recursive;
+
+use super::condition::Link;
+use super::demand::{Demand, weigh_aggregate};
+use super::moves::{Move, Plan};
+use super::region::{Hop, Region};
+use super::sequence::{Flow, Orderer};
+use crate::plan::{
+    Aggregate, Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode, Seek, Step,
+    StepFilter, Var, VarSet,
+};
+use crate::{FastPath, Result};
+
+/// Rows are dealt out to all cores once there are this many, if this much work follows.
+const SPREAD_ROWS: f64 = 16.0;
+const SPREAD_WORK: f64 = 20_000.0;
+/// Only the nearest guards are repeated, or many conditions that can fail would make the plan quadratic.
+const MOST_GUARDS: usize = 4;
+
+impl Orderer<'_> {
+    pub fn emit_region(&mut self, region: &Region, plan: Plan, flow: &mut Flow) -> Result<Vec<Step>> {
+        let may_spread = plan.cost > SPREAD_WORK && !flow.in_subquery && self.allows(FastPath::Spread);
+        let mut emitter = Emitter { orderer: self, region, flow, steps: Vec::new(), demand: plan.demand, may_spread };
+        emitter.moves(&plan, 1.0)?;
+        emitter.define(region.live.clone())?;
+        Ok(emitter.steps)
+    }
+}
+
+struct Emitter<'a, 'o> {
+    orderer: &'a mut Orderer<'o>,
+    region: &'a Region,
+    flow: &'a mut Flow,
+    steps: Vec<Step>,
+    demand: Demand,
+    may_spread: bool,
+}
+
+impl Emitter<'_, '_> {
+    #[recursive]
+    fn moves(&mut self, plan: &Plan, scale: f64) -> Result<()> {
+        let mut moves: Vec<&(Move, f64)> = plan.moves.iter().rev().collect();
+        while let Some((step, rows)) = moves.pop() {
+            if !matches!(step, Move::Filter(_)) {
+                self.prepare(step, plan.rows * scale, moves.iter().any(|(later, _)| matches!(later, Move::Merge(_))))?;
+            }
+            match step {
+                Move::Scan { node, local, keys, input_is_smaller } => self.scan(*node, local, keys, *input_is_smaller)?,
+                Move::Find { condition, finder } => self.find(*condition, *finder)?,
+                Move::Hop { hop, from, target_is_bound, rivals } => match &self.region.hops[*hop].pattern.range {
+                    Some(range) => self.walk(&self.region.hops[*hop], range, *from, *target_is_bound)?,
+                    None => self.expand(*hop, *from, *target_is_bound, rivals, &mut moves)?,
+                },
+                Move::Filter(index) => self.filter(*index)?,
+                Move::Summarize(part) => self.summarize(part)?,
+                Move::Merge(node) => self.merge(*node)?,
+            }
+            self.flow.rows = (rows * scale).max(1.0);
+        }
+        Ok(())
+    }
+
+    /// What is best done before a move that changes the number of rows.
+    fn prepare(&mut self, next: &Move, final_rows: f64, merge_follows: bool) -> Result<()> {
+        if self.may_spread && self.flow.rows >= SPREAD_ROWS && !matches!(next, Move::Merge(_)) {
+            self.may_spread = false;
+            self.push(Step::Spread);
+        }
+        // A definition is computed early if there will be more rows later, unless it is a mere read, which is
+        // cheaper to fetch than to carry.
+        if self.flow.rows < final_rows && !merge_follows && !self.flow.is_empty_row {
+            let early = self.region.definitions.iter().filter(|definition| {
+                self.region.live.contains(&definition.var)
+                    && definition.needs.is_subset(&self.flow.bound)
+                    && !matches!(definition.value.kind, ExprKind::Element(..))
+                    && (definition.needs.is_subset(&self.region.given) && self.region.conditions.is_empty() || !definition.value.can_fail())
+            });
+            self.define(early.map(|definition| definition.var).collect())?;
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, step: Step) {
+        self.flow.bound.extend(step.binds());
+        self.flow.is_empty_row = false;
+        self.steps.push(step);
+    }
+
+    /// Emits the definitions of `wanted`, and those they read, unless they are there already.
+    fn define(&mut self, mut wanted: VarSet) -> Result<()> {
+        let mut missing = Vec::new();
+        for definition in self.region.definitions.iter().rev() {
+            if wanted.contains(&definition.var) && !self.flow.bound.contains(&definition.var) {
+                wanted.extend(definition.value.free_variables());
+                missing.push(definition);
+            }
+        }
+        for definition in missing.into_iter().rev() {
+            let mut value = definition.value.clone();
+            self.orderer.subqueries(&mut value, self.flow)?;
+            self.push(Step::Define(definition.var, value));
+        }
+        Ok(())
+    }
+
+    /// A copy of `expr` that can be evaluated at this point.
+    fn ready(&mut self, expr: &Expr) -> Result<Expr> {
+        self.define(expr.free_variables())?;
+        let mut expr = expr.clone();
+        self.orderer.subqueries(&mut expr, self.flow)?;
+        Ok(expr)
+    }
+
+    fn filter(&mut self, index: usize) -> Result<()> {
+        let condition = &self.region.conditions[index];
+        let mut predicate = self.ready(&condition.predicate)?;
+        // DataFusion may merge or reorder filters, so the guards of one that can fail are repeated inside it.
+        let is_plain = |guard: &&Expr| !guard.any(&mut |expr| matches!(expr.kind, ExprKind::Subquery(..)));
+        let guards = condition.guards.iter().map(|guard| &self.region.conditions[*guard].predicate).filter(is_plain);
+        let mut branches = Vec::new();
+        for guard in guards.rev().take(MOST_GUARDS).collect::<Vec<_>>().into_iter().rev() {
+            let holds = Expr::call(Function::Coalesce, vec![self.ready(guard)?, Expr::literal(false)])?;
+            branches.extend([Expr::call(Function::Not, vec![holds])?, Expr::literal(false)]);
+        }
+        if !branches.is_empty() && predicate.as_exists().is_none() {
+            branches.push(predicate);
+            predicate = Expr::call(Function::Case, branches)?;
+        }
+        self.push(Step::Filter(predicate));
+        Ok(())
+    }
+
+    fn scan(&mut self, node: Var, local: &[usize], keys: &[usize], input_is_smaller: bool) -> Result<()> {
+        let scanned = Flow { bound: VarSet::from([node]), rows: self.orderer.statistics.nodes(&self.region.nodes[&node]), ..Flow::from_nothing() };
+        let mut steps = vec![Step::Scan(self.region.node(node))];
+        for index in local {
+            let mut predicate = self.region.conditions[*index].predicate.clone();
+            self.orderer.subqueries(&mut predicate, &scanned)?;
+            steps.push(Step::Filter(predicate));
+        }
+        self.may_spread &= !input_is_smaller;
+        if self.flow.is_empty_row && keys.is_empty() {
+            self.may_spread = false;
+            steps.into_iter().for_each(|step| self.push(step));
+            return Ok(());
+        }
+        let mut pairs = Vec::new();
+        for (input, side) in keys.iter().filter_map(|index| self.region.join_sides(&self.region.conditions[*index].predicate, node)) {
+            let key = self.orderer.variables.declare("key", side.ty.clone());
+            let mut side = side.clone();
+            self.orderer.subqueries(&mut side, &scanned)?;
+            steps.push(Step::Define(key, side));
+            pairs.push((self.ready(input)?, self.orderer.variables.expr(key)));
+        }
+        self.push(Step::Join(Join { steps, keys: pairs, input_is_smaller }));
+        Ok(())
+    }
+
+    fn find(&mut self, condition: usize, finder: usize) -> Result<()> {
+        let finder = &self.region.conditions[condition].finders[finder];
+        let probe = self.ready(&finder.probe)?;
+        if let Some(property) = finder.property.clone() {
+            self.push(Step::Seek(Seek { node: self.region.node(finder.node), property, probe, any_of: finder.any_of }));
+        } else {
+            let found = Expr { kind: ExprKind::Variable(finder.node), ty: probe.ty.clone() };
+            self.push(Step::Define(finder.node, probe));
+            self.push(Step::Filter(self.region.table_check(found, finder.node)?));
+        }
+        Ok(())
+    }
+
+    fn leg(&self, hop: usize, from: Var, rivals: &[usize]) -> Leg {
+        let pattern = &self.region.hops[hop].pattern;
+        let differs_from = rivals.iter().map(|rival| self.region.hops[*rival].pattern.var).collect();
+        Leg { from, routes: pattern.routes_from(from), relationship: pattern.var, differs_from }
+    }
+
+    /// `later` holds the remaining moves, the next one last. Those that the expansion can do itself are taken out.
+    fn expand(&mut self, hop: usize, from: Var, target_is_bound: bool, rivals: &[usize], later: &mut Vec<&(Move, f64)>) -> Result<()> {
+        let target = self.region.hops[hop].pattern.other_end(from);
+        let legs = vec![self.leg(hop, from, rivals)];
+        let mut expansion = Expansion { legs, target, target_is_bound, target_differs_from: Vec::new(), neighbours: Vec::new() };
+        if !target_is_bound && self.orderer.allows(FastPath::Intersect) {
+            for position in (0..later.len()).rev() {
+                match &later[position].0 {
+                    step if self.absorb(step, &mut expansion) => drop(later.remove(position)),
+                    Move::Filter(_) => {}
+                    _ => break,
+                }
+            }
+        }
+        // An expansion compares relationships only with those of its input, so its own are compared after it.
+        let own: Vec<Var> = expansion.legs.iter().map(|leg| leg.relationship).collect();
+        let mut checks = Vec::new();
+        for leg in &mut expansion.legs {
+            for rival in leg.differs_from.extract_if(.., |rival| own.contains(rival)) {
+                let sides = [leg.relationship, rival].map(|var| self.orderer.variables.expr(var));
+                checks.push(Step::Filter(Expr::call(Function::NotEqual, sides.into())?));
+            }
+        }
+        self.push(Step::Expand(expansion));
+        self.steps.extend(checks);
+        Ok(())
+    }
+
+    fn absorb(&self, step: &Move, expansion: &mut Expansion) -> bool {
+        let target = expansion.target;
+        let closing = |hop: &PatternHop| hop.range.is_none() && hop.left != hop.right && [hop.left, hop.right].contains(&target);
+        match step {
+            Move::Hop { hop, target_is_bound: true, rivals, .. } if closing(&self.region.hops[*hop].pattern) => {
+                expansion.legs.push(self.leg(*hop, self.region.hops[*hop].pattern.other_end(target), rivals));
+            }
+            Move::Summarize(part) => match part.moves.as_slice() {
+                // A closing hop that is only tested for is an adjacency.
+                [(Move::Hop { hop, target_is_bound: true, rivals, .. }, _)]
+                    if closing(&self.region.hops[*hop].pattern) && self.demand == Demand::Presence && rivals.is_empty() =>
+                {
+                    expansion.neighbours.push(Link::neighbour_of(&self.region.hops[*hop].pattern, false, target));
+                }
+                [(hop @ Move::Hop { .. }, _)] => return self.absorb(hop, expansion),
+                _ => return false,
+            },
+            Move::Filter(index) => match self.region.conditions[*index].link.as_ref().filter(|link| link.touches(target)) {
+                Some(Link::Differ(a, b)) => expansion.target_differs_from.push(if *a == target { *b } else { *a }),
+                Some(Link::Adjacent { hop, negated }) => expansion.neighbours.push(Link::neighbour_of(hop, *negated, target)),
+                None => return false,
+            },
+            _ => return false,
+        }
+        true
+    }
+
+    fn walk(&mut self, hop: &Hop, range: &HopRange, from: Var, target_is_bound: bool) -> Result<()> {
+        let reversed = from != hop.pattern.left;
+        let edges = range.each_step.as_ref().map(|filter| self.edges(hop, filter, reversed)).transpose()?;
+        let correlated = edges.as_ref().is_some_and(|edges| edges.correlated);
+        let search = self.region.search_for(hop, self.demand, self.orderer.fast_paths).unwrap_or(range.search);
+        let walk = Step::Paths(Box::new(PathWalk {
+            from,
+            target: self.region.node(hop.pattern.other_end(from)),
+            target_is_bound,
+            routes: hop.pattern.routes_from(from),
+            range: HopRange { search, each_step: None, ..range.clone() },
+            relationships: hop.pattern.var,
+            reversed,
+            edges,
+        }));
+        self.push(if correlated { Step::Apply { steps: vec![walk], optional: false } } else { walk });
+        Ok(())
+    }
+
+    /// The relationships that pass a step filter, planned as a pattern of one hop.
+    fn edges(&mut self, hop: &Hop, filter: &StepFilter, reversed: bool) -> Result<Edges> {
+        let StepFilter { left, relationship, right, predicate } = filter.clone();
+        self.define(predicate.free_variables())?;
+        let correlated = !predicate.free_variables().is_disjoint(&self.flow.bound);
+        let routes = hop.pattern.routes.clone();
+        let (lefts, rights): (std::collections::BTreeSet<u32>, std::collections::BTreeSet<u32>) =
+            routes.iter().map(|route| route.ends(self.orderer.statistics.schema)).unzip();
+        let nodes = [(left, lefts), (right, rights)].map(|(var, tables)| PatternNode { var, tables: tables.into_iter().collect() });
+        let hops = vec![PatternHop { var: relationship, left, right, routes, range: None }];
+        let mut steps = vec![Step::Match(Pattern { nodes: nodes.into(), hops }), Step::Filter(predicate)];
+        let start = if correlated { self.flow.subquery() } else { Flow::from_nothing() };
+        self.orderer.list(&mut steps, start, &VarSet::from([left, relationship, right]), Demand::Rows)?;
+        let (from, to) = if reversed { (right, left) } else { (left, right) };
+        Ok(Edges { steps, from, relationship, to, correlated })
+    }
+
+    fn summarize(&mut self, part: &Plan) -> Result<()> {
+        let mut flow = self.flow.subquery();
+        let scale = flow.rows / super::factorize::SAMPLE_ROWS;
+        let (region, demand) = (self.region, self.demand);
+        let mut inner = Emitter { orderer: self.orderer, region, flow: &mut flow, steps: Vec::new(), demand, may_spread: false };
+        inner.moves(part, scale)?;
+        let steps = inner.steps;
+        let step = self.orderer.summary(steps, flow.weight, false, self.flow, demand);
+        self.push(step);
+        Ok(())
+    }
+
+    fn merge(&mut self, node: Var) -> Result<()> {
+        let mut aggregates = Vec::new();
+        if self.demand == Demand::Count {
+            let mut rows = Aggregate { function: Aggregator::CountRows, arguments: Vec::new(), distinct: false };
+            let merged = self.orderer.variables.declare("weight", Type::Integer);
+            if let Some(weight) = self.flow.weight.replace(merged) {
+                weigh_aggregate(&mut rows, self.orderer.variables.expr(weight))?;
+            }
+            aggregates.push((merged, rows));
+        }
+        // Definitions do not survive it, but they read only the node and can be made again.
+        for definition in &self.region.definitions {
+            self.flow.bound.remove(&definition.var);
+        }
+        self.push(Step::Aggregate { keys: vec![node], aggregates });
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! Moves that avoid listing rows which later steps only count, or only need one of.
+//!
+//! Once some nodes are bound, the rest of a pattern falls into parts that share nothing. A part that no later step
+//! reads is replaced by its number of matches, so `k` branches cost their sum and not their product.
+
+use std::rc::Rc;
+
+use super::condition::Link;
+use super::demand::Demand;
+use super::moves::{Move, Plan, State};
+use super::search::{Goal, Search};
+use crate::FastPath;
+use crate::plan::{Var, VarSet};
+
+/// Parts are planned for this many input rows, so that estimates below one row each keep their meaning.
+pub(super) const SAMPLE_ROWS: f64 = 1000.0;
+/// Each part is searched by itself, which in a larger pattern takes longer than it is likely to save.
+const LARGEST_SPLIT_PATTERN: usize = 12;
+const JOIN_BACK_COST: f64 = 2.0;
+
+impl Search<'_> {
+    pub fn summaries(&self, state: &State, goal: Goal) -> Vec<State> {
+        if self.demand == Demand::Rows || !self.fast_paths.contains(&FastPath::Factorize) {
+            return Vec::new();
+        }
+        let is_whole_goal = |part: &VarSet| goal == Goal::Part && part.len() == state.unbound.len() && state.plan.cost == 0.0;
+        let is_affordable = |part: &VarSet| part.len() <= 2 || self.region.hops.len() <= LARGEST_SPLIT_PATTERN;
+        let parts = self.parts_of(state).into_iter();
+        let unread = parts.filter(|part| part.is_disjoint(&self.region.needed) && !is_whole_goal(part) && is_affordable(part));
+        unread.filter_map(|part| self.summarize(state, part)).collect()
+    }
+
+    /// The unbound variables, grouped by the hops and conditions that tie them together.
+    fn parts_of(&self, state: &State) -> Vec<VarSet> {
+        let hops = state.open_hops.iter().map(|index| &self.region.hops[*index]).map(|hop| {
+            let rivals = hop.rivals.iter().map(|rival| self.region.hops[*rival].pattern.var);
+            hop.pattern.outputs().chain([hop.pattern.left, hop.pattern.right]).chain(rivals).chain(hop.needs.clone()).collect()
+        });
+        let conditions = state.open_conditions.iter().map(|index| self.region.conditions[*index].needs.clone());
+        let mut parts: Vec<VarSet> = Vec::new();
+        for mut tied in hops.chain(conditions) {
+            tied.retain(|var: &Var| state.unbound.contains(var));
+            let touching: Vec<VarSet> = parts.extract_if(.., |part| !part.is_disjoint(&tied)).collect();
+            tied.extend(touching.into_iter().flatten());
+            parts.push(tied);
+        }
+        parts
+    }
+
+    fn summarize(&self, state: &State, part: VarSet) -> Option<State> {
+        let mut next = state.clone();
+        next.unbound.retain(|var| !part.contains(var));
+        let hops = next.open_hops.extract_if(.., |index| part.contains(&self.region.hops[*index].pattern.var)).collect();
+        let conditions = &self.region.conditions;
+        let conditions = next.open_conditions.extract_if(.., |index| !conditions[*index].needs.is_disjoint(&part)).collect();
+        let known = self.parts.borrow().get(&part).cloned();
+        let plan = known.unwrap_or_else(|| {
+            let plan = Plan { moves: Vec::new(), rows: SAMPLE_ROWS, cost: 0.0, demand: self.demand };
+            let start = State { plan, unbound: part.clone(), open_hops: hops, open_conditions: conditions };
+            let plan = self.complete(start, Goal::Part).map(Rc::new);
+            self.parts.borrow_mut().insert(part, plan.clone());
+            plan
+        })?;
+        let cost = self.cost_from_degrees(&plan).unwrap_or((plan.cost + plan.rows) / SAMPLE_ROWS + JOIN_BACK_COST);
+        let rows = state.plan.rows;
+        let kept = rows * (plan.rows / SAMPLE_ROWS).min(1.0);
+        next.push(Move::Summarize(plan), kept, rows * cost);
+        Some(next)
+    }
+
+    /// The cost for each row, if the plan is one expansion, which can count without listing.
+    fn cost_from_degrees(&self, plan: &Plan) -> Option<f64> {
+        let [(Move::Hop { hop, from, target_is_bound, rivals }, _), rest @ ..] = plan.moves.as_slice() else { return None };
+        let hop = Some(&self.region.hops[*hop]).filter(|hop| hop.pattern.range.is_none())?;
+        let list_cost = 0.3 * self.degree(hop, *from);
+        let mut cost = if *target_is_bound { 3.0 } else { 1.0 } + rivals.len() as f64;
+        for (step, _) in rest {
+            let Move::Filter(index) = step else { return None };
+            cost += match self.region.conditions[*index].link.as_ref()? {
+                Link::Differ(..) => 1.0,
+                Link::Adjacent { .. } => list_cost,
+            };
+        }
+        Some(cost)
+    }
+
+    /// Merges rows where many have arrived at each node and nothing else about them is still needed.
+    pub fn merge_frontier(&self, state: &mut State) {
+        if self.demand == Demand::Rows || state.open_hops.len() < 2 || !self.fast_paths.contains(&FastPath::MergeFrontier) {
+            return;
+        }
+        let region = self.region;
+        let mut needed = region.needed.clone();
+        for hop in state.open_hops.iter().map(|index| &region.hops[*index]) {
+            needed.extend(hop.needs.iter().chain([&hop.pattern.left, &hop.pattern.right]));
+            needed.extend(hop.rivals.iter().map(|rival| region.hops[*rival].pattern.var));
+        }
+        needed.extend(state.open_conditions.iter().flat_map(|index| &region.conditions[*index].needs));
+        let mut carried = needed.difference(&state.unbound);
+        if let (Some(node), None) = (carried.next(), carried.next())
+            && let Some(tables) = region.nodes.get(node)
+            && state.plan.rows > 4.0 * self.statistics.nodes(tables)
+        {
+            state.push(Move::Merge(*node), self.statistics.nodes(tables), 2.0 * state.plan.rows);
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Chooses, by estimated cost, where a pattern starts and in which order its hops and filters run.
+//!
+//! [`sequence`] walks a list of steps and cuts it into [`region`]s: runs of `MATCH`, `WHERE` and `WITH` within which
+//! everything may be reordered. For each, [`search`] finds the cheapest [`moves`], and [`emit`] turns them into steps.
+
+mod condition;
+mod demand;
+mod emit;
+mod factorize;
+mod moves;
+mod region;
+mod search;
+mod sequence;
+mod uniqueness;
+
+pub(super) use sequence::order_patterns;

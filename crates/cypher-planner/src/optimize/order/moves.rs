@@ -1,0 +1,159 @@
+//! The moves that take a partly matched region further, and what each is estimated to cost.
+
+use std::rc::Rc;
+
+use super::demand::Demand;
+use super::region::Hop;
+use super::search::Search;
+use crate::plan::{self, HopRange, Var, VarSet};
+
+/// An open range is costed as if it ended here.
+const USUAL_DEPTH: u64 = 4;
+
+#[derive(Clone)]
+pub(super) enum Move {
+    /// Joins with the nodes that pass the `local` conditions, on the `keys` conditions.
+    Scan { node: Var, local: Vec<usize>, keys: Vec<usize>, input_is_smaller: bool },
+    Find { condition: usize, finder: usize },
+    Hop { hop: usize, from: Var, target_is_bound: bool, rivals: Vec<usize> },
+    Filter(usize),
+    /// Counts, or tests for, the matches of these moves.
+    Summarize(Rc<Plan>),
+    /// Merges the rows that have the same node, which is all that is still needed.
+    Merge(Var),
+}
+
+/// Some moves, with the rows after each.
+#[derive(Clone)]
+pub(super) struct Plan {
+    pub moves: Vec<(Move, f64)>,
+    pub rows: f64,
+    pub cost: f64,
+    pub demand: Demand,
+}
+
+#[derive(Clone)]
+pub(super) struct State {
+    pub plan: Plan,
+    pub unbound: VarSet,
+    pub open_hops: Vec<usize>,
+    pub open_conditions: Vec<usize>,
+}
+
+impl State {
+    pub fn has(&self, variables: &VarSet) -> bool {
+        self.unbound.is_disjoint(variables)
+    }
+
+    pub fn push(&mut self, step: Move, rows: f64, cost: f64) {
+        // An estimate of no rows would make all later moves look free.
+        self.plan.rows = rows.clamp(1.0, 1e100);
+        self.plan.cost += cost.min(1e100);
+        self.plan.moves.push((step, self.plan.rows));
+    }
+}
+
+impl Search<'_> {
+    pub fn scan(&self, state: &State, node: Var) -> State {
+        let mut next = state.clone();
+        next.unbound.remove(&node);
+        let mut found = self.statistics.nodes(&self.region.nodes[&node]);
+        let (mut cost, mut share) = (found, 1.0);
+        let (mut local, mut keys) = (Vec::new(), Vec::new());
+        for index in state.open_conditions.iter().copied() {
+            let condition = &self.region.conditions[index];
+            if !condition.guards.is_empty() || !next.has(&condition.needs) {
+                continue;
+            }
+            if self.region.reads_only(&condition.predicate, node) {
+                cost += found * condition.cost;
+                found *= condition.selectivity;
+                local.push(index);
+            } else if self.region.join_sides(&condition.predicate, node).is_some() {
+                cost += 5.0 * (found + state.plan.rows);
+                share *= condition.selectivity;
+                keys.push(index);
+            }
+        }
+        next.open_conditions.retain(|index| !local.contains(index) && !keys.contains(index));
+        let rows = state.plan.rows * found.max(1.0) * share;
+        next.push(Move::Scan { node, local, keys, input_is_smaller: state.plan.rows <= found }, rows, cost + 2.0 * rows);
+        next
+    }
+
+    pub fn find(&self, state: &State, condition: usize, finder: usize) -> State {
+        let way = &self.region.conditions[condition].finders[finder];
+        let mut next = state.clone();
+        next.unbound.remove(&way.node);
+        next.open_conditions.retain(|index| *index != condition || !way.is_exact);
+        let tables = &self.region.nodes[&way.node];
+        let probes = state.plan.rows * if way.any_of { self.statistics.list_length(&way.probe) } else { 1.0 };
+        let rows = probes * way.property.as_ref().map_or(1.0, |name| self.statistics.nodes_per_value(tables, name));
+        next.push(Move::Find { condition, finder }, rows, 3.0 * probes + rows);
+        next
+    }
+
+    pub fn hop(&self, state: &State, index: usize, from: Var) -> State {
+        let hop = &self.region.hops[index];
+        let target = hop.pattern.other_end(from);
+        let mut next = state.clone();
+        let target_is_bound = !next.unbound.remove(&target);
+        for var in hop.pattern.outputs() {
+            next.unbound.remove(&var);
+        }
+        next.open_hops.retain(|open| *open != index);
+        let targets = self.statistics.nodes(&self.region.nodes[&target]);
+        let (fan_out, cost) = match &hop.pattern.range {
+            Some(range) => self.range_estimate(hop, range, from, target_is_bound),
+            None if target_is_bound => ((self.degree(hop, from) / targets).min(1.0), 3.0),
+            None => (self.degree(hop, from), 1.0 + self.degree(hop, from)),
+        };
+        let rivals = hop.rivals.iter().copied().filter(|rival| !state.open_hops.contains(rival)).collect();
+        let rows = state.plan.rows;
+        next.push(Move::Hop { hop: index, from, target_is_bound, rivals }, rows * fan_out, rows * cost);
+        next
+    }
+
+    pub fn degree(&self, hop: &Hop, from: Var) -> f64 {
+        self.statistics.relationships(&hop.pattern.routes) / self.statistics.nodes(&self.region.nodes[&from])
+    }
+
+    /// The rows and the cost for each input row.
+    fn range_estimate(&self, hop: &Hop, range: &HopRange, from: Var, target_is_bound: bool) -> (f64, f64) {
+        let routes = hop.pattern.routes_from(from);
+        let mut starts: Vec<u32> = routes.iter().map(|route| route.ends(self.statistics.schema).0).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        let edges = self.statistics.relationships(&routes);
+        let degree = edges / self.statistics.nodes(&starts);
+        let depth = range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(32) as i32;
+        let trails: f64 = (0..=depth).map(|hops| degree.powi(hops)).sum();
+        let targets = self.statistics.nodes(&self.region.nodes[&hop.pattern.other_end(from)]);
+        let lists_trails = matches!(self.region.search_for(hop, self.demand, self.fast_paths), Some(plan::Search::Trails | plan::Search::TrailsByLength));
+        match (lists_trails, target_is_bound) {
+            (true, false) => (trails, 3.0 * trails),
+            (true, true) => (trails / targets, 3.0 * trails),
+            (false, false) => (trails.min(targets), trails.min(edges) + trails.min(targets)),
+            (false, true) => ((trails / targets).min(1.0), 4.0 * trails.min(edges).sqrt()),
+        }
+    }
+
+    /// Applies every condition whose variables are bound: the cheapest for what it drops first.
+    pub fn filter(&self, state: &mut State) {
+        let conditions = &self.region.conditions;
+        let (mut ready, open): (Vec<usize>, _) =
+            state.open_conditions.iter().partition(|index| state.has(&conditions[**index].needs));
+        state.open_conditions = open;
+        let rank = |index: usize| match &conditions[index] {
+            condition if !condition.guards.is_empty() => f64::INFINITY,
+            condition if condition.link.is_some() => 0.0,
+            condition => condition.cost / (1.01 - condition.selectivity),
+        };
+        ready.sort_by(|a, b| rank(*a).total_cmp(&rank(*b)));
+        for index in ready {
+            let (condition, rows) = (&conditions[index], state.plan.rows);
+            let cost = if condition.link.is_some() { 0.3 } else { condition.cost };
+            state.push(Move::Filter(index), rows * condition.selectivity, rows * cost);
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Walks a list of steps, keeping track of what is bound and how many rows there are.
+
+use std::collections::HashMap;
+
+use datafusion_cypher_udfs::{Aggregator, Type};
+use recursive::recursive;
+
+use super::demand::{Demand, weigh_aggregate};
+use super::region::Region;
+use super::search::Search;
+use crate::optimize::Statistics;
+use crate::plan::{Aggregate, Expr, ExprKind, Step, SubqueryKind, Var, VarSet, Variables, Weigh, liveness};
+use crate::{FastPath, Result};
+
+/// Returns the estimated work, in rows.
+pub(in crate::optimize) fn order_patterns(
+    steps: &mut Vec<Step>,
+    results: &VarSet,
+    variables: &mut Variables,
+    statistics: &Statistics,
+    fast_paths: &[FastPath],
+) -> Result<f64> {
+    let mut orderer = Orderer { variables, statistics, fast_paths, list_lengths: HashMap::new(), work: 0.0 };
+    orderer.list(steps, Flow::from_nothing(), results, Demand::Rows)?;
+    Ok(orderer.work)
+}
+
+pub(super) struct Orderer<'a> {
+    pub variables: &'a mut Variables,
+    pub statistics: &'a Statistics<'a>,
+    pub fast_paths: &'a [FastPath],
+    /// The estimated lengths of collected lists.
+    list_lengths: HashMap<Var, f64>,
+    pub work: f64,
+}
+
+/// The rows between two steps.
+#[derive(Clone)]
+pub(super) struct Flow {
+    pub bound: VarSet,
+    pub rows: f64,
+    /// How many rows each row stands for.
+    pub weight: Option<Var>,
+    pub in_subquery: bool,
+    /// No step has run, and there is no outer row.
+    pub is_empty_row: bool,
+}
+
+impl Flow {
+    pub fn from_nothing() -> Self {
+        Self { bound: VarSet::new(), rows: 1.0, weight: None, in_subquery: false, is_empty_row: true }
+    }
+
+    pub fn subquery(&self) -> Self {
+        Self { weight: None, in_subquery: true, is_empty_row: false, ..self.clone() }
+    }
+}
+
+impl Orderer<'_> {
+    pub fn allows(&self, fast_path: FastPath) -> bool {
+        self.fast_paths.contains(&fast_path)
+    }
+
+    #[recursive]
+    pub fn list(&mut self, steps: &mut Vec<Step>, mut flow: Flow, needed: &VarSet, demand: Demand) -> Result<Flow> {
+        let live = liveness(steps, needed.clone());
+        let mut demands = vec![demand; steps.len() + 1];
+        for (position, step) in steps.iter().enumerate().rev() {
+            demands[position] = demands[position + 1].before(step);
+        }
+        let total = steps.len();
+        let mut rest = std::mem::take(steps).into_iter();
+        loop {
+            let length = Region::length_at_start(rest.as_slice());
+            let after = total - rest.len() + length.max(1);
+            if length > 0 {
+                let region = Region::new(rest.by_ref().take(length), &flow.bound, &live[after], self)?;
+                let search = Search::new(&region, self.statistics, self.fast_paths, demands[after]);
+                let plan = search.cheapest(&flow)?;
+                self.work += plan.cost;
+                steps.extend(self.emit_region(&region, plan, &mut flow)?);
+            } else if let Some(step) = rest.next() {
+                steps.extend(self.step(step, &mut flow, &live[after], demands[after])?);
+                self.work += flow.rows;
+            } else {
+                return Ok(flow);
+            }
+            flow.is_empty_row = steps.is_empty() && flow.is_empty_row;
+        }
+    }
+
+    fn step(&mut self, mut step: Step, flow: &mut Flow, live: &VarSet, demand: Demand) -> Result<Option<Step>> {
+        for expr in step.expressions_mut() {
+            self.subqueries(expr, flow)?;
+        }
+        match &mut step {
+            Step::Unwind(_, list) => {
+                let collected = list.as_variable().and_then(|var| self.list_lengths.get(&var).copied());
+                flow.rows *= collected.unwrap_or_else(|| self.statistics.list_length(list)).max(1.0);
+            }
+            Step::Aggregate { keys, aggregates } => self.aggregate(keys, aggregates, flow)?,
+            Step::Slice { limit: Some(limit), .. } if !flow.in_subquery => flow.rows = flow.rows.min(*limit as f64).max(1.0),
+            Step::Apply { steps, optional } => {
+                let is_unread = steps.iter().flat_map(Step::binds).all(|var| flow.bound.contains(&var) || !live.contains(&var));
+                if is_unread && demand != Demand::Rows && self.allows(FastPath::Factorize) {
+                    return self.summarize(std::mem::take(steps), *optional, flow, demand);
+                }
+                let demand = if demand == Demand::Presence { demand } else { Demand::Rows };
+                let inner = self.list(steps, flow.subquery(), live, demand)?;
+                flow.rows = if *optional { inner.rows.max(flow.rows) } else { inner.rows };
+            }
+            Step::Union { branches, .. } => {
+                let mut rows = 0.0;
+                let demand = if demand == Demand::Presence { demand } else { Demand::Rows };
+                for (steps, outputs) in branches {
+                    rows += self.list(steps, flow.clone(), &outputs.iter().copied().collect(), demand)?.rows;
+                }
+                flow.rows = rows;
+            }
+            _ => {}
+        }
+        flow.bound.extend(step.binds());
+        Ok(Some(step))
+    }
+
+    fn aggregate(&mut self, keys: &[Var], aggregates: &mut [(Var, Aggregate)], flow: &mut Flow) -> Result<()> {
+        let values = keys.iter().map(|key| match self.variables.ty(*key) {
+            Type::Node(tables) => self.statistics.nodes(tables.numbers()),
+            _ => flow.rows.sqrt(),
+        });
+        let groups = if flow.in_subquery { flow.rows } else { values.product::<f64>().min(flow.rows) };
+        let weight = flow.weight.take();
+        for (var, call) in aggregates {
+            if call.function == Aggregator::Collect {
+                self.list_lengths.insert(*var, flow.rows / groups);
+            }
+            if let Some(weight) = weight {
+                weigh_aggregate(call, self.variables.expr(weight))?;
+            }
+        }
+        self.work += flow.rows;
+        flow.rows = groups;
+        Ok(())
+    }
+
+    /// Replaces a subquery whose variables nothing reads by its effect on the number of rows.
+    fn summarize(&mut self, mut steps: Vec<Step>, optional: bool, flow: &mut Flow, demand: Demand) -> Result<Option<Step>> {
+        if demand == Demand::Presence && optional {
+            return Ok(None);
+        }
+        let inner_weight = self.summarized(&mut steps, flow, demand)?;
+        Ok(Some(self.summary(steps, inner_weight, optional, flow, demand)))
+    }
+
+    /// The step that multiplies each row's weight by the rows of `steps`, or keeps the rows that have one.
+    pub fn summary(&mut self, steps: Vec<Step>, inner_weight: Option<Var>, optional: bool, flow: &mut Flow, demand: Demand) -> Step {
+        if demand == Demand::Presence {
+            return Step::Filter(Expr::exists(steps));
+        }
+        let product = self.variables.declare("weight", Type::Integer);
+        Step::Weigh(Weigh { steps, inner_weight, weight: flow.weight.replace(product), product, optional })
+    }
+
+    /// Orders a subquery that is only counted or tested, and returns the weight of its rows.
+    fn summarized(&mut self, steps: &mut Vec<Step>, outer: &Flow, demand: Demand) -> Result<Option<Var>> {
+        let mut weight = self.list(steps, outer.subquery(), &VarSet::new(), demand)?.weight;
+        // A summary of a summary is the inner one.
+        match steps.as_mut_slice() {
+            [Step::Weigh(weigh)] if !weigh.optional => {
+                weight = weigh.inner_weight;
+                *steps = std::mem::take(&mut weigh.steps);
+            }
+            [Step::Filter(Expr { kind: ExprKind::Subquery(SubqueryKind::Exists, inner), .. })] if demand == Demand::Presence => {
+                *steps = std::mem::take(inner);
+            }
+            _ => {}
+        }
+        Ok(weight)
+    }
+
+    /// Orders the subqueries inside an expression.
+    #[recursive]
+    pub fn subqueries(&mut self, expr: &mut Expr, flow: &Flow) -> Result<()> {
+        let ExprKind::Subquery(kind, steps) = &mut expr.kind else {
+            return expr.children_mut().into_iter().try_for_each(|child| self.subqueries(child, flow));
+        };
+        match *kind {
+            SubqueryKind::Exists => {
+                self.summarized(steps, flow, Demand::Presence)?;
+            }
+            SubqueryKind::Count => {
+                *kind = self.summarized(steps, flow, Demand::Count)?.map_or(*kind, SubqueryKind::WeightedCount);
+            }
+            SubqueryKind::Collect(var) | SubqueryKind::WeightedCount(var) => {
+                self.list(steps, flow.subquery(), &VarSet::from([var]), Demand::Rows)?;
+            }
+        }
+        Ok(())
+    }
+}

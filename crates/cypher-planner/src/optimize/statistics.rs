@@ -1,0 +1,148 @@
+//! Estimates from table sizes, average degrees and distinct values. They steer the order of work and nothing else.
+
+use std::collections::BTreeMap;
+
+use datafusion_cypher_udfs::{Function, Type, Value};
+use recursive::recursive;
+
+use crate::index::GraphIndex;
+use crate::plan::{Access, Expr, ExprKind, Query, Route, any_expression};
+use crate::schema::GraphSchema;
+use crate::{Parameters, Result};
+
+const USUAL_LIST_LENGTH: f64 = 10.0;
+
+pub(crate) struct Statistics<'a> {
+    pub schema: &'a GraphSchema,
+    /// By node table and property, for the properties that the query compares for equality.
+    distinct: BTreeMap<(u32, String), f64>,
+    parameter_lengths: Vec<Option<usize>>,
+}
+
+impl<'a> Statistics<'a> {
+    pub async fn gather(
+        query: &Query,
+        parameters: &Parameters,
+        schema: &'a GraphSchema,
+        index: Option<&GraphIndex>,
+    ) -> Result<Self> {
+        let length = |name: &String| match parameters.get(name) {
+            Some(Value::List(items)) => Some(items.len()),
+            _ => None,
+        };
+        let parameter_lengths = query.parameters.iter().map(|(name, _)| length(name)).collect();
+        let mut statistics = Self { schema, distinct: BTreeMap::new(), parameter_lengths };
+        let Some(index) = index else { return Ok(statistics) };
+        for (table, property) in compared_properties(query) {
+            let known = statistics.is_key(table, &property) || statistics.distinct.contains_key(&(table, property.clone()));
+            if !known
+                && statistics.can_seek(&[table], &property)
+                && let Some(column) = index.node_property(schema, table, &property)?
+            {
+                statistics.distinct.insert((table, property), column.distinct_estimate().await? as f64);
+            }
+        }
+        Ok(statistics)
+    }
+
+    pub fn nodes(&self, tables: &[u32]) -> f64 {
+        tables.iter().map(|table| self.schema.nodes[*table as usize].table.rows as f64).sum::<f64>().max(1.0)
+    }
+
+    pub fn relationships(&self, routes: &[Route]) -> f64 {
+        routes.iter().map(|route| self.schema.edge_sets[route.edge_set as usize].rows as f64).sum()
+    }
+
+    pub fn is_key(&self, table: u32, property: &str) -> bool {
+        let node = &self.schema.nodes[table as usize];
+        node.table.properties.get(property).is_some_and(|column| column.field.name() == node.key.field.name())
+    }
+
+    /// Whether the property has a type that is indexed, in each of the tables that has it.
+    pub fn can_seek(&self, tables: &[u32], property: &str) -> bool {
+        let mut columns = tables.iter().filter_map(|table| self.schema.nodes[*table as usize].table.properties.get(property));
+        columns.all(|column| matches!(column.ty, Type::Integer | Type::String | Type::Bytes))
+    }
+
+    /// How many nodes have any one value of the property.
+    pub fn nodes_per_value(&self, tables: &[u32], property: &str) -> f64 {
+        let having = tables.iter().filter(|table| self.schema.nodes[**table as usize].table.properties.contains_key(property));
+        let per_table = having.map(|&table| {
+            let rows = self.nodes(&[table]);
+            match self.distinct.get(&(table, property.to_owned())) {
+                _ if self.is_key(table, property) => 1.0 / tables.len() as f64,
+                Some(distinct) => rows / distinct.max(1.0),
+                None => rows.sqrt(),
+            }
+        });
+        per_table.sum()
+    }
+
+    pub fn list_length(&self, list: &Expr) -> f64 {
+        match &list.kind {
+            ExprKind::Call(Function::List, items) => items.len() as f64,
+            ExprKind::Literal(Value::List(items)) => items.len() as f64,
+            ExprKind::Parameter(index) => self.parameter_lengths[*index].map_or(USUAL_LIST_LENGTH, |length| length as f64),
+            _ => USUAL_LIST_LENGTH,
+        }
+    }
+
+    /// The share of rows that pass.
+    #[recursive]
+    pub fn selectivity(&self, predicate: &Expr) -> f64 {
+        let share = match &predicate.kind {
+            ExprKind::Call(function, arguments) => match (function, arguments.as_slice()) {
+                (Function::And, _) => arguments.iter().map(|part| self.selectivity(part)).product(),
+                (Function::Or, _) => arguments.iter().map(|part| self.selectivity(part)).sum(),
+                (Function::Not, [operand]) => (1.0 - self.selectivity(operand)).max(0.1),
+                (Function::Equal, [left, right]) => self.equality(left).min(self.equality(right)),
+                (Function::In, [item, list]) => (self.equality(item) * self.list_length(list)).min(0.5),
+                (Function::NotEqual | Function::IsNotNull | Function::InTables(_), _) => 0.95,
+                (Function::StartsWith | Function::EndsWith | Function::Contains | Function::Matches, _) => 0.05,
+                _ => 0.4,
+            },
+            ExprKind::Element(Access::HasLabel(label), operand) => match &operand.ty {
+                Type::Node(tables) => self.labelled(tables.numbers(), label) / self.nodes(tables.numbers()),
+                _ => 0.5,
+            },
+            _ => 0.5,
+        };
+        share.clamp(1e-12, 1.0)
+    }
+
+    fn equality(&self, side: &Expr) -> f64 {
+        match (&side.kind, &side.ty) {
+            (_, Type::Node(tables)) => 1.0 / self.nodes(tables.numbers()),
+            (_, Type::Boolean) => 0.5,
+            (ExprKind::Element(Access::Property(name), operand), _) => match &operand.ty {
+                Type::Node(tables) => self.nodes_per_value(tables.numbers(), name) / self.nodes(tables.numbers()),
+                _ => 0.05,
+            },
+            (ExprKind::Element(Access::ElementId, _), _) => 1e-6,
+            (ExprKind::Literal(_) | ExprKind::Parameter(_), _) => 1.0,
+            _ => 0.1,
+        }
+    }
+
+    fn labelled(&self, tables: &[u32], label: &String) -> f64 {
+        let rows = tables.iter().map(|table| &self.schema.nodes[*table as usize]).map(|node| {
+            if node.labels.contains(label) { node.table.rows } else { node.column_labels.get(label).copied().unwrap_or(0) }
+        });
+        rows.sum::<usize>() as f64
+    }
+}
+
+fn compared_properties(query: &Query) -> Vec<(u32, String)> {
+    let mut compared = Vec::new();
+    any_expression(&query.steps, &mut |expr| {
+        for side in expr.arguments_of(&Function::Equal).or(expr.arguments_of(&Function::In)).unwrap_or_default() {
+            if let ExprKind::Element(Access::Property(name), operand) = &side.kind
+                && let Type::Node(tables) = &operand.ty
+            {
+                compared.extend(tables.numbers().iter().map(|table| (*table, name.clone())));
+            }
+        }
+        false
+    });
+    compared
+}

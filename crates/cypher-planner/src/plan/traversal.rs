@@ -1,0 +1,85 @@
+//! The steps that a pattern becomes once it has an order.
+
+use super::{Expr, HopRange, PatternNode, Route, Step, Var};
+
+/// The nodes whose property equals `probe`, or any item of it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Seek {
+    pub node: PatternNode,
+    pub property: String,
+    pub probe: Expr,
+    pub any_of: bool,
+}
+
+/// Pairs each row with the rows of `steps`, which start from nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Join {
+    pub steps: Vec<Step>,
+    /// Values that must be equal: one of the input, one of `steps`.
+    pub keys: Vec<(Expr, Expr)>,
+    pub input_is_smaller: bool,
+}
+
+/// Fixed hops that all end at one node.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Expansion {
+    pub legs: Vec<Leg>,
+    pub target: Var,
+    pub target_is_bound: bool,
+    pub target_differs_from: Vec<Var>,
+    pub neighbours: Vec<Neighbour>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Leg {
+    pub from: Var,
+    pub routes: Vec<Route>,
+    pub relationship: Var,
+    pub differs_from: Vec<Var>,
+}
+
+/// A node from which the target must, or must not, be one hop away.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Neighbour {
+    pub from: Var,
+    pub routes: Vec<Route>,
+    pub negated: bool,
+}
+
+/// A hop range, searched from one of its ends.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct PathWalk {
+    pub from: Var,
+    pub target: PatternNode,
+    pub target_is_bound: bool,
+    pub routes: Vec<Route>,
+    /// Its step filter has become `edges`.
+    pub range: HopRange,
+    pub relationships: Var,
+    /// The search starts at the pattern's right end.
+    pub reversed: bool,
+    pub edges: Option<Edges>,
+}
+
+/// The only relationships that a search may use.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Edges {
+    pub steps: Vec<Step>,
+    pub from: Var,
+    pub relationship: Var,
+    pub to: Var,
+    /// The steps start from the outer row of the enclosing subquery, not from nothing.
+    pub correlated: bool,
+}
+
+/// Counts the rows that `steps` give instead of listing them: `product = weight * count`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Weigh {
+    pub steps: Vec<Step>,
+    /// How many rows each row of `steps` stands for.
+    pub inner_weight: Option<Var>,
+    pub weight: Option<Var>,
+    pub product: Var,
+    /// A row with a count of zero counts as one, instead of being dropped.
+    pub optional: bool,
+}

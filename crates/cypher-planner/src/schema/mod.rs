@@ -1,0 +1,13 @@
+//! A graph as a view over tables: how users declare it, and what is known of it once it is checked.
+
+mod columns;
+mod counts;
+mod definition;
+mod describe;
+mod model;
+mod resolve;
+
+pub use definition::{NodeTable, RelationshipTable};
+pub use describe::{GraphDescription, NodeDescription, RelationshipDescription};
+pub use model::GraphSchema;
+pub(crate) use model::{EdgeSet, Endpoint, NodeSchema, RelationshipSchema, TableColumn, TableSchema};

@@ -1,0 +1,122 @@
+//! Turns the gathered values of each group into its result.
+
+use std::cmp::Ordering;
+use std::num::NonZeroI64;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, ListArray, UInt32Array};
+use arrow::compute::take;
+
+use super::Aggregator;
+use super::sum::narrow;
+use crate::error::Result;
+use crate::temporal::Duration;
+use crate::value::array_to_values;
+use crate::value::keys::canonical;
+use crate::{CypherError, Type, Value, values_to_array};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Finish {
+    pub aggregator: Aggregator,
+    /// The types of the value and, for a percentile, of the fraction.
+    pub arguments: Vec<Type>,
+    pub result: Type,
+}
+
+impl Finish {
+    /// `lists` holds a list of each argument for each group, with no null values.
+    pub fn apply(&self, lists: &[ListArray]) -> Result<ArrayRef> {
+        let groups = lists[0].offsets().windows(2).map(|bounds| bounds[0] as usize..bounds[1] as usize);
+        match self.aggregator {
+            Aggregator::Collect => return Ok(Arc::new(lists[0].clone())),
+            Aggregator::Min | Aggregator::Max => {
+                let sole_rows: UInt32Array = groups.map(|mut rows| rows.next().map(|row| row as u32)).collect();
+                return Ok(take(lists[0].values(), &sole_rows, None)?);
+            }
+            _ => {}
+        }
+        let results = groups.map(|rows| {
+            let Some(count) = NonZeroI64::new(rows.len() as i64) else {
+                return Ok(self.aggregator.of_no_rows(&self.result));
+            };
+            let mut values = array_to_values(&lists[0].values().slice(rows.start, rows.len()), &self.arguments[0])?;
+            match self.aggregator {
+                Aggregator::Sum | Aggregator::Avg => self.sum_or_mean(&values, count),
+                Aggregator::StDev | Aggregator::StDevP => self.deviation(&values),
+                _ => {
+                    self.percentile(&mut values, &Value::from_array(lists[1].values(), &self.arguments[1], rows.start)?)
+                }
+            }
+        });
+        values_to_array(&results.collect::<Result<Vec<_>>>()?, &self.result)
+    }
+
+    fn sum_or_mean(&self, values: &[Value], count: NonZeroI64) -> Result<Value> {
+        let mean = self.aggregator == Aggregator::Avg;
+        if let Some(Value::Duration(_)) = values.first() {
+            let total = values.iter().try_fold(Duration::default(), |total, value| match value {
+                Value::Duration(duration) => total.plus(*duration),
+                other => Err(self.rejects(other, "only durations, or only numbers")),
+            })?;
+            return Ok(if mean { total.divided_by(count)? } else { total }.into());
+        }
+        let (mut integers, mut floats) = (0_i128, None);
+        for value in values {
+            match value {
+                Value::Integer(integer) => integers += i128::from(*integer),
+                Value::Float(float) => *floats.get_or_insert(0.0) += float,
+                other => return Err(self.rejects(other, "only numbers, or only durations")),
+            }
+        }
+        Ok(match floats {
+            _ if mean => Value::Float((integers as f64 + floats.unwrap_or(0.0)) / count.get() as f64),
+            Some(floats) => Value::Float(integers as f64 + floats),
+            None => Value::Integer(narrow(integers)?),
+        })
+    }
+
+    fn deviation(&self, values: &[Value]) -> Result<Value> {
+        let numbers = values.iter().map(|value| self.number(value)).collect::<Result<Vec<_>>>()?;
+        let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
+        let squares: f64 = numbers.iter().map(|number| (number - mean).powi(2)).sum();
+        let freedom = numbers.len() - usize::from(self.aggregator == Aggregator::StDev);
+        Ok(Value::Float(if numbers.len() < 2 { 0.0 } else { (squares / freedom as f64).sqrt() }))
+    }
+
+    fn percentile(&self, values: &mut [Value], fraction: &Value) -> Result<Value> {
+        let share = self.number(fraction)?;
+        if !(0.0..=1.0).contains(&share) {
+            let name = self.aggregator.name();
+            return Err(CypherError::out_of_range(format!("{name}() takes a percentile from 0 to 1, not {fraction}")));
+        }
+        values.iter().try_for_each(|value| self.number(value).map(drop))?;
+        if self.aggregator == Aggregator::PercentileDisc {
+            let rank = ((share * values.len() as f64).ceil() as usize).max(1);
+            return Ok(values.select_nth_unstable_by(rank - 1, order).1.clone());
+        }
+        let position = share * (values.len() - 1) as f64;
+        let (_, below, greater) = values.select_nth_unstable_by(position as usize, order);
+        let (below, weight) = (self.number(below)?, position.fract());
+        Ok(Value::Float(match greater.iter().min_by(|a, b| order(a, b)).and_then(Value::as_f64) {
+            Some(above) if weight > 0.0 && above != below => below * (1.0 - weight) + above * weight,
+            _ => below,
+        }))
+    }
+
+    fn number(&self, value: &Value) -> Result<f64> {
+        value.as_f64().ok_or_else(|| self.rejects(value, "numbers"))
+    }
+
+    fn rejects(&self, value: &Value, wanted: &str) -> CypherError {
+        CypherError::wrong_type(format!("{}() takes {wanted}, but found {}", self.aggregator.name(), value.type_name()))
+    }
+}
+
+/// `ORDER BY`'s order of numbers, without building keys where both are of one type.
+fn order(a: &Value, b: &Value) -> Ordering {
+    match (a, b) {
+        (Value::Integer(a), Value::Integer(b)) => a.cmp(b),
+        (Value::Float(a), Value::Float(b)) => canonical(*a).total_cmp(&canonical(*b)),
+        _ => a.key().cmp(&b.key()),
+    }
+}

@@ -1,0 +1,148 @@
+//! Cypher's aggregating functions.
+
+mod finish;
+mod gather;
+mod sum;
+mod udaf;
+
+use arrow::datatypes::DataType;
+use datafusion_expr::{Expr, cast, lit};
+use datafusion_functions_aggregate::expr_fn::{avg, count, count_distinct, max, min};
+
+use crate::error::Result;
+use crate::{Type, Typed, Value, signature};
+use gather::{Keep, Selection};
+use udaf::Udaf;
+
+/// An aggregating function. All but [`CountRows`](Self::CountRows) skip nulls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Aggregator {
+    /// `count(*)`
+    CountRows,
+    /// The number of values.
+    Count,
+    /// The sum of numbers or durations. An integer sum that does not fit is an error.
+    Sum,
+    /// The mean of numbers or durations.
+    Avg,
+    /// The first value in `ORDER BY`'s order.
+    Min,
+    /// The last value in `ORDER BY`'s order.
+    Max,
+    /// The values as a list.
+    Collect,
+    /// The standard deviation of a sample.
+    StDev,
+    /// The standard deviation of a population.
+    StDevP,
+    /// A percentile from 0 to 1, interpolated between the two nearest values.
+    PercentileCont,
+    /// The smallest value that at least a given fraction of the values do not exceed.
+    PercentileDisc,
+}
+
+impl Aggregator {
+    /// The aggregating function of this name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        use Aggregator::*;
+        let all = [Count, Sum, Avg, Min, Max, Collect, StDev, StDevP, PercentileCont, PercentileDisc];
+        all.into_iter().find(|aggregator| aggregator.name().eq_ignore_ascii_case(name))
+    }
+
+    /// Its name in a query.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::CountRows | Self::Count => "count",
+            Self::Sum => "sum",
+            Self::Avg => "avg",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::Collect => "collect",
+            Self::StDev => "stDev",
+            Self::StDevP => "stDevP",
+            Self::PercentileCont => "percentileCont",
+            Self::PercentileDisc => "percentileDisc",
+        }
+    }
+
+    /// The type of the result, or why the arguments are wrong.
+    pub fn result_type(&self, arguments: &[Type]) -> Result<Type> {
+        let arity = match self {
+            Self::CountRows => 0,
+            Self::PercentileCont | Self::PercentileDisc => 2,
+            _ => 1,
+        };
+        signature::check(self.name(), arity..=arity, arguments, |_, ty| match self {
+            Self::CountRows | Self::Count | Self::Min | Self::Max | Self::Collect => true,
+            Self::Sum | Self::Avg => ty.is_number() || *ty == Type::Duration,
+            Self::StDev | Self::StDevP | Self::PercentileCont | Self::PercentileDisc => ty.is_number(),
+        })?;
+        Ok(match (self, arguments.first()) {
+            (Self::CountRows | Self::Count, _) | (Self::Sum, Some(Type::Null)) => Type::Integer,
+            (Self::Collect, Some(ty)) => Type::list(ty.clone()),
+            (Self::Sum | Self::Min | Self::Max | Self::PercentileDisc, Some(ty)) => ty.clone(),
+            (Self::Avg, Some(ty @ (Type::Duration | Type::Any))) => ty.clone(),
+            _ => Type::Float,
+        })
+    }
+
+    /// One [`Expr::AggregateFunction`]. `order` is a `UInt64` position for each row, which orders a collected list.
+    /// `distinct` keeps the first of the values that are equivalent.
+    pub fn call(&self, arguments: Vec<Typed>, distinct: bool, order: Option<Expr>) -> Result<Typed> {
+        let result = self.result_type(&arguments.iter().map(|argument| argument.ty.clone()).collect::<Vec<_>>())?;
+        let mut arguments = arguments.into_iter();
+        let Some(value) = arguments.next() else { return Ok(Typed::new(count(lit(1_i64)), result)) };
+        // DataFusion's minimum and maximum of floats depend on where in the input a NaN stands.
+        let arrow_orders = matches!(
+            value.ty,
+            Type::Null | Type::Boolean | Type::Integer | Type::String | Type::Bytes | Type::Date | Type::LocalTime
+        );
+        let expr = match self {
+            Self::Count if distinct => count_distinct(value.group_key()),
+            Self::Count => count(value.expr),
+            Self::Min if arrow_orders => min(value.expr),
+            Self::Max if arrow_orders => max(value.expr),
+            Self::Avg if !distinct && value.ty.is_number() => avg(cast(value.expr, DataType::Float64)),
+            Self::Sum if value.ty == Type::Null => self.own(value.cast(&result)?, None, distinct, None, &result)?,
+            _ => self.own(value, arguments.next(), distinct, order.filter(|_| *self == Self::Collect), &result)?,
+        };
+        Ok(Typed::new(expr, result))
+    }
+
+    fn own(
+        self,
+        value: Typed,
+        fraction: Option<Typed>,
+        distinct: bool,
+        order: Option<Expr>,
+        result: &Type,
+    ) -> Result<Expr> {
+        let (keep, key) = match self {
+            Self::Min => (Keep::Least, Some(value.clone().sort_key())),
+            Self::Max => (Keep::Greatest, Some(value.clone().sort_key())),
+            _ if distinct => (Keep::Distinct, Some(value.clone().group_key())),
+            _ => (Keep::All, None),
+        };
+        let key = key.filter(|key| *key != value.expr);
+        let (mut exprs, types): (Vec<_>, _) =
+            [value].into_iter().chain(fraction).map(|typed| (typed.expr, typed.ty)).unzip();
+        let mut add = |expr| {
+            exprs.push(expr);
+            exprs.len() - 1
+        };
+        let selection = Selection { keep, key: key.map_or(0, &mut add), position: order.map(add) };
+        Ok(Udaf::new(self, types, result.clone(), selection).call(exprs))
+    }
+
+    /// The result over no rows, given the type of the result.
+    pub fn of_no_rows(&self, result: &Type) -> Value {
+        match (self, result) {
+            (Self::Sum, Type::Float) | (Self::StDev | Self::StDevP, _) => Value::Float(0.0),
+            (Self::Sum, Type::Duration) => Value::Duration(Default::default()),
+            (Self::CountRows | Self::Count | Self::Sum, _) => Value::Integer(0),
+            (Self::Collect, _) => Value::List(Vec::new()),
+            _ => Value::Null,
+        }
+    }
+}

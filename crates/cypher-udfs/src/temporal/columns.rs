@@ -1,0 +1,136 @@
+//! Converts between Arrow's own temporal types and the layouts of Cypher's.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, StringArray};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{
+    ArrowPrimitiveType, DataType, Date64Type, Int64Type, IntervalDayTimeType, IntervalMonthDayNanoType, IntervalUnit,
+    IntervalYearMonthType, TimeUnit, TimestampNanosecondType,
+};
+
+use super::calendar::Day;
+use super::component::{in_units, try_integers};
+use super::zone::Zone;
+use super::{
+    Date, DateTime, Duration, Layout, LocalDateTime, LocalTime, NANOS_PER_SECOND, Result, SECONDS_PER_DAY, Time,
+};
+use crate::{CypherError, Type};
+
+/// The Cypher type of a column, if it is temporal.
+pub(crate) fn column_type(data_type: &DataType) -> Option<Type> {
+    Some(match data_type {
+        DataType::Date32 | DataType::Date64 => Type::Date,
+        DataType::Time32(_) | DataType::Time64(_) => Type::LocalTime,
+        DataType::Timestamp(_, None) => Type::LocalDateTime,
+        DataType::Timestamp(_, Some(_)) => Type::DateTime,
+        DataType::Duration(_) | DataType::Interval(_) => Type::Duration,
+        _ => return None,
+    })
+}
+
+/// The same values in the layout of their [`column_type`].
+pub(crate) fn import(array: &ArrayRef) -> Result<ArrayRef> {
+    let cast = |to: &DataType| cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() });
+    match array.data_type() {
+        DataType::Date32 => Ok(array.clone()),
+        DataType::Date64 => convert(array.as_primitive::<Date64Type>(), |millis| {
+            Date::of(Day(millis.div_euclid(SECONDS_PER_DAY * 1000)))
+        }),
+        DataType::Time32(_) | DataType::Time64(_) => Ok(cast(&LocalTime::data_type())?),
+        DataType::Timestamp(unit, zone) => {
+            let ticks = cast(&DataType::Int64)?;
+            let local = |ticks: i64| {
+                let (seconds, nanos) = split(ticks, *unit);
+                LocalDateTime::from_epoch(seconds, nanos)
+            };
+            // Arrow writers spell a plain instant "UTC"; it must equal the same instant written with `Z`.
+            let zone = match zone.as_deref() {
+                None => return convert(ticks.as_primitive::<Int64Type>(), local),
+                Some("UTC" | "Etc/UTC" | "utc") => Zone::UTC,
+                Some(name) => name.parse()?,
+            };
+            convert(ticks.as_primitive::<Int64Type>(), |ticks| Ok(DateTime::at(local(ticks)?, zone)))
+        }
+        DataType::Duration(unit) => convert(cast(&DataType::Int64)?.as_primitive::<Int64Type>(), |ticks| {
+            let (seconds, nanos) = split(ticks, *unit);
+            Duration::new(0, 0, seconds, nanos)
+        }),
+        DataType::Interval(IntervalUnit::YearMonth) => {
+            convert(array.as_primitive::<IntervalYearMonthType>(), |months| Duration::new(months.into(), 0, 0, 0))
+        }
+        DataType::Interval(IntervalUnit::DayTime) => convert(array.as_primitive::<IntervalDayTimeType>(), |span| {
+            Duration::new(0, span.days.into(), 0, i64::from(span.milliseconds) * 1_000_000)
+        }),
+        DataType::Interval(IntervalUnit::MonthDayNano) => {
+            convert(array.as_primitive::<IntervalMonthDayNanoType>(), |span| {
+                Duration::new(span.months.into(), span.days.into(), 0, span.nanoseconds)
+            })
+        }
+        other => Err(CypherError::internal(format!("{other} is not a temporal type"))),
+    }
+}
+
+/// Seconds and nanoseconds.
+#[inline]
+fn split(ticks: i64, unit: TimeUnit) -> (i64, i64) {
+    match unit {
+        TimeUnit::Second => (ticks, 0),
+        TimeUnit::Millisecond => (ticks / 1000, ticks % 1000 * 1_000_000),
+        TimeUnit::Microsecond => (ticks / 1_000_000, ticks % 1_000_000 * 1000),
+        TimeUnit::Nanosecond => (0, ticks),
+    }
+}
+
+pub(super) fn convert<A: ArrowPrimitiveType, T: Layout>(
+    array: &PrimitiveArray<A>,
+    make: impl Fn(A::Native) -> Result<T>,
+) -> Result<ArrayRef> {
+    let mut failure = None;
+    let converted = T::to_array(array.iter().map(|value| make(value?).map_err(|error| failure = Some(error)).ok()));
+    failure.map_or(Ok(converted), Err)
+}
+
+/// The type that [`export`] gives, if `ty` is temporal. Arrow has no time with an offset, and Parquet no interval
+/// with nanoseconds, so those two become text.
+pub(crate) fn export_type(ty: &Type) -> Option<DataType> {
+    Some(match ty {
+        Type::Date | Type::LocalTime => ty.data_type(),
+        Type::LocalDateTime => DataType::Timestamp(TimeUnit::Nanosecond, None),
+        Type::DateTime => DataType::Timestamp(TimeUnit::Nanosecond, Some("UTC".into())),
+        Type::Time | Type::Duration => DataType::Utf8,
+        _ => return None,
+    })
+}
+
+/// The same values in a type that every Arrow reader knows. A `DateTime` keeps its instant but not its zone.
+pub(crate) fn export(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+    match ty {
+        Type::LocalDateTime => Ok(Arc::new(timestamps(array, |local: LocalDateTime| local)?)),
+        Type::DateTime => Ok(Arc::new(timestamps(array, DateTime::utc)?.with_timezone("UTC"))),
+        Type::Time => texts::<Time>(array),
+        Type::Duration => texts::<Duration>(array),
+        _ => Ok(array.clone()),
+    }
+}
+
+fn timestamps<T: Layout + Display>(
+    array: &dyn Array,
+    since_epoch: impl Fn(T) -> LocalDateTime,
+) -> Result<PrimitiveArray<TimestampNanosecondType>> {
+    let nanos = try_integers(array, |value: T| {
+        let LocalDateTime { seconds, nanos } = since_epoch(value);
+        in_units(seconds, nanos, NANOS_PER_SECOND).ok_or_else(|| {
+            CypherError::out_of_range(format!(
+                "{value} is outside the years 1678 to 2261 that an Arrow timestamp holds; return its toString() instead"
+            ))
+        })
+    })?;
+    Ok(nanos.reinterpret_cast())
+}
+
+fn texts<T: Layout + Display>(array: &dyn Array) -> Result<ArrayRef> {
+    let value = T::reader(array)?;
+    Ok(Arc::new((0..array.len()).map(|row| value(row).map(|value| value.to_string())).collect::<StringArray>()))
+}

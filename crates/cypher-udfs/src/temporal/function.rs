@@ -1,0 +1,228 @@
+//! The table of temporal functions, and the UDF that runs them.
+
+use std::ops::RangeInclusive;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::compute::{is_null, nullif};
+use arrow::datatypes::{DataType, Int64Type};
+use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+
+use super::between::{Measure, between};
+use super::columns::convert;
+use super::construct::{Kind, duration, from_epoch, from_epoch_millis, zone_named};
+use super::instants::Parts;
+use super::truncate::truncate;
+use super::zone::Zone;
+use super::{Clock, DateTime, Layout, Result, component};
+use crate::value::array_to_values;
+use crate::{CypherError, Type, Typed, Value, values_to_array};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct TemporalFunction(&'static str, Action);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Action {
+    Construct(Kind),
+    QueryStart(Kind),
+    Realtime(Kind),
+    Truncate(Kind),
+    FromEpoch,
+    FromEpochMillis,
+    Duration,
+    Between(Measure),
+    Timestamp,
+}
+
+macro_rules! table {
+    ($($name:literal: $kind:ident),+; $($other:literal: $action:expr),+) => {&[
+        $(
+            TemporalFunction($name, Action::Construct(Kind::$kind)),
+            TemporalFunction(concat!($name, ".statement"), Action::QueryStart(Kind::$kind)),
+            TemporalFunction(concat!($name, ".transaction"), Action::QueryStart(Kind::$kind)),
+            TemporalFunction(concat!($name, ".realtime"), Action::Realtime(Kind::$kind)),
+            TemporalFunction(concat!($name, ".truncate"), Action::Truncate(Kind::$kind)),
+        )+
+        $(TemporalFunction($other, $action)),+
+    ]};
+}
+
+const FUNCTIONS: &[TemporalFunction] = table! {
+    "date": Date, "localtime": LocalTime, "time": Time, "localdatetime": LocalDateTime, "datetime": DateTime;
+    "datetime.fromepoch": Action::FromEpoch,
+    "datetime.fromepochmillis": Action::FromEpochMillis,
+    "duration": Action::Duration,
+    "duration.between": Action::Between(Measure::All),
+    "duration.inMonths": Action::Between(Measure::Months),
+    "duration.inDays": Action::Between(Measure::Days),
+    "duration.inSeconds": Action::Between(Measure::Seconds),
+    "timestamp": Action::Timestamp
+};
+
+impl TemporalFunction {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|function| function.0.eq_ignore_ascii_case(name))
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        FUNCTIONS.iter().copied()
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+
+    pub fn is_deterministic(self) -> bool {
+        !matches!(self.1, Action::Realtime(_))
+    }
+
+    pub fn result_type(self, arguments: &[Type]) -> Result<Type> {
+        let (arity, result): (RangeInclusive<usize>, _) = match self.1 {
+            Action::Construct(kind) | Action::QueryStart(kind) | Action::Realtime(kind) => (0..=1, kind.ty()),
+            Action::Truncate(kind) => (2..=3, kind.ty()),
+            Action::FromEpoch => (2..=2, Type::DateTime),
+            Action::FromEpochMillis => (1..=1, Type::DateTime),
+            Action::Duration => (1..=1, Type::Duration),
+            Action::Between(_) => (2..=2, Type::Duration),
+            Action::Timestamp => (0..=0, Type::Integer),
+        };
+        crate::signature::check(self.0, arity, arguments, |position, ty| self.accepts(position, ty))?;
+        Ok(result)
+    }
+
+    fn accepts(self, position: usize, ty: &Type) -> bool {
+        match (self.1, position) {
+            (Action::Construct(_) | Action::Duration, _) => {
+                matches!(ty, Type::String | Type::Map(_)) || ty.is_temporal()
+            }
+            (Action::QueryStart(_) | Action::Realtime(_), _) | (Action::Truncate(_), 0) => *ty == Type::String,
+            (Action::Truncate(_), 2) => matches!(ty, Type::Map(_)),
+            (Action::Truncate(_) | Action::Between(_), _) => ty.is_temporal() && *ty != Type::Duration,
+            (Action::FromEpoch | Action::FromEpochMillis | Action::Timestamp, _) => *ty == Type::Integer,
+        }
+    }
+
+    pub fn call(self, arguments: Vec<Typed>) -> Result<Typed> {
+        let (mut exprs, types): (Vec<_>, Vec<_>) = arguments.into_iter().map(|typed| (typed.expr, typed.ty)).unzip();
+        let result = self.result_type(&types)?;
+        if self.may_read_clock(&types) {
+            exprs.push(Clock::read(!self.is_deterministic()));
+        }
+        let signature = Signature::variadic_any(Volatility::Immutable);
+        let udf = TemporalUdf { function: self, arguments: types, result: result.clone(), signature };
+        Ok(Typed::new(ScalarUDF::from(udf).call(exprs), result))
+    }
+
+    /// Calls that cannot are left free to be folded into constants.
+    fn may_read_clock(self, arguments: &[Type]) -> bool {
+        match (self.1, arguments.last()) {
+            (Action::QueryStart(_) | Action::Realtime(_) | Action::Timestamp, _) => true,
+            (Action::Construct(_), None) => true,
+            (Action::Construct(_) | Action::Truncate(Kind::Time), Some(Type::Any)) => true,
+            (Action::Construct(kind) | Action::Truncate(kind), Some(Type::Map(entries))) => {
+                let has_zone = entries.iter().any(|(key, _)| key.eq_ignore_ascii_case("timezone"));
+                has_zone && (kind == Kind::Time || (entries.len() == 1 && arguments.len() == 1))
+            }
+            _ => false,
+        }
+    }
+
+    fn evaluate(self, arguments: &[&Value], now: DateTime) -> Result<Value> {
+        if arguments.iter().any(|value| value.is_null()) {
+            return Ok(Value::Null);
+        }
+        let mismatch = || {
+            let types: Vec<_> = arguments.iter().map(|value| value.type_name()).collect();
+            CypherError::wrong_type(format!("{}() does not take ({})", self.0, types.join(", ")))
+        };
+        let parts = |value| Parts::of(value).ok_or_else(mismatch);
+        match (self.1, arguments) {
+            (Action::Construct(kind) | Action::QueryStart(kind) | Action::Realtime(kind), []) => {
+                kind.at(now, Zone::UTC)
+            }
+            (Action::Construct(kind), [argument]) => kind.construct(argument, now),
+            (Action::QueryStart(kind) | Action::Realtime(kind), [zone]) => kind.at(now, zone_named(zone)?),
+            (Action::Truncate(kind), [Value::String(unit), input, overrides @ ..]) => {
+                truncate(kind, unit, parts(input)?, overrides.first().copied(), now)
+            }
+            (Action::FromEpoch, [Value::Integer(seconds), Value::Integer(nanos)]) => {
+                Ok(from_epoch(*seconds, *nanos)?.into())
+            }
+            (Action::FromEpochMillis, [Value::Integer(millis)]) => Ok(from_epoch_millis(*millis)?.into()),
+            (Action::Duration, [argument]) => Ok(duration(argument)?.into()),
+            (Action::Between(measure), [from, to]) => Ok(between(measure, parts(from)?, parts(to)?)?.into()),
+            (Action::Timestamp, []) => component(&now.into(), "epochMillis"),
+            _ => Err(mismatch()),
+        }
+    }
+}
+
+/// Takes the function's arguments and then, if it may need it, the present time.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct TemporalUdf {
+    function: TemporalFunction,
+    arguments: Vec<Type>,
+    result: Type,
+    signature: Signature,
+}
+
+impl TemporalUdf {
+    /// The conversions that are common on whole columns, without a map or a value for each row.
+    fn on_column(&self, column: &ArrayRef) -> Result<Option<ArrayRef>> {
+        let sole_entry = || Ok::<_, CypherError>(nullif(column.as_struct().column(0), &is_null(column)?)?);
+        Ok(Some(match (self.function.1, &self.arguments[..]) {
+            (Action::Construct(_) | Action::Duration, [ty]) if *ty == self.result => column.clone(),
+            (Action::FromEpochMillis, [Type::Integer]) => {
+                convert(column.as_primitive::<Int64Type>(), from_epoch_millis)?
+            }
+            (Action::Construct(Kind::DateTime), [Type::Map(entries)]) => match &entries[..] {
+                [(key, Type::Integer)] if key.eq_ignore_ascii_case("epochMillis") => {
+                    convert(sole_entry()?.as_primitive::<Int64Type>(), from_epoch_millis)?
+                }
+                [(key, Type::Integer)] if key.eq_ignore_ascii_case("epochSeconds") => {
+                    convert(sole_entry()?.as_primitive::<Int64Type>(), |seconds| from_epoch(seconds, 0))?
+                }
+                _ => return Ok(None),
+            },
+            _ => return Ok(None),
+        }))
+    }
+
+    /// An array of one row stands for a constant.
+    fn on_rows(&self, arrays: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
+        let now = match arrays.get(self.arguments.len()) {
+            Some(clock) if rows > 0 => DateTime::from_array(clock, 0)?,
+            _ => None,
+        };
+        let now = now.map_or_else(|| from_epoch(0, 0), Ok)?;
+        let columns = arrays.iter().zip(&self.arguments).map(|(array, ty)| array_to_values(array, ty));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let mut arguments = Vec::new();
+        let results = (0..rows).map(|row| {
+            arguments.clear();
+            arguments.extend(columns.iter().map(|column| &column[row.min(column.len() - 1)]));
+            self.function.evaluate(&arguments, now)
+        });
+        values_to_array(&results.collect::<Result<Vec<_>>>()?, &self.result)
+    }
+}
+
+impl ScalarUDFImpl for TemporalUdf {
+    fn name(&self) -> &str {
+        self.function.0
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _: &[DataType]) -> datafusion_common::Result<DataType> {
+        Ok(self.result.data_type())
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> datafusion_common::Result<ColumnarValue> {
+        crate::signature::unexpanded(&args.args, args.number_rows, |arrays, rows| {
+            let converted = if let [column] = arrays { self.on_column(column)? } else { None };
+            Ok(converted.map_or_else(|| self.on_rows(arrays, rows), Ok)?)
+        })
+    }
+}

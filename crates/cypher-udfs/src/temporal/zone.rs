@@ -1,0 +1,98 @@
+//! Time zones: a fixed offset, or a region of the IANA database with the offset it has at one instant.
+
+use std::fmt;
+use std::str::FromStr;
+
+use chrono::{MappedLocalTime, NaiveDateTime, Offset, TimeZone};
+use chrono_tz::{TZ_VARIANTS, Tz};
+
+use super::{Result, SECONDS_PER_DAY, parse};
+use crate::CypherError;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Zone {
+    /// Seconds east of UTC.
+    pub offset: i32,
+    /// One more than the position in `TZ_VARIANTS`; 0 for a fixed offset.
+    pub region: u16,
+}
+
+impl Zone {
+    pub const UTC: Self = Self { offset: 0, region: 0 };
+
+    pub fn fixed(offset: i64) -> Result<Self> {
+        match offset {
+            -64_800..=64_800 => Ok(Self { offset: offset as i32, region: 0 }),
+            _ => Err(CypherError::wrong_value("a time zone offset must be between -18:00 and +18:00")),
+        }
+    }
+
+    /// The offset is unknown until [`at_instant`](Self::at_instant) or [`at_local`](Self::at_local).
+    pub fn named(region: Tz) -> Self {
+        Self { offset: 0, region: region as u16 + 1 }
+    }
+
+    pub fn region(self) -> Option<Tz> {
+        TZ_VARIANTS.get(usize::from(self.region.checked_sub(1)?)).copied()
+    }
+
+    pub fn without_region(self) -> Self {
+        Self { region: 0, ..self }
+    }
+
+    #[inline]
+    pub fn at_instant(self, epoch_seconds: i64) -> Self {
+        let Some(region) = self.region() else { return self };
+        Self { offset: region.offset_from_utc_datetime(&naive(epoch_seconds)).fix().local_minus_utc(), ..self }
+    }
+
+    /// The offset to read a wall clock with. An hour that repeats keeps the present offset if it can, and is
+    /// otherwise its first occurrence. An hour that is skipped is read with the offset before the change.
+    pub fn at_local(self, local_seconds: i64) -> Self {
+        let Some(region) = self.region() else { return self };
+        match region.offset_from_local_datetime(&naive(local_seconds)).map(|offset| offset.fix().local_minus_utc()) {
+            MappedLocalTime::Ambiguous(_, later) if later == self.offset => self,
+            MappedLocalTime::Single(offset) | MappedLocalTime::Ambiguous(offset, _) => Self { offset, ..self },
+            MappedLocalTime::None => self.at_instant(local_seconds - SECONDS_PER_DAY),
+        }
+    }
+
+    /// A zone that a user named for a wall clock: no offset is preferred, so a repeated hour is its first occurrence.
+    pub fn without_preference(self) -> Self {
+        if self.region == 0 { self } else { Self { offset: i32::MAX, ..self } }
+    }
+}
+
+/// No region changes its offset beyond the years that chrono covers.
+fn naive(seconds: i64) -> NaiveDateTime {
+    const LIMIT: i64 = 1 << 42;
+    chrono::DateTime::from_timestamp(seconds.clamp(-LIMIT, LIMIT), 0).expect("within chrono's years").naive_utc()
+}
+
+impl FromStr for Zone {
+    type Err = CypherError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match (parse::offset(text), text.parse()) {
+            (Some(offset), _) => Self::fixed(offset),
+            (None, Ok(region)) => Ok(Self::named(region).without_preference()),
+            (None, Err(_)) => Err(CypherError::wrong_value(format!(
+                "unknown time zone '{text}': expected one like '+01:00' or 'Europe/Stockholm'"
+            ))),
+        }
+    }
+}
+
+impl fmt::Display for Zone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sign, seconds) = (if self.offset < 0 { '-' } else { '+' }, self.offset.unsigned_abs());
+        match seconds {
+            0 => f.write_str("Z")?,
+            _ => write!(f, "{sign}{:02}:{:02}", seconds / 3600, seconds / 60 % 60)?,
+        }
+        if seconds % 60 != 0 {
+            write!(f, ":{:02}", seconds % 60)?;
+        }
+        self.region().map_or(Ok(()), |region| write!(f, "[{}]", region.name()))
+    }
+}

@@ -1,0 +1,74 @@
+//! The inner loops. They add in `f64`, so that a result does not depend on how a column is stored.
+
+use std::str::FromStr;
+
+use multiversion::multiversion;
+
+use super::column::Vector;
+use crate::CypherError;
+use crate::error::Result;
+
+/// Separate sums, since the compiler may not reorder float additions itself.
+const LANES: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Metric {
+    L2,
+    Cosine,
+    Dot,
+}
+
+impl FromStr for Metric {
+    type Err = CypherError;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_ascii_lowercase().as_str() {
+            "l2" => Ok(Self::L2),
+            "cosine" => Ok(Self::Cosine),
+            "dot" => Ok(Self::Dot),
+            _ => Err(CypherError::wrong_value(format!("unknown metric '{name}': expected 'l2', 'cosine' or 'dot'"))),
+        }
+    }
+}
+
+impl Metric {
+    /// The squared distance, the cosine or the dot product. A zero vector has no cosine.
+    pub fn measure(self, left: Vector, right: Vector) -> Result<Option<f64>> {
+        match (left, right) {
+            (Vector::Single(left), Vector::Single(right)) => measure(self, left, right),
+            (Vector::Single(left), Vector::Double(right)) => measure(self, left, right),
+            (Vector::Double(left), Vector::Single(right)) => measure(self, left, right),
+            (Vector::Double(left), Vector::Double(right)) => measure(self, left, right),
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn measure<A: Copy + Into<f64>, B: Copy + Into<f64>>(metric: Metric, left: &[A], right: &[B]) -> Result<Option<f64>> {
+    if left.len() != right.len() {
+        let (left, right) = (left.len(), right.len());
+        return Err(CypherError::wrong_value(format!("the vectors have different lengths, {left} and {right}")));
+    }
+    Ok(match metric {
+        Metric::L2 => Some(sum(left, right, |a, b| (a - b) * (a - b))),
+        Metric::Dot => Some(sum(left, right, |a, b| a * b)),
+        Metric::Cosine => {
+            let lengths = (sum(left, left, |a, _| a * a) * sum(right, right, |b, _| b * b)).sqrt();
+            (lengths != 0.0).then_some((sum(left, right, |a, b| a * b) / lengths).clamp(-1.0, 1.0))
+        }
+    })
+}
+
+/// Always inlined, so that it is compiled for its caller's instruction set.
+#[inline(always)]
+fn sum<A: Copy + Into<f64>, B: Copy + Into<f64>>(left: &[A], right: &[B], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (left, right) in left.iter().zip(right) {
+        for lane in 0..LANES {
+            sums[lane] += term(left[lane].into(), right[lane].into());
+        }
+    }
+    let rest = left_rest.iter().zip(right_rest).map(|(a, b)| term((*a).into(), (*b).into()));
+    sums.into_iter().chain(rest).sum()
+}

@@ -1,0 +1,132 @@
+//! A graph's tables and options.
+
+use std::fmt;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use datafusion::prelude::SessionContext;
+
+use crate::execution::{Runtime, Sessions, block_on};
+use crate::snapshot::{Definition, Setup};
+use crate::{CypherContext, CypherError, ErrorKind, FastPath, Graph, NodeTable, Procedure, RelationshipTable, Result};
+
+const DEFAULT_BATCH_SIZE: usize = 8192;
+const MAX_THREADS: usize = 1024;
+const MAX_BATCH_SIZE: usize = 1 << 24;
+
+/// Builds a [`Graph`]. Start with [`Graph::builder`].
+#[derive(Clone, Default)]
+#[must_use]
+pub struct GraphBuilder {
+    definition: Definition,
+    memory_limit: Option<usize>,
+    threads: Option<usize>,
+    batch_size: Option<usize>,
+}
+
+impl GraphBuilder {
+    /// Takes the tables of a `graph.toml`, besides any that are added in code.
+    pub fn manifest(mut self, path: impl AsRef<Path>) -> Self {
+        self.definition.manifest = Some(PathBuf::from(path.as_ref()));
+        self
+    }
+
+    /// Adds a table of nodes.
+    pub fn nodes(mut self, table: NodeTable) -> Self {
+        self.definition.nodes.push(table);
+        self
+    }
+
+    /// Adds a table of relationships.
+    pub fn relationships(mut self, table: RelationshipTable) -> Self {
+        self.definition.relationships.push(table);
+        self
+    }
+
+    /// Whether hops use the CSR index (the default), or plain joins that need nothing built in advance.
+    pub fn index(mut self, index: bool) -> Self {
+        self.definition.joins = !index;
+        self
+    }
+
+    /// Limits the bytes that indexes, cached columns and running queries hold together.
+    ///
+    /// The default is 60% of the machine's or the container's memory. Sorts and aggregates spill to disk; other work
+    /// fails with [`ErrorKind::MemoryLimit`].
+    pub fn memory_limit(mut self, bytes: usize) -> Self {
+        self.memory_limit = Some(bytes);
+        self
+    }
+
+    /// The number of threads that one query may use. The default is one a core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// The number of rows that operators pass on at a time. The default is 8,192.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.batch_size = Some(rows);
+        self
+    }
+
+    /// Adds a procedure for `CALL`.
+    pub fn procedure(mut self, procedure: impl Into<Arc<Procedure>>) -> Self {
+        self.definition.procedures.push(procedure.into());
+        self
+    }
+
+    /// Turns off one of the planner's fast paths. Answers stay the same.
+    pub fn disable(mut self, fast_path: FastPath) -> Self {
+        self.definition.disabled.push(fast_path);
+        self
+    }
+
+    /// Opens the tables and checks the graph's definition. Indexes are built on first use.
+    pub fn build(self) -> Result<Graph> {
+        block_on(self.build_async())
+    }
+
+    /// [`build`](Self::build) without blocking.
+    pub async fn build_async(self) -> Result<Graph> {
+        Graph::from_setup(self.into_setup(None)?).await
+    }
+
+    /// Builds the graph and adds Cypher to `host`: the `cypher('...')` table function, and Cypher's scalar functions.
+    ///
+    /// The host keeps its tables, functions, rules and query planner. Its memory pool and object stores serve the
+    /// graph, in place of [`memory_limit`](Self::memory_limit).
+    pub async fn attach(self, host: &SessionContext) -> Result<CypherContext> {
+        CypherContext::new(Graph::from_setup(self.into_setup(Some(host))?).await?, host)
+    }
+
+    fn into_setup(mut self, host: Option<&SessionContext>) -> Result<Setup> {
+        let threads = match self.threads {
+            Some(threads) => in_range("threads", threads, MAX_THREADS)?,
+            None => std::thread::available_parallelism().map_or(1, NonZero::get),
+        };
+        let batch_size = in_range("batch_size", self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE), MAX_BATCH_SIZE)?;
+        let sessions = match host {
+            Some(host) => Sessions::over(host.state(), threads, batch_size, self.definition.joins)?,
+            None => Sessions::standalone(self.memory_limit, threads, batch_size, self.definition.joins)?,
+        };
+        // A refresh must find the manifest even if the working directory has changed.
+        self.definition.manifest = self.definition.manifest.map(|path| std::path::absolute(&path).unwrap_or(path));
+        Ok(Setup { definition: self.definition, sessions, runtime: Runtime::new(threads)? })
+    }
+}
+
+fn in_range(option: &str, value: usize, most: usize) -> Result<usize> {
+    if (1..=most).contains(&value) {
+        return Ok(value);
+    }
+    let message = format!("`{option}` must be from 1 to {most}, not {value}");
+    Err(CypherError::new(ErrorKind::ArgumentError, "InvalidArgumentValue", message))
+}
+
+impl fmt::Debug for GraphBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GraphBuilder").field("manifest", &self.definition.manifest).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,130 @@
+//! The handle that everything starts from.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use crate::execution::block_on;
+use crate::query::Language;
+use crate::snapshot::{Setup, Snapshot};
+use crate::{CacheStats, GraphBuilder, GraphDescription, Parameters, Query, QueryResult, Result};
+
+/// A graph that answers Cypher queries. Clones share their tables, indexes and plan cache.
+#[derive(Clone)]
+pub struct Graph(Arc<Shared>);
+
+struct Shared {
+    snapshot: RwLock<Arc<Snapshot>>,
+    /// Keeps a slow refresh from replacing the snapshot of a later one.
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+impl Graph {
+    /// Opens the graph that a `graph.toml` describes, with the default options.
+    pub fn open(manifest: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().manifest(manifest).build()
+    }
+
+    /// [`open`](Self::open) without blocking.
+    pub async fn open_async(manifest: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().manifest(manifest).build_async().await
+    }
+
+    /// Starts a graph with no tables and the default options.
+    pub fn builder() -> GraphBuilder {
+        GraphBuilder::default()
+    }
+
+    pub(crate) async fn from_setup(setup: Setup) -> Result<Self> {
+        let snapshot = RwLock::new(Snapshot::open(Arc::new(setup)).await?);
+        Ok(Self(Arc::new(Shared { snapshot, refreshing: tokio::sync::Mutex::default() })))
+    }
+
+    /// Runs a query to its end.
+    pub fn execute(&self, text: &str, parameters: &Parameters) -> Result<QueryResult> {
+        self.query(text).parameters(parameters).execute()
+    }
+
+    /// [`execute`](Self::execute) without blocking.
+    pub async fn execute_async(&self, text: &str, parameters: &Parameters) -> Result<QueryResult> {
+        self.query(text).parameters(parameters).execute_async().await
+    }
+
+    /// Starts a Cypher query, to which parameters, a timeout or a cancellation can be added.
+    pub fn query<'a>(&'a self, text: &'a str) -> Query<'a> {
+        Query::new(self, text, Language::Cypher)
+    }
+
+    /// Runs read-only SQL over the graph's tables. `cypher('...')` in a `FROM` clause is a Cypher query's result.
+    pub fn sql(&self, text: &str) -> Result<QueryResult> {
+        self.sql_query(text).execute()
+    }
+
+    /// [`sql`](Self::sql) without blocking.
+    pub async fn sql_async(&self, text: &str) -> Result<QueryResult> {
+        self.sql_query(text).execute_async().await
+    }
+
+    /// Starts a [`sql`](Self::sql) query with options. Its parameters go to the Cypher queries inside it.
+    pub fn sql_query<'a>(&'a self, text: &'a str) -> Query<'a> {
+        Query::new(self, text, Language::Sql)
+    }
+
+    /// Builds every index and loads every column now, instead of on first use.
+    pub fn warm(&self) -> Result<()> {
+        block_on(self.warm_async())
+    }
+
+    /// [`warm`](Self::warm) without blocking.
+    pub async fn warm_async(&self) -> Result<()> {
+        self.snapshot().offload(async |snapshot| Ok(snapshot.planner.warm().await?)).await
+    }
+
+    /// Reads all keys and endpoints. A null or duplicate key is an error; null and unknown endpoints give warnings.
+    pub fn check(&self) -> Result<Vec<String>> {
+        block_on(self.check_async())
+    }
+
+    /// [`check`](Self::check) without blocking.
+    pub async fn check_async(&self) -> Result<Vec<String>> {
+        self.snapshot().offload(async |snapshot| Ok(snapshot.planner.check().await?)).await
+    }
+
+    /// Reads the manifest and opens the tables again, for the queries that start afterwards.
+    ///
+    /// The plan cache starts empty. If this fails, nothing changes.
+    pub fn refresh(&self) -> Result<()> {
+        block_on(self.refresh_async())
+    }
+
+    /// [`refresh`](Self::refresh) without blocking.
+    pub async fn refresh_async(&self) -> Result<()> {
+        let _turn = self.0.refreshing.lock().await;
+        let next = Snapshot::open(Arc::clone(&self.snapshot().setup)).await?;
+        // Bound to a name so that its indexes are freed after the lock is released.
+        let _previous = std::mem::replace(&mut *self.0.snapshot.write(), next);
+        Ok(())
+    }
+
+    /// The labels, relationship types and properties. Its `Display` is compact text for a language model's prompt.
+    pub fn schema(&self) -> GraphDescription {
+        self.snapshot().schema.describe()
+    }
+
+    /// How the plan cache has done since the graph was opened or last refreshed.
+    pub fn cache_stats(&self) -> CacheStats {
+        self.snapshot().cache.stats()
+    }
+
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.0.snapshot.read())
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,60 @@
+//! Writes a query's rows as they are computed.
+//!
+//! ```
+//! use datafusion_cypher::Graph;
+//! use datafusion_cypher::output::{Format, write};
+//!
+//! let graph = Graph::builder().build()?;
+//! let mut text = Vec::new();
+//! write(graph.query("UNWIND [1, 2] AS n RETURN n").stream()?, Format::Csv, &mut text)?;
+//! assert_eq!(text, b"n\n1\n2\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod columnar;
+mod csv;
+mod file;
+mod format;
+mod json;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+
+pub use file::write_file;
+pub use format::Format;
+pub use table::{to_html, to_table};
+
+use crate::tables::BUFFER_BYTES;
+use crate::{CypherError, QueryStream};
+
+/// Why a result was not written to its end.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum OutputError {
+    /// The query failed, or its values do not fit the format.
+    #[error(transparent)]
+    Query(#[from] CypherError),
+    /// The destination failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Runs the query to its end and writes its rows to `out`, through a buffer of 8 MB.
+///
+/// If the query fails, what is still in the buffer is dropped.
+pub fn write(stream: QueryStream, format: Format, out: impl Write + Send) -> Result<(), OutputError> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
+    let written = match format {
+        Format::Table => table::write(stream, &mut out),
+        Format::Csv => csv::write(stream, &mut out),
+        Format::Json => json::write_document(stream, &mut out),
+        Format::JsonLines => json::write_lines(stream, &mut out),
+        Format::Parquet => columnar::write_parquet(stream, &mut out),
+        Format::Arrow => columnar::write_arrow(stream, &mut out),
+    };
+    if written.is_err() {
+        drop(out.into_parts());
+        return written;
+    }
+    Ok(out.flush()?)
+}

@@ -1,0 +1,87 @@
+//! A running query's rows.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use futures::Stream;
+
+use crate::execution::{Execution, block_on};
+use crate::{QueryResult, Result, Type};
+
+/// A running query: an iterator of batches in the types of [`QueryResult::to_arrow`].
+///
+/// It ends after its first error. Dropping it stops the query.
+pub struct QueryStream {
+    execution: Execution,
+    schema: Option<SchemaRef>,
+}
+
+impl QueryStream {
+    pub(crate) fn new(execution: Execution) -> Self {
+        Self { execution, schema: None }
+    }
+
+    /// The names of the columns.
+    pub fn columns(&self) -> &[String] {
+        &self.execution.header.columns
+    }
+
+    /// The Cypher type of each column.
+    pub fn types(&self) -> &[Type] {
+        &self.execution.header.types
+    }
+
+    /// What looks mistaken in the query, such as a label that the graph does not have.
+    pub fn warnings(&self) -> &[String] {
+        &self.execution.header.warnings
+    }
+
+    /// The schema of the batches.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        self.execution.header.export_schema()
+    }
+
+    /// The next batch as a result of its own, whose [`rows`](QueryResult::rows) keep each value's type.
+    pub fn next_result(&mut self) -> Option<Result<QueryResult>> {
+        block_on(self.next_result_async())
+    }
+
+    /// [`next_result`](Self::next_result) without blocking.
+    pub async fn next_result_async(&mut self) -> Option<Result<QueryResult>> {
+        let batch = self.execution.next_batch().await.transpose()?;
+        Some(batch.map(|batch| QueryResult { header: Arc::clone(&self.execution.header), batches: vec![batch] }))
+    }
+
+    /// The same batches, read without blocking.
+    pub fn into_async(self) -> impl Stream<Item = Result<RecordBatch>> + Send + Unpin + 'static {
+        Box::pin(futures::stream::try_unfold(self, |mut stream| async move {
+            Ok(stream.next_exported().await?.map(|batch| (batch, stream)))
+        }))
+    }
+
+    async fn next_exported(&mut self) -> Result<Option<RecordBatch>> {
+        let Some(batch) = self.execution.next_batch().await? else { return Ok(None) };
+        let header = &self.execution.header;
+        let schema = match &self.schema {
+            Some(schema) => schema,
+            None => self.schema.insert(header.export_schema()?),
+        };
+        header.export(&batch, schema).map(Some)
+    }
+}
+
+impl Iterator for QueryStream {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        block_on(self.next_exported()).transpose()
+    }
+}
+
+impl fmt::Debug for QueryStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("QueryStream").field("columns", &self.columns()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,75 @@
+//! Where a table's rows come from.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Schema, SchemaRef};
+use datafusion::catalog::TableProvider;
+
+/// The rows of a table: files, Arrow batches or any DataFusion table.
+///
+/// A path names a file, a folder or a glob. The extension gives the format: `parquet`, `csv`, `tsv`, `jsonl` or
+/// `arrow`. Batches are used without a copy.
+#[derive(Debug, Clone)]
+pub struct TableData(pub(super) Origin);
+
+#[derive(Debug, Clone)]
+pub(super) enum Origin {
+    /// `path` is relative to `folder`, whose own name is never read as a glob.
+    Files {
+        folder: PathBuf,
+        path: PathBuf,
+    },
+    Batches(SchemaRef, Vec<RecordBatch>),
+    Provider(Arc<dyn TableProvider>),
+}
+
+impl TableData {
+    /// Batches with their schema, which also describes a table that has no batches.
+    pub fn from_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
+        Self(Origin::Batches(schema, batches))
+    }
+
+    pub(crate) fn in_folder(folder: PathBuf, path: PathBuf) -> Self {
+        Self(Origin::Files { folder, path })
+    }
+}
+
+impl From<PathBuf> for TableData {
+    fn from(path: PathBuf) -> Self {
+        // Fixed now, so that a refresh finds the same files after the process has changed its directory.
+        Self::in_folder(std::env::current_dir().unwrap_or_default(), path)
+    }
+}
+
+impl From<&Path> for TableData {
+    fn from(path: &Path) -> Self {
+        path.to_path_buf().into()
+    }
+}
+
+impl From<&str> for TableData {
+    fn from(path: &str) -> Self {
+        PathBuf::from(path).into()
+    }
+}
+
+impl From<RecordBatch> for TableData {
+    fn from(batch: RecordBatch) -> Self {
+        vec![batch].into()
+    }
+}
+
+impl From<Vec<RecordBatch>> for TableData {
+    fn from(batches: Vec<RecordBatch>) -> Self {
+        let schema = batches.first().map_or_else(|| Arc::new(Schema::empty()), RecordBatch::schema);
+        Self::from_batches(schema, batches)
+    }
+}
+
+impl From<Arc<dyn TableProvider>> for TableData {
+    fn from(provider: Arc<dyn TableProvider>) -> Self {
+        Self(Origin::Provider(provider))
+    }
+}

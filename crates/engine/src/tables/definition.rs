@@ -1,0 +1,147 @@
+//! Node and relationship tables as users describe them, in code or in graph.toml.
+
+use super::TableData;
+
+/// A table whose rows are nodes.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct NodeTable {
+    pub(super) table: Table,
+    pub(super) key: String,
+    pub(super) labels: Option<Vec<String>>,
+    pub(super) label_column: Option<String>,
+}
+
+/// A table whose rows are relationships.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct RelationshipTable {
+    pub(super) table: Table,
+    pub(super) source: Endpoint,
+    pub(super) target: Endpoint,
+    pub(super) key: Option<String>,
+    pub(super) relationship_type: Option<String>,
+    pub(super) type_column: Option<String>,
+}
+
+/// What both kinds of table have.
+#[derive(Debug, Clone)]
+pub(super) struct Table {
+    pub name: String,
+    pub data: TableData,
+    pub delimiter: Option<char>,
+    /// Each property's name, then its column.
+    pub properties: Option<Vec<(String, String)>>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Endpoint {
+    pub table: String,
+    pub column: String,
+}
+
+impl NodeTable {
+    /// Nodes labelled `name`, told apart by the column `key`, with every column as a property.
+    pub fn new(name: impl Into<String>, data: impl Into<TableData>, key: impl Into<String>) -> Self {
+        Self { table: Table::new(name.into(), data.into()), key: key.into(), labels: None, label_column: None }
+    }
+
+    /// Gives every row these labels, which may be none, in place of the table's name.
+    pub fn labels(mut self, labels: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.labels = Some(labels.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Also gives each row the label in this column.
+    pub fn label_column(mut self, column: impl Into<String>) -> Self {
+        self.label_column = Some(column.into());
+        self
+    }
+}
+
+impl RelationshipTable {
+    /// Relationships of the type `name`, with every column but the endpoints as a property.
+    ///
+    /// `source` and `target` each name a node table, then the column of this table that holds its keys.
+    pub fn new(
+        name: impl Into<String>,
+        data: impl Into<TableData>,
+        source: (impl Into<String>, impl Into<String>),
+        target: (impl Into<String>, impl Into<String>),
+    ) -> Self {
+        Self {
+            table: Table::new(name.into(), data.into()),
+            source: Endpoint { table: source.0.into(), column: source.1.into() },
+            target: Endpoint { table: target.0.into(), column: target.1.into() },
+            key: None,
+            relationship_type: None,
+            type_column: None,
+        }
+    }
+
+    /// Gives every row this type in place of the table's name.
+    pub fn relationship_type(mut self, relationship_type: impl Into<String>) -> Self {
+        self.relationship_type = Some(relationship_type.into());
+        self
+    }
+
+    /// Takes each row's type from this column.
+    pub fn type_column(mut self, column: impl Into<String>) -> Self {
+        self.type_column = Some(column.into());
+        self
+    }
+
+    /// Names the column that tells the relationships apart.
+    pub fn key(mut self, column: impl Into<String>) -> Self {
+        self.key = Some(column.into());
+        self
+    }
+}
+
+macro_rules! shared_options {
+    ($kind:ty) => {
+        impl $kind {
+            /// Makes only these columns properties.
+            pub fn properties(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+                self.named_properties(columns.into_iter().map(Into::into).map(|name: String| (name.clone(), name)))
+            }
+
+            /// Makes only these columns properties. Each pair is a property's name, then its column.
+            pub fn named_properties(
+                mut self,
+                properties: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+            ) -> Self {
+                let pairs = properties.into_iter().map(|(name, column)| (name.into(), column.into()));
+                self.table.properties = Some(pairs.collect());
+                self
+            }
+
+            /// Sets the character between the fields of a CSV file.
+            pub fn delimiter(mut self, delimiter: char) -> Self {
+                self.table.delimiter = Some(delimiter);
+                self
+            }
+        }
+    };
+}
+
+shared_options!(NodeTable);
+shared_options!(RelationshipTable);
+
+impl Table {
+    fn new(name: String, data: TableData) -> Self {
+        Self { name, data, delimiter: None, properties: None }
+    }
+}
+
+/// Calls each option's builder method, if the option is given.
+macro_rules! with_options {
+    ($table:expr, $($method:ident: $option:expr),+) => {{
+        let mut table = $table;
+        $(if let Some(value) = $option {
+            table = table.$method(value);
+        })+
+        table
+    }};
+}
+pub(crate) use with_options;

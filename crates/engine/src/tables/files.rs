@@ -1,0 +1,186 @@
+//! Finds the files of a table, and reads each as the version that was found.
+
+use std::fmt::Display;
+use std::fs::{File, Metadata};
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use datafusion_cypher_udfs::{CypherError, ErrorKind};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// The size of the buffers that files are read and written through.
+pub(crate) const BUFFER_BYTES: usize = 8 << 20;
+
+/// The files of one table: at least one, sorted by path, all of one format.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct FileSet {
+    pub format: FileFormat,
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum FileFormat {
+    Parquet,
+    Csv,
+    Tsv,
+    JsonLines,
+    Arrow,
+}
+
+impl FileSet {
+    /// Resolves a file, a folder or a glob.
+    pub fn find(folder: &Path, path: &Path) -> Result<Self, CypherError> {
+        let written = path.to_string_lossy();
+        if written.contains("://") {
+            return Err(unsupported(path, "tables at URLs are not supported; copy the files to a local folder"));
+        }
+        let full: PathBuf = folder.join(path).components().collect();
+        let mut paths = Vec::new();
+        if full.exists() || !written.contains(['*', '?', '[']) {
+            add_files(full.clone(), &mut paths)?;
+        } else {
+            let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
+            for found in glob::glob(&pattern.to_string_lossy()).map_err(|error| file_error(&full, error))? {
+                let found = found.map_err(|error| file_error(&full, error))?;
+                if !is_hidden(&found) {
+                    add_files(found, &mut paths)?;
+                }
+            }
+        }
+        paths.sort();
+        paths.dedup();
+        let first = paths.first().ok_or_else(|| file_error(&full, "no files were found"))?;
+        let format = FileFormat::of(first)?;
+        for other in &paths {
+            if FileFormat::of(other)? != format {
+                let first = first.display();
+                return Err(file_error(other, format!("its format is not that of {first}; choose files with a glob")));
+            }
+        }
+        Ok(Self { format, paths })
+    }
+}
+
+fn add_files(path: PathBuf, paths: &mut Vec<PathBuf>) -> Result<(), CypherError> {
+    if extension(&path) == "lance" {
+        return Err(unsupported(&path, "Lance datasets are not supported; export the table as Parquet"));
+    }
+    if !path.metadata().map_err(|error| file_error(&path, error))?.is_dir() {
+        paths.push(path);
+        return Ok(());
+    }
+    for entry in path.read_dir().map_err(|error| file_error(&path, error))? {
+        let inner = entry.map_err(|error| file_error(&path, error))?.path();
+        if inner.ends_with("_delta_log") {
+            // Its folder also keeps the files of deleted rows.
+            return Err(unsupported(&path, "Delta Lake tables are not supported; export the table as Parquet"));
+        }
+        if !is_hidden(&inner) {
+            add_files(inner, paths)?;
+        }
+    }
+    Ok(())
+}
+
+/// Markers and checksums that writers leave beside their data, such as `_SUCCESS` and `.part-0.crc`.
+fn is_hidden(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('.') || name.starts_with('_') && (path.is_dir() || FileFormat::of(path).is_err())
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+impl FileFormat {
+    fn of(path: &Path) -> Result<Self, CypherError> {
+        match extension(path).as_str() {
+            "parquet" | "pq" => Ok(Self::Parquet),
+            "csv" => Ok(Self::Csv),
+            "tsv" => Ok(Self::Tsv),
+            "jsonl" | "ndjson" => Ok(Self::JsonLines),
+            "arrow" | "arrows" | "feather" | "ipc" => Ok(Self::Arrow),
+            _ => Err(file_error(path, "the extension must be .parquet, .csv, .tsv, .jsonl or .arrow")),
+        }
+    }
+}
+
+/// A file as it was at one moment. Reading it after it has changed is an error.
+#[derive(Debug)]
+pub(super) struct PinnedFile {
+    pub path: PathBuf,
+    version: Version,
+}
+
+#[derive(Debug, PartialEq)]
+struct Version {
+    bytes: u64,
+    modified: Option<SystemTime>,
+    #[cfg(unix)]
+    inode: u64,
+}
+
+impl PinnedFile {
+    pub fn new(path: &Path) -> Result<Self, CypherError> {
+        let metadata = path.metadata().map_err(|error| file_error(path, error))?;
+        Ok(Self { path: path.to_path_buf(), version: Version::of(&metadata) })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.version.bytes
+    }
+
+    /// Runs `read` on the open file. Its errors get the file's name.
+    pub fn read<T, E: Display>(&self, read: impl FnOnce(&File) -> Result<T, E>) -> Result<T, CypherError> {
+        let file = File::open(&self.path).map_err(|error| file_error(&self.path, error))?;
+        self.check_unchanged(&file)?;
+        let result = read(&file);
+        // A writer that overwrites in place shows only now, and explains a failed read too.
+        self.check_unchanged(&file)?;
+        result.map_err(|error| file_error(&self.path, error))
+    }
+
+    fn check_unchanged(&self, file: &File) -> Result<(), CypherError> {
+        if Version::of(&file.metadata().map_err(|error| file_error(&self.path, error))?) == self.version {
+            return Ok(());
+        }
+        Err(file_error(&self.path, "the file has changed since the graph was opened; refresh or reopen the graph"))
+    }
+}
+
+impl Version {
+    fn of(metadata: &Metadata) -> Self {
+        Self {
+            bytes: metadata.len(),
+            modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            inode: std::os::unix::fs::MetadataExt::ino(metadata),
+        }
+    }
+}
+
+/// The text of a file as UTF-8, without its byte-order mark.
+pub(crate) fn open_text(file: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(buffered(file))
+}
+
+pub(super) fn buffered<R: Read>(file: R) -> BufReader<R> {
+    BufReader::with_capacity(BUFFER_BYTES, file)
+}
+
+/// Runs file work off the threads that run queries. A decoder that panics on a damaged file gives an error.
+pub(super) async fn in_background<T: Send + 'static>(
+    path: PathBuf,
+    work: impl FnOnce() -> Result<T, CypherError> + Send + 'static,
+) -> Result<T, CypherError> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| file_error(&path, error))?
+}
+
+pub(crate) fn file_error(path: &Path, cause: impl Display) -> CypherError {
+    CypherError::new(ErrorKind::DataError, "InvalidFile", format!("{}: {cause}", path.display()))
+}
+
+fn unsupported(path: &Path, cause: &str) -> CypherError {
+    CypherError::new(ErrorKind::Unsupported, "UnsupportedTable", format!("{}: {cause}", path.display()))
+}

@@ -1,0 +1,115 @@
+//! Tables whose rows are in memory.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::datasource::MemTable;
+use datafusion::error::Result;
+use datafusion_cypher_udfs::CypherError;
+
+use super::files::{PinnedFile, file_error};
+use super::sources::OpenTable;
+
+/// The rows of one slice. Operators that do not repartition work on whole batches, so small ones spread the work.
+pub(super) const SLICE_ROWS: usize = 8192;
+
+/// Batches that all have one schema.
+#[derive(Debug, Clone)]
+pub(super) struct Rows {
+    pub schema: SchemaRef,
+    pub batches: Vec<RecordBatch>,
+}
+
+impl Rows {
+    pub fn empty_text(columns: &[String]) -> Self {
+        let fields: Vec<_> = columns.iter().map(|name| Field::new(name, DataType::Utf8, true)).collect();
+        let schema = Arc::new(Schema::new(fields));
+        Self { batches: vec![RecordBatch::new_empty(Arc::clone(&schema))], schema }
+    }
+
+    /// Makes a table of slices that share the batches' buffers, dealt out over up to `partitions` partitions.
+    pub fn into_table(self, partitions: usize) -> Result<OpenTable> {
+        let slices: Vec<_> = self.batches.iter().flat_map(slices).collect();
+        let partitions = partitions.min(slices.len()).max(1);
+        let dealt = (0..partitions).map(|first| slices.iter().skip(first).step_by(partitions).cloned().collect());
+        let provider = Arc::new(MemTable::try_new(Arc::clone(&self.schema), dealt.collect())?);
+        let rows = self.batches.iter().map(RecordBatch::num_rows).sum();
+        let mut batches = self.batches;
+        if batches.is_empty() {
+            // The batches are all that tells the index of the schema.
+            batches.push(RecordBatch::new_empty(self.schema));
+        }
+        Ok(OpenTable { provider, columns: Some(Arc::new(batches)), rows: Some(rows) })
+    }
+
+    /// Gives a column new values, an array for each batch.
+    pub fn replace_column(&mut self, name: &str, arrays: Vec<ArrayRef>) -> arrow::error::Result<()> {
+        let position = self.schema.index_of(name)?;
+        let mut fields = self.schema.fields().to_vec();
+        if let Some(array) = arrays.first() {
+            fields[position] = Arc::new(Field::new(name, array.data_type().clone(), true));
+        }
+        self.schema = Arc::new(Schema::new(fields));
+        for (batch, array) in self.batches.iter_mut().zip(arrays) {
+            let mut columns = batch.columns().to_vec();
+            columns[position] = array;
+            *batch = RecordBatch::try_new(Arc::clone(&self.schema), columns)?;
+        }
+        Ok(())
+    }
+}
+
+fn slices(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    (0..rows).step_by(SLICE_ROWS).map(move |start| batch.slice(start, SLICE_ROWS.min(rows - start)))
+}
+
+/// The schema of a table whose first file has this one: a later file may hold nulls where the first has none.
+pub(super) fn with_nulls_allowed(schema: &Schema) -> SchemaRef {
+    let fields = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+}
+
+/// Says how one file's columns differ from those of its table. Their order does not matter.
+pub(super) fn check_same_columns(table: &Schema, file: &Schema) -> Result<(), String> {
+    for field in table.fields() {
+        let (name, expected) = (field.name(), field.data_type());
+        let (_, found) =
+            file.column_with_name(name).ok_or_else(|| format!("it lacks the first file's column `{name}`"))?;
+        if found.data_type() != expected {
+            return Err(format!("column `{name}` is {} here, but {expected} in the first file", found.data_type()));
+        }
+    }
+    match file.fields().iter().find(|field| table.column_with_name(field.name()).is_none()) {
+        Some(extra) => Err(format!("it has a column `{}` that the first file lacks", extra.name())),
+        None => Ok(()),
+    }
+}
+
+/// Picks the columns of `schema` from a batch, by name.
+pub(super) fn arrange(batch: &RecordBatch, schema: &SchemaRef) -> arrow::error::Result<RecordBatch> {
+    let position = |name: &str| batch.schema_ref().index_of(name);
+    let columns = schema.fields().iter().map(|field| Ok(Arc::clone(batch.column(position(field.name())?))));
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    RecordBatch::try_new_with_options(Arc::clone(schema), columns.collect::<arrow::error::Result<_>>()?, &options)
+}
+
+/// Joins the rows of files that must have the same columns.
+pub(super) fn read_each(
+    paths: &[PathBuf],
+    read: impl Fn(&PinnedFile) -> Result<Rows, CypherError>,
+) -> Result<Rows, CypherError> {
+    let mut table_schema = None;
+    let mut batches = Vec::new();
+    for path in paths {
+        let file = read(&PinnedFile::new(path)?)?;
+        let schema = table_schema.get_or_insert_with(|| with_nulls_allowed(&file.schema));
+        check_same_columns(schema, &file.schema).map_err(|cause| file_error(path, cause))?;
+        for batch in &file.batches {
+            batches.push(arrange(batch, schema).map_err(|cause| file_error(path, cause))?);
+        }
+    }
+    Ok(Rows { schema: table_schema.unwrap_or_else(|| Arc::new(Schema::empty())), batches })
+}

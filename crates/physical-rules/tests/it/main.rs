@@ -1,0 +1,4 @@
+//! The rules on plain SQL.
+
+mod deadlines;
+mod distinct_counts;

@@ -1,0 +1,181 @@
+//! `Graph`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use datafusion_cypher::{self as engine, GraphBuilder, Query};
+use pyo3::exceptions::PyUserWarning;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::error::{raise, wrong_value};
+use crate::interrupt::{interruptible, signal_raised};
+use crate::result::QueryResult;
+use crate::tables::{NodeTable, RelationshipTable};
+use crate::{parameters, stream};
+
+/// A graph over tables, which answers Cypher queries. Several threads may query it at once.
+#[pyclass(frozen, module = "datafusion_cypher")]
+pub struct Graph(engine::Graph);
+
+#[pymethods]
+impl Graph {
+    #[new]
+    #[pyo3(signature = (nodes = Vec::new(), relationships = Vec::new(), *, index = true, memory_limit = None, threads = None))]
+    fn new(
+        py: Python<'_>,
+        nodes: Vec<NodeTable>,
+        relationships: Vec<RelationshipTable>,
+        index: bool,
+        memory_limit: Option<&Bound<'_, PyAny>>,
+        threads: Option<i64>,
+    ) -> PyResult<Self> {
+        let builder = options(index, memory_limit, threads)?;
+        let builder = nodes.into_iter().fold(builder, |builder, table| builder.nodes(table.0));
+        Self::build(py, relationships.into_iter().fold(builder, |builder, table| builder.relationships(table.0)))
+    }
+
+    /// Opens the graph that a graph.toml describes.
+    #[staticmethod]
+    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None))]
+    fn open(
+        py: Python<'_>,
+        path: PathBuf,
+        index: bool,
+        memory_limit: Option<&Bound<'_, PyAny>>,
+        threads: Option<i64>,
+    ) -> PyResult<Self> {
+        Self::build(py, options(index, memory_limit, threads)?.manifest(path))
+    }
+
+    /// Runs a query to its end. `timeout` is in seconds.
+    #[pyo3(signature = (query, params = None, timeout = None))]
+    fn execute(
+        &self,
+        query: &Bound<'_, PyString>,
+        params: Option<&Bound<'_, PyAny>>,
+        timeout: Option<f64>,
+    ) -> PyResult<QueryResult> {
+        let result = self.run(engine::Graph::query, query, params, timeout, |query| query.execute())?;
+        warn(query.py(), result.warnings())?;
+        Ok(QueryResult(result))
+    }
+
+    /// Returns a pyarrow.RecordBatchReader that computes rows as they are read. `timeout` covers every batch.
+    #[pyo3(signature = (query, params = None, timeout = None))]
+    fn stream<'py>(
+        &self,
+        query: &Bound<'py, PyString>,
+        params: Option<&Bound<'_, PyAny>>,
+        timeout: Option<f64>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let rows = self.run(engine::Graph::query, query, params, timeout, |query| query.stream())?;
+        warn(query.py(), rows.warnings())?;
+        stream::into_reader(query.py(), rows, query.to_str()?)
+    }
+
+    /// Returns the query's plan. With `analyze` the query runs, and each operator shows its rows and time.
+    #[pyo3(signature = (query, params = None, analyze = false))]
+    fn explain(
+        &self,
+        query: &Bound<'_, PyString>,
+        params: Option<&Bound<'_, PyAny>>,
+        analyze: bool,
+    ) -> PyResult<String> {
+        self.run(engine::Graph::query, query, params, None, |query| query.explain(analyze))
+    }
+
+    /// Runs read-only SQL over the graph's tables. `cypher('...')` in a FROM clause is a Cypher query's result.
+    #[pyo3(signature = (query, params = None, timeout = None))]
+    fn sql(
+        &self,
+        query: &Bound<'_, PyString>,
+        params: Option<&Bound<'_, PyAny>>,
+        timeout: Option<f64>,
+    ) -> PyResult<QueryResult> {
+        self.run(engine::Graph::sql_query, query, params, timeout, |query| query.execute()).map(QueryResult)
+    }
+
+    /// Builds every index and loads every column now, instead of on first use.
+    fn warm(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.warm()).map_err(raise)
+    }
+
+    /// Reads all keys and endpoints, and returns warnings. A null or duplicate key raises CypherError.
+    fn check(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        py.detach(|| self.0.check()).map_err(raise)
+    }
+
+    /// Opens the files again, for the queries that start afterwards. If this fails, nothing changes.
+    fn refresh(&self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.refresh()).map_err(raise)?;
+        warn(py, &self.0.warnings())
+    }
+
+    /// Describes the labels, relationship types and properties, as compact text.
+    fn schema(&self) -> String {
+        self.0.schema().to_string()
+    }
+
+    /// Returns the plan cache's `hits`, `misses` and `entries`.
+    fn cache_stats(&self) -> BTreeMap<&'static str, u64> {
+        let stats = self.0.cache_stats();
+        [("hits", stats.hits), ("misses", stats.misses), ("entries", stats.entries as u64)].into()
+    }
+}
+
+impl Graph {
+    fn build(py: Python<'_>, builder: GraphBuilder) -> PyResult<Self> {
+        let graph = py.detach(|| builder.build()).map_err(raise)?;
+        warn(py, &graph.warnings())?;
+        Ok(Self(graph))
+    }
+
+    fn run<T: Send>(
+        &self,
+        start: for<'a> fn(&'a engine::Graph, &'a str) -> Query<'a>,
+        query: &Bound<'_, PyString>,
+        params: Option<&Bound<'_, PyAny>>,
+        timeout: Option<f64>,
+        finish: impl FnOnce(Query<'_>) -> engine::Result<T> + Send,
+    ) -> PyResult<T> {
+        let text =
+            query.to_str().map_err(|error| raise(wrong_value(format!("The query is not valid text: {error}"))))?;
+        let parameters = params.map(parameters::convert).transpose().map_err(raise)?.unwrap_or_default();
+        let timeout = timeout.map(duration).transpose()?;
+        interruptible(query.py(), text, || {
+            finish(start(&self.0, text).parameters(&parameters).timeout(timeout).interrupt_check(signal_raised))
+        })
+    }
+}
+
+fn options(index: bool, memory_limit: Option<&Bound<'_, PyAny>>, threads: Option<i64>) -> PyResult<GraphBuilder> {
+    let mut builder = engine::Graph::builder().index(index);
+    if let Some(limit) = memory_limit {
+        let size = limit.str()?.to_str()?.parse::<ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
+        let invalid =
+            || raise(wrong_value(format!("`memory_limit` must be bytes or a size such as '2GB', not {limit:?}")));
+        builder = builder.memory_limit(size.ok_or_else(invalid)?);
+    }
+    if let Some(threads) = threads {
+        let invalid = |_| raise(wrong_value(format!("`threads` must be at least 1, not {threads}")));
+        builder = builder.threads(threads.try_into().map_err(invalid)?);
+    }
+    Ok(builder)
+}
+
+fn duration(seconds: f64) -> PyResult<Duration> {
+    if seconds >= 0.0 {
+        return Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    }
+    Err(raise(wrong_value(format!("`timeout` must be zero or more seconds, not {seconds}"))))
+}
+
+fn warn(py: Python<'_>, warnings: &[String]) -> PyResult<()> {
+    for warning in warnings {
+        py.import("warnings")?.call_method1("warn", (warning, py.get_type::<PyUserWarning>()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,27 @@
+"""Cypher graph queries over Arrow, Parquet, CSV and data frames."""
+
+from ._native import (
+    CypherError,
+    Duration,
+    Graph,
+    Node,
+    NodeTable,
+    Path,
+    QueryResult,
+    Relationship,
+    RelationshipTable,
+    __version__,
+)
+
+__all__ = [
+    "CypherError",
+    "Duration",
+    "Graph",
+    "Node",
+    "NodeTable",
+    "Path",
+    "QueryResult",
+    "Relationship",
+    "RelationshipTable",
+    "__version__",
+]

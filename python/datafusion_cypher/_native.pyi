@@ -1,0 +1,208 @@
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, TypeAlias, final, type_check_only
+
+import pandas
+import polars
+import pyarrow
+
+__all__ = [
+    "CypherError",
+    "Duration",
+    "Graph",
+    "Node",
+    "NodeTable",
+    "Path",
+    "QueryResult",
+    "Relationship",
+    "RelationshipTable",
+    "__version__",
+]
+__version__: str
+
+@type_check_only
+class _ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None, /) -> object: ...
+
+_TableData: TypeAlias = str | os.PathLike[str] | _ArrowStream
+_Properties: TypeAlias = Sequence[str] | dict[str, str]
+_Params: TypeAlias = Mapping[str, object]
+
+class CypherError(Exception):
+    """A query or a table is at fault."""
+
+    kind: str
+    """The class of the error, such as "SyntaxError" or "Timeout"."""
+    code: str
+    """The detail, such as "UndefinedVariable"."""
+    span: tuple[int, int] | None
+    """The start and the end of the characters of the query that are at fault."""
+
+@final
+class Graph:
+    """A graph over tables, which answers Cypher queries. Several threads may query it at once."""
+
+    def __new__(
+        cls,
+        nodes: Sequence[NodeTable] = ...,
+        relationships: Sequence[RelationshipTable] = ...,
+        *,
+        index: bool = True,
+        memory_limit: int | str | None = None,
+        threads: int | None = None,
+    ) -> Graph: ...
+    @staticmethod
+    def open(
+        path: str | os.PathLike[str],
+        index: bool = True,
+        memory_limit: int | str | None = None,
+        threads: int | None = None,
+    ) -> Graph:
+        """Open the graph that a graph.toml describes. `memory_limit` is in bytes, or a size such as "2GB"."""
+
+    def execute(self, query: str, params: _Params | None = None, timeout: float | None = None) -> QueryResult:
+        """Run a query to its end. `timeout` is in seconds."""
+
+    def stream(
+        self, query: str, params: _Params | None = None, timeout: float | None = None
+    ) -> pyarrow.RecordBatchReader:
+        """Compute rows as they are read. `timeout` covers every batch."""
+
+    def explain(self, query: str, params: _Params | None = None, analyze: bool = False) -> str:
+        """Return the plan. With `analyze` the query runs, and each operator shows its rows and time."""
+
+    def sql(self, query: str, params: _Params | None = None, timeout: float | None = None) -> QueryResult:
+        """Run read-only SQL over the tables. `cypher('...')` in a FROM clause is a Cypher query's result."""
+
+    def warm(self) -> None:
+        """Build every index and load every column now, instead of on first use."""
+
+    def check(self) -> list[str]:
+        """Read all keys and endpoints, and return warnings. A null or duplicate key raises CypherError."""
+
+    def refresh(self) -> None:
+        """Open the files again, for the queries that start afterwards. If this fails, nothing changes."""
+
+    def schema(self) -> str:
+        """Describe the labels, relationship types and properties, as compact text."""
+
+    def cache_stats(self) -> dict[str, int]:
+        """Return the plan cache's "hits", "misses" and "entries"."""
+
+@final
+class NodeTable:
+    """A table whose rows are nodes. The keywords are those of graph.toml."""
+
+    def __new__(
+        cls,
+        name: str,
+        data: _TableData,
+        key: str,
+        *,
+        labels: Sequence[str] | None = None,
+        label_column: str | None = None,
+        properties: _Properties | None = None,
+        delimiter: str | None = None,
+    ) -> NodeTable: ...
+
+@final
+class RelationshipTable:
+    """A table whose rows are relationships. `source` and `target` each name a node table, then a column of `data`."""
+
+    def __new__(
+        cls,
+        name: str,
+        data: _TableData,
+        source: tuple[str, str],
+        target: tuple[str, str],
+        *,
+        type: str | None = None,
+        type_column: str | None = None,
+        key: str | None = None,
+        properties: _Properties | None = None,
+        delimiter: str | None = None,
+    ) -> RelationshipTable: ...
+
+@final
+class QueryResult:
+    """The rows of a finished query."""
+
+    @property
+    def columns(self) -> list[str]: ...
+    @property
+    def warnings(self) -> list[str]:
+        """What looks mistaken in the query, such as a label that the graph does not have."""
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """Return Python values. Each keeps its own type, even in a column of mixed types."""
+
+    def to_json(self) -> str:
+        """Return the text `{"columns": [...], "rows": [[...], ...]}`."""
+
+    def to_arrow(self) -> pyarrow.Table:
+        """Return an Arrow table. Values of mixed types become strings."""
+
+    def to_pandas(self) -> pandas.DataFrame: ...
+    def to_polars(self) -> polars.DataFrame: ...
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
+    def __len__(self) -> int: ...
+    def _repr_html_(self) -> str: ...
+
+@final
+class Node:
+    """A node. `node["name"]` is one of its properties."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def labels(self) -> list[str]: ...
+    @property
+    def properties(self) -> dict[str, Any]: ...
+    def __getitem__(self, name: str, /) -> Any: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Relationship:
+    """A relationship. `start` and `end` are the ids of its nodes."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def type(self) -> str: ...
+    @property
+    def start(self) -> str: ...
+    @property
+    def end(self) -> str: ...
+    @property
+    def properties(self) -> dict[str, Any]: ...
+    def __getitem__(self, name: str, /) -> Any: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Path:
+    """Nodes, and the relationships between them."""
+
+    @property
+    def nodes(self) -> list[Node]: ...
+    @property
+    def relationships(self) -> list[Relationship]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Duration:
+    """An amount of time that a `timedelta` cannot hold, such as one with months or nanoseconds."""
+
+    def __new__(cls, months: int = 0, days: int = 0, seconds: int = 0, nanoseconds: int = 0) -> Duration: ...
+    @property
+    def months(self) -> int: ...
+    @property
+    def days(self) -> int: ...
+    @property
+    def seconds(self) -> int: ...
+    @property
+    def nanoseconds(self) -> int: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...

@@ -1,0 +1,99 @@
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pandas
+import polars
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from datafusion_cypher import CypherError, Graph, NodeTable, RelationshipTable
+
+PEOPLE = {"id": [1, 2, 3], "firstName": ["Ada", "Bo", None], "order": [0.5, 1.5, 2.5]}
+KNOWS = {"src": [1, 2], "dst": [2, 3]}
+HOPS = "MATCH (a)-[:KNOWS]->(b) RETURN a.firstName, b.firstName, b.order ORDER BY a.id"
+ROWS = [("Ada", "Bo", 1.5), ("Bo", None, 2.5)]
+
+
+def graph_of(people: Any, knows: Any, index: bool = True) -> Graph:
+    relationships = RelationshipTable("KNOWS", knows, source=("Person", "src"), target=("Person", "dst"))
+    return Graph(nodes=[NodeTable("Person", people, key="id")], relationships=[relationships], index=index)
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize(
+    "make",
+    [
+        pa.table,
+        pa.record_batch,
+        pandas.DataFrame,
+        polars.DataFrame,
+        lambda columns: pa.table(columns).to_reader(max_chunksize=1),
+        lambda columns: duckdb.connect().from_arrow(pa.table(columns)),
+    ],
+    ids=["table", "batch", "pandas", "polars", "reader", "duckdb"],
+)
+def test_sources(make: Callable[[Any], Any], index: bool) -> None:
+    assert graph_of(make(PEOPLE), make(KNOWS), index).execute(HOPS).rows() == ROWS
+
+
+def test_paths(tmp_path: Path) -> None:
+    pq.write_table(pa.table(PEOPLE), tmp_path / "people.parquet")
+    (tmp_path / "knows.csv").write_text("src,dst\n1,2\n2,3\n")
+    assert graph_of(tmp_path / "people.parquet", str(tmp_path / "knows.csv")).execute(HOPS).rows() == ROWS
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize(
+    ("keys", "key_type", "endpoint_type"),
+    [
+        ([1, 2], pa.uint8(), pa.int64()),
+        ([1, 2], pa.int32(), pa.uint64()),
+        (["a", "b"], pa.large_string(), pa.string_view()),
+        (["a", "b"], pa.dictionary(pa.int8(), pa.string()), pa.string()),
+        ([b"a", b"b"], pa.binary(), pa.large_binary()),
+        ([uuid.UUID(int=1).bytes, uuid.UUID(int=2).bytes], pa.binary(16), pa.binary(16)),
+    ],
+    ids=str,
+)
+def test_key_types(keys: list[Any], key_type: Any, endpoint_type: Any, index: bool) -> None:
+    people = pa.table({"id": pa.array(keys, key_type), "name": ["Ada", "Bo"]})
+    knows = pa.table({"src": pa.array(keys[:1], endpoint_type), "dst": pa.array(keys[1:], endpoint_type)})
+    assert graph_of(people, knows, index).execute("MATCH (a)-->(b) RETURN a.name, b.name").rows() == [("Ada", "Bo")]
+
+
+def test_a_table_is_not_copied() -> None:
+    people = pa.table({"id": range(1000)})
+    result = Graph([NodeTable("Person", people, "id")], index=False).execute("MATCH (p) RETURN p.id").to_arrow()
+    assert result.column(0).chunk(0).buffers()[1].address == people.column(0).chunk(0).buffers()[1].address
+
+
+def test_keywords() -> None:
+    people = NodeTable("P", pa.table(PEOPLE), "id", labels=["A"], label_column="firstName", properties={"n": "order"})
+    knows = RelationshipTable("k", pa.table(KNOWS), ("P", "src"), ("P", "dst"), type="LIKES", properties=["src"])
+    rows = Graph([people], [knows]).execute("MATCH (:A:Ada)-[r:LIKES]->(b) RETURN r.src, properties(b)").rows()
+    assert rows == [(1, {"n": 1.5})]
+
+
+@pytest.mark.parametrize(
+    ("people", "message"),
+    [(PEOPLE, "__arrow_c_stream__"), ("absent.csv", "absent.csv"), (pa.table({"ID": [1]}), "no column `id`")],
+)
+def test_bad_tables(people: Any, message: str) -> None:
+    with pytest.raises(CypherError, match=message):
+        graph_of(people, pa.table(KNOWS))
+
+
+def test_refresh_and_check(tmp_path: Path) -> None:
+    path = tmp_path / "people.csv"
+    path.write_text("id\n1\n2\n")
+    graph = graph_of(path, pa.table(KNOWS))
+    graph.warm()
+    assert len(graph.check()) == 1
+    path.write_text("id\n1\n2\n3\n")
+    graph.refresh()
+    assert graph.check() == []
+    assert graph.execute("MATCH ()-->() RETURN count(*)").rows() == [(2,)]

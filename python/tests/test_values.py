@@ -1,0 +1,89 @@
+import json
+import math
+import uuid
+from datetime import date, datetime, time, timedelta, timezone
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas
+import pyarrow as pa
+import pytest
+
+from datafusion_cypher import CypherError, Duration, Graph, Node, Path, Relationship
+
+
+def echo(graph: Graph, value: object) -> Any:
+    return graph.execute("RETURN $value", {"value": value}).rows()[0][0]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *[None, True, -(2**63), 1.0, -math.inf, "é\0", b"\xff"],
+        *[[], [1, None], [1, "a", [2.5]], {}, {"a": {"b": [1]}}],
+        *[date(2024, 2, 29), time(1, 2, 3, 4), time(1, tzinfo=timezone(timedelta(hours=2)))],
+        *[datetime(2024, 2, 29, 1, 2, 3, 4), datetime(2024, 1, 1, tzinfo=timezone(timedelta(hours=-3)))],
+        datetime(2024, 10, 27, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Oslo")),
+        *[timedelta(days=2, microseconds=5), timedelta(seconds=-1.5), Duration(months=14, nanoseconds=1)],
+    ],
+    ids=repr,
+)
+def test_a_parameter_comes_back_as_it_was(empty: Graph, value: object) -> None:
+    assert repr(echo(empty, value)) == repr(value)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (math.nan, math.nan),
+        ((1, 2), [1, 2]),
+        (uuid.UUID(int=1), "00000000-0000-0000-0000-000000000001"),
+        (np.array([[1, 2]], dtype="int32"), [[1, 2]]),
+        (np.array([0.5], dtype="float32"), [0.5]),
+        (np.int64(3), 3),
+        (np.bool_(True), True),
+        (np.datetime64("2024-01-02T03:04:05", "ns"), datetime(2024, 1, 2, 3, 4, 5)),
+        (pandas.Series([1, 2]), [1, 2]),
+        (pandas.NaT, None),
+    ],
+    ids=repr,
+)
+def test_converted_parameters(empty: Graph, value: object, expected: object) -> None:
+    assert repr(echo(empty, value)) == repr(expected)
+
+
+def test_rejected_parameters(empty: Graph) -> None:
+    cyclic: list[object] = []
+    cyclic.append(cyclic)
+    cases = [(2**63, "ArgumentError"), (object(), "TypeError"), ({1: 2}, "TypeError"), (cyclic, "LimitExceeded")]
+    for value, kind in cases:
+        with pytest.raises(CypherError, match=r"Parameter \$value") as raised:
+            echo(empty, value)
+        assert raised.value.kind == kind
+
+
+def test_graph_values(railway: Graph) -> None:
+    [(path, station, track)] = railway.execute("MATCH p = (s {code: 'KES'})-[t:TRACK]->() RETURN p, s, t").rows()
+    assert (type(path), type(station), type(track)) == (Path, Node, Relationship)
+    assert (station.labels, station["opened"]) == (["Station"], date(1897, 8, 30))
+    assert (track.type, track.start, track.end) == ("TRACK", station.id, path.nodes[1].id)
+    assert track.properties == {"line": "Coast", "km": 6.4, "minutes": 9}
+    assert {path.nodes[0], *path.relationships} == {station, track}
+    with pytest.raises(KeyError):
+        station["absent"]
+
+
+def test_result_forms(empty: Graph) -> None:
+    result = empty.execute("UNWIND [[9007199254740993, 1], [null, 'a']] AS r RETURN toInteger(r[0]) AS n, r[1] AS x")
+    assert (result.columns, len(result)) == (["n", "x"], 2)
+    assert json.loads(result.to_json()) == {"columns": ["n", "x"], "rows": [[2**53 + 1, 1], [None, "a"]]}
+    columns = {"n": [2**53 + 1, None], "x": ["1", "a"]}
+    assert result.to_arrow().to_pydict() == pa.table(result).to_pydict() == columns
+    assert result.to_pandas().to_dict("list") == result.to_polars().to_dict(as_series=False) == columns
+
+
+def test_display(empty: Graph) -> None:
+    result = empty.execute("UNWIND range(1, 30) AS n RETURN n, '<b>' AS tag")
+    assert repr(result).endswith("20 of 30 rows")
+    assert result._repr_html_().count("<td>&lt;b&gt;</td>") == 20

@@ -1,0 +1,76 @@
+//! Tests, lints and packages the Python package, each from a build that exists already.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+const PACKAGE: &str = "datafusion_cypher";
+const TEST_TOOLS: &str = "python/requirements-dev.txt";
+const DIST_TOOLS: &str = "python/requirements-dist.txt";
+
+/// Runs pytest, and checks the stubs, against the library that the workspace's debug build left in `target`.
+pub fn test(sh: &Shell, target: &Path) -> Result<()> {
+    let python = environment(sh, target, TEST_TOOLS)?;
+    let _path = sh.push_env("PYTHONPATH", stage(sh, &target.join("debug"))?);
+    cmd!(sh, "{python} -m pytest -q").run()?;
+    cmd!(sh, "{python} -m mypy.stubtest --mypy-config-file pyproject.toml {PACKAGE}").run()?;
+    Ok(())
+}
+
+/// Runs ruff and mypy.
+pub fn lint(sh: &Shell, target: &Path) -> Result<()> {
+    let python = environment(sh, target, TEST_TOOLS)?;
+    cmd!(sh, "{python} -m ruff check").run()?;
+    cmd!(sh, "{python} -m ruff format --check python").run()?;
+    cmd!(sh, "{python} -m mypy").run()?;
+    Ok(())
+}
+
+/// Leaves the release wheel and `dfcypher` in dist/.
+///
+/// maturin would build the library with other features than the command line needs, and so compile DataFusion a second
+/// time. It therefore only writes the wheel's metadata.
+pub fn dist(sh: &Shell, target: &Path) -> Result<()> {
+    let python = environment(sh, target, DIST_TOOLS)?;
+    let _extension = sh.push_env("PYO3_BUILD_EXTENSION_MODULE", "1");
+    let _python = sh.push_env("PYO3_PYTHON", &python);
+    cmd!(sh, "cargo build --release --all-features -p dfcypher -p datafusion-cypher-python").run()?;
+    let release = target.join("release");
+    let wheel = stage(sh, &release)?;
+    cmd!(sh, "{python} -m maturin pep517 write-dist-info --interpreter {python} --metadata-directory {wheel}").run()?;
+    sh.remove_path("dist")?;
+    let dist = sh.create_dir("dist")?;
+    cmd!(sh, "{python} -m wheel pack --dest-dir {dist} {wheel}").run()?;
+    Ok(sh.copy_file(release.join(format!("dfcypher{EXE_SUFFIX}")), dist)?)
+}
+
+/// Lays out the package with the native library of `build`, and returns the folder to import it from.
+fn stage(sh: &Shell, build: &Path) -> Result<PathBuf> {
+    let folder = build.join("python");
+    sh.remove_path(&folder)?;
+    let package = sh.create_dir(folder.join(PACKAGE))?;
+    for source in sh.read_dir(Path::new("python").join(PACKAGE))? {
+        if source.extension().is_some_and(|extension| ["py", "pyi", "typed"].iter().any(|kept| extension == *kept)) {
+            sh.copy_file(source, &package)?;
+        }
+    }
+    let library = build.join(format!("{DLL_PREFIX}{PACKAGE}_python{DLL_SUFFIX}"));
+    sh.hard_link(library, package.join(if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" }))?;
+    Ok(folder)
+}
+
+/// The interpreter of a virtual environment under `target` that has the requirements. `PYTHON` chooses its base.
+fn environment(sh: &Shell, target: &Path, requirements: &str) -> Result<PathBuf> {
+    let folder = target.join("venv");
+    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    if !python.exists() {
+        let base = sh.var("PYTHON").unwrap_or_else(|_| "python3".into());
+        cmd!(sh, "{base} -m venv {folder}")
+            .run()
+            .context("Python 3.10 or later is needed; set PYTHON to choose one")?;
+    }
+    cmd!(sh, "{python} -m pip install --quiet --disable-pip-version-check --requirement {requirements}").run()?;
+    Ok(python)
+}
