@@ -20,11 +20,14 @@ pub enum Format {
     Parquet,
     /// The Arrow IPC file format.
     Arrow,
+    /// One offline page that draws the nodes, relationships and paths beside the table.
+    Html,
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: &[Self] = &[Self::Table, Self::Csv, Self::Json, Self::JsonLines, Self::Parquet, Self::Arrow];
+    pub const ALL: &[Self] =
+        &[Self::Table, Self::Csv, Self::Json, Self::JsonLines, Self::Parquet, Self::Arrow, Self::Html];
 
     /// The name that `--format` takes.
     pub fn name(self) -> &'static str {
@@ -35,6 +38,7 @@ impl Format {
             Self::JsonLines => "jsonl",
             Self::Parquet => "parquet",
             Self::Arrow => "arrow",
+            Self::Html => "html",
         }
     }
 
@@ -44,6 +48,7 @@ impl Format {
             "txt" => Some(Self::Table),
             "ndjson" => Some(Self::JsonLines),
             "feather" => Some(Self::Arrow),
+            "htm" => Some(Self::Html),
             name => name.parse().ok(),
         }
     }

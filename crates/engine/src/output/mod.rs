@@ -15,6 +15,7 @@ mod columnar;
 mod csv;
 mod file;
 mod format;
+mod html;
 mod json;
 mod table;
 
@@ -22,7 +23,8 @@ use std::io::{self, BufWriter, Write};
 
 pub use file::write_file;
 pub use format::Format;
-pub use table::{to_html, to_table};
+pub use html::Html;
+pub use table::to_table;
 
 use crate::tables::BUFFER_BYTES;
 use crate::{CypherError, QueryStream};
@@ -51,6 +53,7 @@ pub fn write(stream: QueryStream, format: Format, out: impl Write + Send) -> Res
         Format::JsonLines => json::write_lines(stream, &mut out),
         Format::Parquet => columnar::write_parquet(stream, &mut out),
         Format::Arrow => columnar::write_arrow(stream, &mut out),
+        Format::Html => html::write(stream, &mut out),
     };
     if written.is_err() {
         drop(out.into_parts());

@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use comfy_table::{Cell, CellAlignment, Table};
-use itertools::Itertools;
 
 use super::OutputError;
 use crate::{QueryResult, QueryStream, Result, Value};
@@ -30,20 +29,7 @@ pub fn to_table(result: &QueryResult, max_rows: usize) -> Result<String> {
     Ok(format!("{}\n{}", render(result.columns(), &rows), summary(rows.len(), result.num_rows())))
 }
 
-/// The first rows of a result as an HTML table, and how many there are in all.
-pub fn to_html(result: &QueryResult, max_rows: usize) -> Result<String> {
-    let tagged = |tag: &str, text: String| {
-        format!("<{tag}>{}</{tag}>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
-    };
-    let rows = first_rows(result, max_rows)?;
-    let head = result.columns().iter().map(|name| tagged("th", printable(name))).join("");
-    let cells = |row: &Vec<Value>| row.iter().map(|value| tagged("td", text(value))).join("");
-    let body = rows.iter().map(|row| format!("<tr>{}</tr>", cells(row))).join("");
-    let summary = tagged("p", summary(rows.len(), result.num_rows()));
-    Ok(format!("<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{summary}"))
-}
-
-fn first_rows(result: &QueryResult, max_rows: usize) -> Result<Vec<Vec<Value>>> {
+pub(super) fn first_rows(result: &QueryResult, max_rows: usize) -> Result<Vec<Vec<Value>>> {
     let mut wanted = max_rows;
     let batches = result.batches.iter().map(|batch| {
         let rows = wanted.min(batch.num_rows());
@@ -64,7 +50,7 @@ fn render(columns: &[String], rows: &[Vec<Value>]) -> Table {
     table
 }
 
-fn summary(shown: usize, total: usize) -> String {
+pub(super) fn summary(shown: usize, total: usize) -> String {
     match total {
         _ if shown < total => format!("{shown} of {total} rows"),
         1 => "1 row".to_owned(),
@@ -72,7 +58,7 @@ fn summary(shown: usize, total: usize) -> String {
     }
 }
 
-fn text(value: &Value) -> String {
+pub(super) fn text(value: &Value) -> String {
     match value {
         Value::String(text) => printable(text),
         Value::Date(_)
@@ -86,7 +72,7 @@ fn text(value: &Value) -> String {
 }
 
 /// Escapes what would move the cursor, break the line or turn the direction of the text.
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
