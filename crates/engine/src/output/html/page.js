@@ -5,6 +5,7 @@ const UNKNOWN_COLOUR = "#cbd2d9";
 // The force layout takes time in the square of the number of nodes.
 const MAX_FORCE_NODES = 300;
 const MAX_LABELLED_RELATIONSHIPS = 80;
+const ROOM_PER_NODE = 150 * 150;
 const PADDING = 30;
 const MAX_FIRST_ZOOM = 1.5;
 
@@ -13,6 +14,8 @@ const groups = [...new Set(elements.map((element) => element.group).filter((grou
 const relationshipCount = elements.filter((element) => element.ends).length;
 const nodeCount = elements.length - relationshipCount;
 
+// First, since the caption takes its room from the picture.
+writeCaption();
 const graph = cytoscape({
   container: document.getElementById("picture"),
   elements: elements.map(({ caption, group, ends }, number) => ({
@@ -23,7 +26,6 @@ const graph = cytoscape({
   maxZoom: 4,
 });
 arrange();
-writeCaption();
 graph.on("tap", (event) => showDetails(event.target === graph ? undefined : elements[event.target.id()]));
 document.querySelector("tbody").addEventListener("mouseover", (event) => light(event.target.closest("tr")));
 document.querySelector("tbody").addEventListener("mouseleave", () => light(null));
@@ -66,7 +68,10 @@ function layout() {
     return { name: "preset", positions: layers(graph.getElementById(String(starts[0]))) };
   }
   if (nodeCount <= MAX_FORCE_NODES) {
-    return { name: "cose", idealEdgeLength: 70, nodeRepulsion: 400000, edgeElasticity: 100, componentSpacing: 80 };
+    // The picture's shape, with the same room for each node.
+    const scale = Math.sqrt((nodeCount * ROOM_PER_NODE) / Math.max(1, graph.width() * graph.height()));
+    const boundingBox = { x1: 0, y1: 0, w: graph.width() * scale, h: graph.height() * scale };
+    return { name: "cose", boundingBox, numIter: 2000, initialTemp: 1000, coolingFactor: nodeCount > 60 ? 0.95 : 0.997 };
   }
   return { name: "concentric", minNodeSpacing: 20 };
 }
