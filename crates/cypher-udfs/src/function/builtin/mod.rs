@@ -61,7 +61,11 @@ impl Builtin {
     }
 
     pub(super) fn is_deterministic(self) -> bool {
-        !matches!(self.0, Family::Scalar(definition) if definition.is_random)
+        match self.0 {
+            Family::Scalar(definition) => !definition.is_random,
+            Family::Temporal(function) => function.is_deterministic(),
+            Family::Vector(_) => true,
+        }
     }
 
     /// Planning has no deadline, and a plan should not hold a long list.
