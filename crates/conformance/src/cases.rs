@@ -1,0 +1,75 @@
+//! A list of queries with answers over one graph.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use itertools::Itertools;
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+
+use crate::answer::{Answer, Question, Rows, parameters_from_json, read_json, rows_from_json};
+use crate::options::Options;
+use crate::report::{KnownFailures, run_and_report};
+use crate::suite::Check;
+
+/// The answers come from other programs, which may add floats in another order.
+pub const FLOAT_DIGITS: usize = 10;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The folder with cases.json and graph.toml
+    folder: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Deserialize)]
+struct Case {
+    name: String,
+    kind: String,
+    query: String,
+    params: Map<String, Json>,
+    ordered: bool,
+    columns: Option<Vec<String>>,
+    #[serde(default)]
+    rows: Vec<Vec<Json>>,
+    #[serde(default)]
+    error: bool,
+}
+
+pub fn run(Arguments { folder, options }: &Arguments) -> Result<bool> {
+    let selected = options.selection();
+    let cases: Vec<Case> = read_json(&folder.join("cases.json"))?;
+    let cases = cases.into_iter().filter(|case| selected(&[&case.kind, &case.name]));
+    check_all(&folder.join("graph.toml"), cases.map(Case::into_question).try_collect()?, options)
+}
+
+/// Asks one graph all the questions, each of which comes with its group and name.
+pub fn check_all(manifest: &Path, questions: Vec<(String, String, Question)>, options: &Options) -> Result<bool> {
+    let graphs = options.ways().into_iter().map(|way| Ok((way, options.open(manifest, way)?)));
+    let graphs = graphs.collect::<Result<BTreeMap<_, _>>>()?;
+    let timeout = options.timeout();
+    let checks = questions.into_iter().map(|(group, name, question)| {
+        let (graphs, description) = (graphs.clone(), question.to_string());
+        Check { group, name, description, run: Arc::new(move |way| question.check(&graphs[&way], timeout)) }
+    });
+    run_and_report(&checks.collect_vec(), &KnownFailures::default(), options)
+}
+
+impl Case {
+    fn into_question(self) -> Result<(String, String, Question)> {
+        let rows = Rows {
+            columns: self.columns,
+            rows: rows_from_json(&self.rows)?,
+            any_row_order: !self.ordered,
+            float_digits: Some(FLOAT_DIGITS),
+            ..Rows::default()
+        };
+        let answer = if self.error { Answer::Refusal } else { Answer::Rows(rows) };
+        let question = Question { query: self.query, parameters: parameters_from_json(&self.params)?, answer };
+        Ok((self.kind, self.name, question))
+    }
+}

@@ -1,0 +1,1 @@
+CREATE (a:Bay {no: 1})-[:LINK]->(:Bay {no: 2})
