@@ -1,0 +1,1 @@
+"""Times datafusion-cypher beside its peers, and checks every answer."""

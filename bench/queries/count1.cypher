@@ -1,0 +1,2 @@
+MATCH (:Developer)-[:maintains]->(:Package)-[:requires]->(:Package)-[:covers]->(:Topic)
+RETURN count(*) AS chains

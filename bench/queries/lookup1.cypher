@@ -1,0 +1,2 @@
+MATCH (d:Developer {id: $developer})
+RETURN d.name AS name, d.since AS since

@@ -1,0 +1,1 @@
+SELECT name, since FROM Developer WHERE id = $developer
