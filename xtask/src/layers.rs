@@ -1,0 +1,68 @@
+//! Checks that each crate depends only on what it may know.
+
+use anyhow::{Result, ensure};
+use cargo_metadata::{DependencyKind, Metadata};
+
+const PARSER: &str = "datafusion-cypher-parser";
+const SLOT: &str = "datafusion-cypher-slot";
+const UDFS: &str = "datafusion-cypher-udfs";
+const CSR: &str = "datafusion-csr-exec";
+const RULES: &str = "datafusion-cypher-rules";
+const PLANNER: &str = "datafusion-cypher-planner";
+const ENGINE: &str = "datafusion-cypher";
+
+struct Layer {
+    package: &'static str,
+    /// The crates of this workspace that it may use. A crate without a layer may use none.
+    uses: &'static [&'static str],
+    /// How the names start of the other crates that it may not use.
+    shuns: &'static [&'static str],
+}
+
+const LAYERS: &[Layer] = &[
+    Layer { package: PARSER, uses: &[], shuns: &["arrow", "datafusion"] },
+    Layer { package: UDFS, uses: &[SLOT], shuns: &["lance", "parquet"] },
+    Layer { package: CSR, uses: &[SLOT], shuns: &["lance", "parquet"] },
+    Layer { package: RULES, uses: &[SLOT], shuns: &["lance", "parquet"] },
+    Layer { package: PLANNER, uses: &[PARSER, SLOT, UDFS, CSR], shuns: &["csv", "lance", "parquet"] },
+    Layer { package: ENGINE, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &[] },
+    Layer { package: "dfcypher", uses: &[ENGINE], shuns: &["datafusion"] },
+    Layer { package: "datafusion-cypher-python", uses: &[ENGINE], shuns: &["datafusion"] },
+    Layer { package: "datafusion-cypher-conformance", uses: &[ENGINE, PARSER, UDFS], shuns: &["datafusion"] },
+    Layer { package: "xtask", uses: &[], shuns: &["arrow", "datafusion"] },
+];
+
+pub fn check(metadata: &Metadata) -> Result<()> {
+    let mut faults = Vec::new();
+    for package in metadata.workspace_packages() {
+        let dependencies = package.dependencies.iter().filter(|used| used.kind != DependencyKind::Development);
+        let forbidden = dependencies.filter(|used| !may_use(&package.name, &used.name, used.path.is_some()));
+        faults.extend(forbidden.map(|used| format!("{} may not depend on {}", package.name, used.name)));
+    }
+    ensure!(faults.is_empty(), "{} (see {})", faults.join("; "), file!());
+    Ok(())
+}
+
+fn may_use(package: &str, dependency: &str, is_ours: bool) -> bool {
+    let layer = LAYERS.iter().find(|layer| layer.package == package);
+    if is_ours {
+        layer.is_some_and(|layer| layer.uses.contains(&dependency))
+    } else {
+        layer.is_none_or(|layer| layer.shuns.iter().all(|start| !dependency.starts_with(start)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dependencies_point_one_way() {
+        assert!(may_use(PLANNER, PARSER, true));
+        assert!(!may_use(PARSER, PLANNER, true));
+        assert!(!may_use(CSR, UDFS, true));
+        assert!(!may_use("newcomer", ENGINE, true));
+        assert!(may_use(PARSER, "thiserror", false));
+        assert!(!may_use(PARSER, "arrow-schema", false));
+    }
+}

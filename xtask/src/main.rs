@@ -1,0 +1,96 @@
+//! The project's own tasks: `cargo xtask --help`.
+
+mod bench;
+mod layers;
+mod package;
+mod python;
+mod workspace;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+
+use workspace::Workspace;
+
+/// Tests, checks, packages and measures datafusion-cypher.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Check the crates' dependency directions, then run the Rust tests, the doctests and the Python tests
+    Test,
+    /// Run rustfmt, clippy, ruff and mypy
+    Lint,
+    /// Run the openCypher TCK, indexed and with joins
+    Conformance {
+        /// The folder's layout: the TCK's, a list of cases, or queries derived from SNB
+        #[arg(long, default_value = "tck", value_parser = ["tck", "cases", "snb"])]
+        suite: String,
+        /// The suite's folder
+        #[arg(value_name = "TCK_DIR")]
+        folder: PathBuf,
+        /// Filters and options for the runner; `-- --help` lists them
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Package every library crate for publishing, and check that the packages compile
+    Package {
+        /// Do not compile them
+        #[arg(long)]
+        no_verify: bool,
+        /// Include changes that are not committed
+        #[arg(long)]
+        allow_dirty: bool,
+    },
+    /// Leave the release wheel and `dfcypher` in dist/
+    Dist,
+    /// Time the engine beside its peers, check every answer and draw a chart
+    Bench {
+        /// Measure this wheel instead of building one
+        #[arg(long)]
+        wheel: Option<PathBuf>,
+        /// A workload's folder, and options for the benchmark; `-- --help` lists them
+        #[arg(value_name = "WORKLOAD_DIR", trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let workspace = Workspace::find()?;
+    match task {
+        Task::Test => test(&workspace),
+        Task::Lint => lint(&workspace),
+        Task::Conformance { suite, folder, arguments } => conformance(&workspace, &suite, folder, &arguments),
+        Task::Package { no_verify, allow_dirty } => package::package(&workspace, !no_verify, allow_dirty),
+        Task::Dist => python::dist(&workspace.sh, workspace.target()),
+        Task::Bench { wheel, arguments } => bench::run(&workspace, wheel, &arguments),
+    }
+}
+
+fn test(workspace: &Workspace) -> Result<()> {
+    layers::check(&workspace.metadata)?;
+    // `cargo test` alone would not link the Python module.
+    workspace.on_all_packages("build").arg("--all-targets").run()?;
+    let rust = workspace.on_all_packages("test").arg("--no-fail-fast").run();
+    let python = python::test(&workspace.sh, workspace.target());
+    rust?;
+    python?;
+    bench::test(workspace)
+}
+
+fn lint(workspace: &Workspace) -> Result<()> {
+    workspace.cargo().args(["fmt", "--all", "--check"]).run()?;
+    workspace.on_all_packages("clippy").args(["--all-targets", "--", "--deny", "warnings"]).run()?;
+    python::lint(&workspace.sh, workspace.target())?;
+    bench::lint(workspace)
+}
+
+fn conformance(workspace: &Workspace, suite: &str, folder: PathBuf, arguments: &[OsString]) -> Result<()> {
+    // Naming a test brings in the features of dev-dependencies, so this shares its build with `test`.
+    workspace.on_all_packages("build").args(["--bin", "conformance", "--test", "suites"]).run()?;
+    let _where_the_user_is = workspace.sh.push_dir(std::env::current_dir()?);
+    let runner = workspace.target().join("debug/conformance");
+    Ok(workspace.sh.cmd(runner).arg(suite).arg(folder).args(arguments).run()?)
+}
