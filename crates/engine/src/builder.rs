@@ -50,6 +50,14 @@ impl GraphBuilder {
         self
     }
 
+    /// Whether a query that would get a warning fails instead, with the code `NotInSchema`. The default is false.
+    ///
+    /// Warnings are for a label, type or property that the graph does not have, and for a hop that no table can make.
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.definition.strict = strict;
+        self
+    }
+
     /// Limits the bytes that indexes, cached columns and running queries hold together.
     ///
     /// The default is 60% of the machine's or the container's memory. Sorts and aggregates spill to disk; other work
@@ -83,6 +91,13 @@ impl GraphBuilder {
         self
     }
 
+    /// Runs even a query with little work on all threads, so that tests of small graphs reach the parallel plans.
+    #[doc(hidden)]
+    pub fn parallel_small_queries(mut self, parallel: bool) -> Self {
+        self.definition.always_parallel = parallel;
+        self
+    }
+
     /// Opens the tables and checks the graph's definition. Indexes are built on first use.
     pub fn build(self) -> Result<Graph> {
         block_on(self.build_async())
@@ -96,7 +111,7 @@ impl GraphBuilder {
     /// Builds the graph and adds Cypher to `host`: the `cypher('...')` table function, and Cypher's scalar functions.
     ///
     /// The host keeps its tables, functions, rules and query planner. Its memory pool and object stores serve the
-    /// graph, in place of [`memory_limit`](Self::memory_limit).
+    /// graph, in place of [`memory_limit`](Self::memory_limit). `cypher` queries the graph that was attached last.
     pub async fn attach(self, host: &SessionContext) -> Result<CypherContext> {
         CypherContext::new(Graph::from_setup(self.into_setup(Some(host))?).await?, host)
     }

@@ -79,7 +79,7 @@ impl Graph {
 
     /// [`warm`](Self::warm) without blocking.
     pub async fn warm_async(&self) -> Result<()> {
-        self.snapshot().offload(async |snapshot| Ok(snapshot.planner.warm().await?)).await
+        self.snapshot().offload(async |snapshot| snapshot.planner.warm().await).await
     }
 
     /// Reads all keys and endpoints. A null or duplicate key is an error; null and unknown endpoints give warnings.
@@ -89,7 +89,7 @@ impl Graph {
 
     /// [`check`](Self::check) without blocking.
     pub async fn check_async(&self) -> Result<Vec<String>> {
-        self.snapshot().offload(async |snapshot| Ok(snapshot.planner.check().await?)).await
+        self.snapshot().offload(async |snapshot| snapshot.planner.check().await).await
     }
 
     /// Reads the manifest and opens the tables again, for the queries that start afterwards.
@@ -111,6 +111,11 @@ impl Graph {
     /// The labels, relationship types and properties. Its `Display` is compact text for a language model's prompt.
     pub fn schema(&self) -> GraphDescription {
         self.snapshot().schema.describe()
+    }
+
+    /// What was read from the files in a way that their author may not expect, such as numbers read as text.
+    pub fn warnings(&self) -> Vec<String> {
+        self.snapshot().warnings.clone()
     }
 
     /// How the plan cache has done since the graph was opened or last refreshed.

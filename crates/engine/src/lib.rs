@@ -30,3 +30,7 @@ pub use tables::{NodeTable, RelationshipTable, TableData};
 
 /// A result whose error is a [`CypherError`].
 pub type Result<T, E = CypherError> = std::result::Result<T, E>;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;

@@ -86,6 +86,10 @@ impl Header {
         Arc::new(Self { columns, types, warnings: warnings.to_vec() })
     }
 
+    pub fn select(&self, columns: &[usize]) -> Arc<Self> {
+        Self::new(columns.iter().map(|&at| (self.columns[at].clone(), self.types[at].clone())), &self.warnings)
+    }
+
     pub fn export_schema(&self) -> Result<SchemaRef> {
         let fields = self.columns.iter().zip(&self.types).map(|(name, ty)| {
             let exported = export_array(&new_empty_array(&ty.data_type()), ty)?;

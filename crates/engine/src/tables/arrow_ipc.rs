@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 
 use arrow::array::RecordBatchReader;
-use arrow::error::Result;
+use arrow::error::ArrowError;
 use arrow::ipc::reader::{FileReader, StreamReader};
 use datafusion_cypher_udfs::CypherError;
 
@@ -17,7 +17,7 @@ pub(super) fn read(file: &PinnedFile) -> Result<Rows, CypherError> {
     file.read(|file| read_batches(file).map_err(|error| format!("not a complete Arrow file ({error})")))
 }
 
-fn read_batches(mut file: &File) -> Result<Rows> {
+fn read_batches(mut file: &File) -> Result<Rows, ArrowError> {
     let mut magic = [0; FILE_FORMAT_MAGIC.len()];
     file.read_exact(&mut magic)?;
     file.rewind()?;
@@ -29,6 +29,6 @@ fn read_batches(mut file: &File) -> Result<Rows> {
     }
 }
 
-fn collect(reader: impl RecordBatchReader) -> Result<Rows> {
-    Ok(Rows { schema: reader.schema(), batches: reader.collect::<Result<_>>()? })
+fn collect(reader: impl RecordBatchReader) -> Result<Rows, ArrowError> {
+    Ok(Rows { schema: reader.schema(), batches: reader.collect::<Result<_, _>>()? })
 }

@@ -1,0 +1,146 @@
+//! A graph's threads, and the ways to wait for them.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::{Either, select};
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::{Semaphore, oneshot};
+
+use super::stack::Stack;
+use crate::{CypherError, ErrorKind, Result};
+
+/// How often a waiting call looks at its deadline and its cancellation.
+pub(super) const TICK: Duration = Duration::from_millis(10);
+
+/// Well below Tokio's 512 blocking threads, some of which these jobs wait for.
+const MAX_JOBS: usize = 64;
+
+pub(crate) struct Runtime {
+    pub handle: Handle,
+    owner: Option<tokio::runtime::Runtime>,
+    jobs: Arc<Semaphore>,
+    process: u32,
+}
+
+impl Runtime {
+    pub fn new(threads: usize) -> Result<Self> {
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(threads).thread_name("cypher").thread_stack_size(Stack::LARGEST.bytes());
+        // Operators run for a millisecond at a time, and by default timers fire only after 61 such turns.
+        let owner = builder.event_interval(8).global_queue_interval(2).enable_all().build().map_err(|error| {
+            CypherError::new(
+                ErrorKind::LimitExceeded,
+                "NoThreads",
+                format!("Cannot start the graph's threads: {error}"),
+            )
+        })?;
+        let (handle, jobs) = (owner.handle().clone(), Arc::new(Semaphore::new(MAX_JOBS)));
+        Ok(Self { handle, owner: Some(owner), jobs, process: std::process::id() })
+    }
+
+    /// Runs work that may block or recurse deeply on a thread of its own. Dropping the future drops the work.
+    pub async fn offload<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let turn = Arc::clone(&self.jobs).acquire_owned().await;
+        self.offload_at_once(async move {
+            let _turn = turn;
+            work.await
+        })
+        .await
+    }
+
+    /// For a job that another job may be waiting for, and that so must not queue behind it.
+    pub async fn offload_at_once<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        self.check_process()?;
+        let (mut sender, receiver) = oneshot::channel();
+        let (handle, work) = (self.handle.clone(), AssertUnwindSafe(work.boxed()).catch_unwind());
+        self.handle.spawn_blocking(move || {
+            let outcome = match handle.block_on(select(pin!(sender.closed()), work)) {
+                Either::Left(_) => return,
+                Either::Right((outcome, _)) => outcome,
+            };
+            drop(sender.send(outcome.unwrap_or_else(|panic| Err(panic_error(panic)))));
+        });
+        receiver.await.unwrap_or_else(|_| Err(internal("a job was lost")))
+    }
+
+    /// A forked process has none of the threads, and would wait for them for ever.
+    pub fn check_process(&self) -> Result<()> {
+        if std::process::id() == self.process {
+            return Ok(());
+        }
+        let message = "This graph was opened before the process forked; open it again in the child process";
+        Err(CypherError::new(ErrorKind::Unsupported, "ForkedProcess", message))
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        // The default would block, which panics inside another runtime.
+        match self.owner.take() {
+            Some(owner) if self.check_process().is_ok() => owner.shutdown_background(),
+            forked => std::mem::forget(forked),
+        }
+    }
+}
+
+pub(super) fn panic_error(panic: Box<dyn Any + Send>) -> CypherError {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+    internal(text.unwrap_or("a panic"))
+}
+
+fn internal(cause: &str) -> CypherError {
+    CypherError::new(ErrorKind::Internal, "Internal", format!("Internal error: {cause}"))
+}
+
+thread_local! {
+    static WAKER: Waker = Arc::new(Unpark(thread::current())).into();
+    static BLOCKING: Cell<bool> = const { Cell::new(false) };
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+/// Drives a future on this thread, polling it at least once a [`TICK`]. Unlike Tokio's, it works inside a runtime.
+pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            BLOCKING.set(self.0);
+        }
+    }
+    let _restore = Restore(BLOCKING.replace(true));
+    // Inside a task, Tokio's budget would run out and never be renewed.
+    let mut future = pin!(tokio::task::coop::unconstrained(future));
+    WAKER.with(|waker| {
+        loop {
+            match future.as_mut().poll(&mut Context::from_waker(waker)) {
+                Poll::Ready(output) => return output,
+                Poll::Pending => thread::park_timeout(TICK),
+            }
+        }
+    })
+}
+
+/// Whether this thread is inside [`block_on`].
+pub(super) fn is_blocking() -> bool {
+    BLOCKING.get()
+}

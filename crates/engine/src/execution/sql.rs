@@ -1,0 +1,84 @@
+//! Plans SQL over a snapshot's tables.
+
+use std::sync::Arc;
+
+use datafusion::catalog::{
+    CatalogProvider, CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList, MemorySchemaProvider,
+    SchemaProvider,
+};
+use datafusion::error::DataFusionError;
+use datafusion::execution::context::SQLOptions;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion_cypher_slot::ExecutionSlot;
+use datafusion_cypher_udfs::Typed;
+
+use super::ready::Ready;
+use super::run::Planned;
+use crate::host::CypherFunction;
+use crate::result::Header;
+use crate::snapshot::Snapshot;
+use crate::{CypherError, ErrorKind, Parameters, Result};
+
+pub(super) async fn plan(
+    snapshot: Arc<Snapshot>,
+    text: &str,
+    parameters: Parameters,
+    slot: ExecutionSlot,
+) -> Result<Planned> {
+    let mut state = session(&snapshot)?;
+    slot.install(state.config_mut().options_mut());
+    state.register_udtf(CypherFunction::NAME, Arc::new(CypherFunction::of_snapshot(snapshot, parameters)));
+    let plan = state.create_logical_plan(text).await.map_err(invalid_sql)?;
+    let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+    read_only.verify_plan(&plan).map_err(|_| {
+        CypherError::new(ErrorKind::ReadOnly, "ReadOnly", "Only queries can run here: this statement makes a change")
+    })?;
+    // Type errors show only here, and are the query's fault.
+    let plan = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {}).map_err(invalid_sql)?;
+    let (header, plan) = in_cypher_types(plan)?;
+    Ok(Planned { header, ready: Ready::plan(state, &plan, slot, false).await?, home: None })
+}
+
+/// A table is `Name`, and also `nodes.Name` or `relationships.Name`, since one name may be in both.
+fn session(snapshot: &Snapshot) -> Result<SessionState> {
+    let [all, nodes, relationships] = [(); 3].map(|()| Arc::new(MemorySchemaProvider::new()));
+    let tables = snapshot.schema.node_tables().map(|table| (table, &nodes));
+    for ((name, provider), kind) in tables.chain(snapshot.schema.relationship_tables().map(|t| (t, &relationships))) {
+        for schema in [kind, &all].into_iter().filter(|schema| !schema.table_exist(name)) {
+            schema.register_table(name.to_owned(), Arc::clone(provider))?;
+        }
+    }
+    let mut state = snapshot.setup.sessions.sql()?.clone();
+    let names = &mut state.config_mut().options_mut().catalog;
+    names.create_default_catalog_and_schema = false;
+    let (catalog, catalogs) = (MemoryCatalogProvider::new(), MemoryCatalogProviderList::new());
+    for (name, schema) in [("nodes", nodes), ("relationships", relationships), (&names.default_schema, all)] {
+        catalog.register_schema(name, schema)?;
+    }
+    catalogs.register_catalog(names.default_catalog.clone(), Arc::new(catalog));
+    Ok(SessionStateBuilder::new_from_existing(state).with_catalog_list(Arc::new(catalogs)).build())
+}
+
+fn in_cypher_types(plan: LogicalPlan) -> Result<(Arc<Header>, LogicalPlan)> {
+    let (mut columns, mut converted) = (Vec::new(), Vec::new());
+    for (position, (table, field)) in plan.schema().iter().enumerate() {
+        let Typed { expr, ty } = Typed::column(Expr::from((table, field)), field)?;
+        columns.push((field.name().clone(), ty));
+        converted.push(expr.alias(format!("column{position}")));
+    }
+    let is_unchanged = columns.iter().zip(plan.schema().fields()).all(|((_, ty), f)| ty.data_type() == *f.data_type());
+    let plan = if is_unchanged { plan } else { LogicalPlanBuilder::from(plan).project(converted)?.build()? };
+    Ok((Header::new(columns, &[]), plan))
+}
+
+fn invalid_sql(error: DataFusionError) -> CypherError {
+    let (kind, message) = match error.find_root() {
+        DataFusionError::SQL(cause, _) => (ErrorKind::SyntaxError, cause.to_string()),
+        root @ (DataFusionError::Plan(_) | DataFusionError::SchemaError(..)) => {
+            (ErrorKind::SemanticError, root.message().into_owned())
+        }
+        _ => return error.into(),
+    };
+    CypherError::new(kind, "InvalidSql", message)
+}

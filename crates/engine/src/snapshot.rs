@@ -1,0 +1,87 @@
+//! One version of a graph's tables, with everything that is derived from them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use datafusion_cypher_planner::{GraphSchema, Planner};
+
+use crate::cache::PlanCache;
+use crate::execution::{Prepared, Runtime, Sessions};
+use crate::{CypherError, ErrorKind, FastPath, NodeTable, Parameters, Procedure, RelationshipTable, Result};
+use crate::{manifest, tables};
+
+/// A graph as its user described it.
+#[derive(Clone, Default)]
+pub(crate) struct Definition {
+    pub manifest: Option<PathBuf>,
+    pub nodes: Vec<NodeTable>,
+    pub relationships: Vec<RelationshipTable>,
+    pub procedures: Vec<Arc<Procedure>>,
+    pub disabled: Vec<FastPath>,
+    pub joins: bool,
+    pub strict: bool,
+    pub always_parallel: bool,
+}
+
+/// What all snapshots of a graph share.
+pub(crate) struct Setup {
+    pub definition: Definition,
+    pub sessions: Sessions,
+    pub runtime: Runtime,
+}
+
+/// Never changes, but for what is loaded on first use. A query holds one from its start to its end.
+pub(crate) struct Snapshot {
+    pub cache: PlanCache,
+    pub planner: Planner,
+    pub schema: Arc<GraphSchema>,
+    pub warnings: Vec<String>,
+    pub setup: Arc<Setup>,
+}
+
+impl Snapshot {
+    pub async fn open(setup: Arc<Setup>) -> Result<Arc<Self>> {
+        setup.runtime.offload(Self::read(Arc::clone(&setup))).await
+    }
+
+    async fn read(setup: Arc<Setup>) -> Result<Arc<Self>> {
+        let Setup { definition, sessions, .. } = setup.as_ref();
+        let listed = definition.manifest.as_deref().map(manifest::read).transpose()?;
+        let (mut nodes, mut relationships) = listed.map(|m| (m.nodes, m.relationships)).unwrap_or_default();
+        nodes.extend_from_slice(&definition.nodes);
+        relationships.extend_from_slice(&definition.relationships);
+        let open = tables::open(&nodes, &relationships, sessions.threads).await?;
+
+        let schema = Arc::new(GraphSchema::try_new(&sessions.tables, open.nodes, open.relationships).await?);
+        let planner = match definition.joins {
+            true => Planner::new(Arc::clone(&schema)),
+            false => Planner::indexed(Arc::clone(&schema), &sessions.tables)?,
+        };
+        let planner = definition.procedures.iter().cloned().fold(planner, Planner::with_procedure);
+        let planner = definition.disabled.iter().copied().fold(planner, Planner::with_disabled);
+        Ok(Arc::new(Self { cache: PlanCache::new(), planner, schema, warnings: open.warnings, setup }))
+    }
+
+    /// Runs `work` on one of the graph's threads.
+    pub async fn offload<T, F>(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) -> F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.setup.runtime.offload(work(Arc::clone(self))).await
+    }
+
+    /// Plans a query that is not in the cache, and adds it. This needs the stack of one of the graph's threads.
+    pub async fn prepare(&self, text: &str, parameters: &Parameters) -> Result<Arc<Prepared>> {
+        let query = self.planner.plan(text, parameters).await.map_err(|error| match error.span() {
+            Some(_) => error.with_source(text),
+            None => error,
+        })?;
+        if self.setup.definition.strict && !query.warnings().is_empty() {
+            return Err(CypherError::new(ErrorKind::SemanticError, "NotInSchema", query.warnings().join("\n")));
+        }
+        let prepared = Arc::new(Prepared::new(query)?);
+        self.cache.insert(text, parameters, &prepared);
+        Ok(prepared)
+    }
+}
