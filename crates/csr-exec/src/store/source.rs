@@ -30,6 +30,12 @@ pub trait ColumnSource: Send + Sync {
     async fn read(&self, columns: &[usize]) -> Result<Vec<RecordBatch>>;
 }
 
+impl fmt::Debug for dyn ColumnSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ColumnSource")
+    }
+}
+
 /// The schema is the first batch's, so an empty table needs one empty batch.
 #[async_trait]
 impl ColumnSource for Vec<RecordBatch> {

@@ -4,6 +4,7 @@ mod columns;
 mod counts;
 mod definition;
 mod describe;
+mod expressions;
 mod model;
 mod resolve;
 

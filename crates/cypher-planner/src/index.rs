@@ -1,0 +1,111 @@
+//! The stored columns, key indexes and adjacencies of a graph. Nothing is read until it is used.
+
+use std::sync::Arc;
+
+use datafusion::execution::SessionState;
+use datafusion_csr_exec::{Adjacency, DanglingEnds, NodeIndex, ProviderSource, StoredColumn, StoredTable};
+use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
+
+use crate::Result;
+use crate::schema::{Endpoint, GraphSchema, RelationshipSchema, TableSchema};
+
+/// Enough to keep all cores busy, and few enough that the columns being read add little to peak memory.
+fn loads_at_once() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from) + 1
+}
+
+pub(crate) struct GraphIndex {
+    pub nodes: Vec<(Arc<StoredTable>, Arc<NodeIndex>)>,
+    /// Each with the adjacency of all its rows, whatever their types.
+    pub relationships: Vec<(Arc<StoredTable>, Arc<Adjacency>)>,
+    pub edge_sets: Vec<Arc<Adjacency>>,
+}
+
+impl GraphIndex {
+    pub fn new(schema: &GraphSchema, session: &SessionState) -> Result<Self> {
+        let session = Arc::new(session.clone());
+        let store = |table: &TableSchema| {
+            let whole = || Arc::new(ProviderSource::new(Arc::clone(&table.provider), Arc::clone(&session))) as _;
+            let source = table.columns.clone().unwrap_or_else(whole);
+            Arc::new(StoredTable::new(&table.name, source, Arc::clone(&session.runtime_env().memory_pool)))
+        };
+        let mut nodes = Vec::new();
+        for (number, node) in (0..).zip(&schema.nodes) {
+            let table = store(&node.table);
+            nodes.push((Arc::clone(&table), Arc::new(NodeIndex::new(number, table, node.key.read()?.expr)?)));
+        }
+        let adjacency = |number: u32, table: &Arc<StoredTable>, only_rows| {
+            let relationship: &RelationshipSchema = &schema.relationships[number as usize];
+            let end = |end: &Endpoint| Result::<_>::Ok((Arc::clone(&nodes[end.node_table as usize].1), end.key(schema)?));
+            let (source, target) = (end(&relationship.source)?, end(&relationship.target)?);
+            Result::<_>::Ok(Arc::new(Adjacency::new(number, Arc::clone(table), source, target, only_rows)?))
+        };
+        let mut relationships = Vec::new();
+        for (number, relationship) in (0..).zip(&schema.relationships) {
+            let table = store(&relationship.table);
+            relationships.push((Arc::clone(&table), adjacency(number, &table, None)?));
+        }
+        let edge_sets = schema.edge_sets.iter().map(|edge_set| {
+            let (table, whole) = &relationships[edge_set.table as usize];
+            match edge_set.only_rows(schema)? {
+                Some(filter) => adjacency(edge_set.table, table, Some(filter)),
+                None => Ok(Arc::clone(whole)),
+            }
+        });
+        Ok(Self { edge_sets: edge_sets.collect::<Result<_>>()?, nodes, relationships })
+    }
+
+    pub fn node_property(&self, schema: &GraphSchema, table: u32, name: &str) -> Result<Option<Arc<StoredColumn>>> {
+        let Some(column) = schema.nodes[table as usize].table.properties.get(name) else { return Ok(None) };
+        Ok(Some(self.nodes[table as usize].0.column(column.read()?.expr)?))
+    }
+
+    pub async fn warm(&self, schema: &GraphSchema) -> Result<()> {
+        self.warm_structure().await?;
+        let nodes = schema.nodes.iter().map(|node| &node.table).zip(self.nodes.iter().map(|node| &node.0));
+        let relationships = schema.relationships.iter().map(|relationship| &relationship.table);
+        let mut columns = Vec::new();
+        for (table, stored) in nodes.chain(relationships.zip(self.relationships.iter().map(|table| &table.0))) {
+            for column in table.properties.values() {
+                columns.push((table.rows, stored.column(column.read()?.expr)?));
+            }
+        }
+        // The largest first, so that no core is left alone with one at the end.
+        columns.sort_by_key(|(rows, _)| std::cmp::Reverse(*rows));
+        let loads: Vec<_> = columns.iter().map(|(_, column)| column.load()).collect();
+        Ok(stream::iter(loads).buffer_unordered(loads_at_once()).try_collect().await?)
+    }
+
+    async fn warm_structure(&self) -> Result<()> {
+        let keys: Vec<_> = self.nodes.iter().map(|(_, index)| index.warm()).collect();
+        stream::iter(keys).buffer_unordered(loads_at_once()).try_collect::<()>().await?;
+        let lists: Vec<_> = self.edge_sets.iter().map(|adjacency| adjacency.warm()).collect();
+        Ok(stream::iter(lists).buffer_unordered(loads_at_once()).try_collect().await?)
+    }
+
+    pub async fn check(&self, schema: &GraphSchema) -> Result<Vec<String>> {
+        self.warm_structure().await?;
+        let mut warnings = Vec::new();
+        for (relationship, (table, whole)) in schema.relationships.iter().zip(&self.relationships) {
+            if let Some(key) = &relationship.key {
+                NodeIndex::new(0, Arc::clone(table), key.read()?.expr)?.warm().await?;
+            }
+            let dangling = whole.dangling().await?;
+            warnings.extend(describe(&dangling.source, &relationship.source, relationship, schema));
+            warnings.extend(describe(&dangling.target, &relationship.target, relationship, schema));
+        }
+        Ok(warnings)
+    }
+}
+
+fn describe(faults: &DanglingEnds, end: &Endpoint, table: &RelationshipSchema, schema: &GraphSchema) -> Vec<String> {
+    let warn = |count: usize, fault: String| {
+        let (table, column) = (&table.table.name, end.column.field.name());
+        let rows = if count == 1 { "1 row, which matches".to_owned() } else { format!("{count} rows, which match") };
+        (count > 0).then(|| format!("Relationship table `{table}`: `{column}` is {fault} in {rows} nothing"))
+    };
+    let samples = faults.samples.iter().map(|sample| format!("`{sample}`")).join(", ");
+    let unknown = format!("no key of `{}` (such as {samples})", schema.nodes[end.node_table as usize].table.name);
+    warn(faults.null, "null".to_owned()).into_iter().chain(warn(faults.unknown, unknown)).collect()
+}

@@ -1,0 +1,75 @@
+//! Grouping. Inside a subquery the outer row is one more key.
+
+use datafusion::functions_aggregate::expr_fn::{first_value, min};
+use datafusion::logical_expr::{self as df, LogicalPlanBuilder, ident, when};
+use datafusion_csr_exec::DistinctIds;
+use datafusion_cypher_udfs::{Type, Typed};
+
+use super::Lowerer;
+use super::rows::{OrderColumn, Rows};
+use super::steps::Wanted;
+use crate::Result;
+use crate::plan::{Aggregate, Var};
+
+impl Lowerer<'_> {
+    pub fn aggregate(&self, keys: &[Var], aggregates: &[(Var, Aggregate)], rows: Rows, after: &Wanted) -> Result<Rows> {
+        if aggregates.is_empty() && rows.outer.is_none() {
+            match keys {
+                [] => return self.slice(0, Some(1), rows),
+                [key] if self.is_dense_id(*key) && rows.order.is_empty() => {
+                    let distinct = DistinctIds::new(self.names.of(*key)).keep([self.names.of(*key)]);
+                    return rows.map(|plan| distinct.build(plan));
+                }
+                _ => {}
+            }
+        }
+        let (mut rows, position) = self.positioned(rows)?;
+        let mut groups: Vec<df::Expr> = rows.outer_row().into_iter().map(ident).collect();
+        let mut calls = Vec::new();
+        for key in keys {
+            let (name, value) = (self.names.of(*key), self.variable(*key, &rows)?);
+            match value.clone().group_key() {
+                df::Expr::Column(column) => groups.push(df::Expr::Column(column)),
+                group if group == value.expr => groups.push(group.alias(name)),
+                group => {
+                    groups.push(group.alias(self.names.fresh("group")));
+                    let first = position.iter().map(|position| ident(position).sort(true, false)).collect();
+                    calls.push(first_value(value.expr, first).alias(name));
+                }
+            }
+        }
+        for (var, call) in aggregates {
+            let arguments = call.arguments.iter().map(|argument| self.expr(argument, &rows)).collect::<Result<_>>()?;
+            let result = call.function.call(arguments, call.distinct, position.as_ref().map(ident))?;
+            calls.push(result.expr.alias(self.names.of(*var)));
+        }
+        rows.order.clear();
+        if let Some(position) = position.filter(|_| after.order && !keys.is_empty()) {
+            let first = self.names.fresh("position");
+            calls.push(min(ident(position)).alias(&first));
+            rows.order.push(OrderColumn::ascending(first));
+        }
+        let rows = rows.map(|plan| LogicalPlanBuilder::from(plan).aggregate(groups, calls)?.build())?;
+        if rows.outer.is_none() {
+            return Ok(rows);
+        }
+        let has_one_row_each = keys.is_empty() && !aggregates.is_empty();
+        let rows = self.rejoin_outer(rows, &after.variables, has_one_row_each)?;
+        if has_one_row_each { self.fill_empty_groups(aggregates, rows) } else { Ok(rows) }
+    }
+
+    fn is_dense_id(&self, var: Var) -> bool {
+        self.indexed.is_some() && matches!(self.names.ty(var), Type::Node(_) | Type::Relationship(_))
+    }
+
+    /// Gives an outer row without inner rows what each aggregate is over none.
+    fn fill_empty_groups(&self, aggregates: &[(Var, Aggregate)], rows: Rows) -> Result<Rows> {
+        let mut columns = Vec::new();
+        for (var, call) in aggregates {
+            let (name, ty) = (self.names.of(*var), self.names.ty(*var));
+            let default = Typed::literal(&call.function.of_no_rows(ty), ty)?.expr;
+            columns.push((name.clone(), when(ident(&name).is_null(), default).otherwise(ident(name))?));
+        }
+        rows.with_columns(columns)
+    }
+}

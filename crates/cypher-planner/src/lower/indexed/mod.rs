@@ -1,0 +1,91 @@
+//! Hops over the CSR index. An id is a table number and a row number.
+
+mod fetch;
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::LogicalPlan;
+use datafusion_csr_exec::{self as csr, Direction, Expand, Hop, PathGraph, Probe, Scan};
+use datafusion_cypher_udfs::{Type, Typed, lambda};
+
+use super::names::{Names, Read};
+use super::way::{Keep, Way};
+use crate::Result;
+use crate::index::GraphIndex;
+use crate::plan::{Expansion, Leg, PatternNode, Route, Seek};
+use crate::schema::GraphSchema;
+
+pub(super) struct Indexed<'a> {
+    pub schema: &'a GraphSchema,
+    pub index: &'a GraphIndex,
+    pub names: &'a Names<'a>,
+}
+
+impl Way for Indexed<'_> {
+    fn scan(&self, node: &PatternNode, keep: &Keep) -> Result<LogicalPlan> {
+        let tables = node.tables.iter().map(|table| Arc::clone(&self.index.nodes[*table as usize].1));
+        Ok(Scan::new(self.names.of(node.var), tables).keep(keep).build()?)
+    }
+
+    fn expand(&self, input: LogicalPlan, expansion: &Expansion, keep: &Keep) -> Result<LogicalPlan> {
+        Ok(self.expansion(expansion).keep(keep).build(input)?)
+    }
+
+    fn fetch(&self, input: LogicalPlan, reads: &[&Read], keep: &Keep) -> Result<LogicalPlan> {
+        self.fetch_reads(input, reads, keep)
+    }
+
+    fn path_graph(&self, routes: &[Route]) -> Result<PathGraph> {
+        Ok(PathGraph::Hops(self.hops(routes)))
+    }
+}
+
+impl Indexed<'_> {
+    pub fn expansion(&self, expansion: &Expansion) -> Expand {
+        let leg = |leg: &Leg| {
+            csr::Leg::new(self.names.of(leg.from), self.hops(&leg.routes))
+                .relationship(self.names.of(leg.relationship))
+                .relationship_differs_from(self.names.all(&leg.differs_from))
+        };
+        let mut expand = expansion.legs[1..].iter().map(leg).fold(Expand::new(leg(&expansion.legs[0])), Expand::intersect);
+        for neighbour in &expansion.neighbours {
+            let (from, hops) = (self.names.of(neighbour.from), self.hops(&neighbour.routes));
+            expand = if neighbour.negated { expand.not_adjacent_to(from, hops) } else { expand.adjacent_to(from, hops) };
+        }
+        let target = self.names.of(expansion.target);
+        expand = expand.target_differs_from(self.names.all(&expansion.target_differs_from));
+        if expansion.target_is_bound { expand.to_bound(target) } else { expand.to_new(target) }
+    }
+
+    /// `probe` and `as_shared` are the same value. The second may be a shared list.
+    pub fn seek(&self, seek: &Seek, probe: Typed, as_shared: Typed) -> Result<csr::Seek> {
+        let mut found = csr::Seek::new(self.names.of(seek.node.var));
+        for &table in &seek.node.tables {
+            let Some(column) = self.index.node_property(self.schema, table, &seek.property)? else { continue };
+            let ty = &self.schema.nodes[table as usize].table.properties[&seek.property].ty;
+            let probe = match &probe.ty {
+                Type::List(item) if seek.any_of && **item == *ty => Probe::AnyOf(as_shared.expr.clone()),
+                Type::List(item) if seek.any_of => {
+                    let key = Typed::new(lambda::variable("sought", Type::clone(item)).as_key(ty), ty.clone());
+                    Probe::AnyOf(lambda::comprehension("sought", probe.clone(), None, Some(key))?.expr)
+                }
+                _ => Probe::Value(probe.clone().as_key(ty)),
+            };
+            let nodes = &self.index.nodes[table as usize].1;
+            found = if Arc::ptr_eq(nodes.key(), &column) {
+                found.by_key(Arc::clone(nodes), probe)
+            } else {
+                found.by_column(table, column, probe)
+            };
+        }
+        Ok(found)
+    }
+
+    fn hops(&self, routes: &[Route]) -> Vec<Hop> {
+        let hop = |route: &Route| {
+            let direction = if route.forward { Direction::Forward } else { Direction::Backward };
+            Hop::new(Arc::clone(&self.index.edge_sets[route.edge_set as usize]), direction).skip_loops(route.repeats_loops(routes))
+        };
+        routes.iter().map(hop).collect()
+    }
+}

@@ -1,0 +1,83 @@
+//! Hops as joins. An id is a table number and a key, and a scan brings along all that the query reads of its rows.
+
+mod key_id;
+mod scans;
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::{JoinType, LogicalPlan, ident};
+use datafusion_csr_exec::PathGraph;
+use itertools::Itertools;
+
+use super::expr::lost;
+use super::names::{Names, Read};
+use super::rows::{extend, filter, join, project};
+use super::stored::Table;
+use super::way::{Keep, Way};
+use crate::Result;
+use crate::plan::{Expansion, PatternNode, Route, Var};
+use crate::schema::GraphSchema;
+use scans::Columns;
+
+pub(super) struct Joins<'a> {
+    pub schema: &'a GraphSchema,
+    pub names: &'a Names<'a>,
+}
+
+impl Way for Joins<'_> {
+    fn scan(&self, node: &PatternNode, keep: &Keep) -> Result<LogicalPlan> {
+        let tables = node.tables.iter().map(|table| Table::nodes(self.schema, *table));
+        self.elements(tables, &Columns { id: Some(self.names.of(node.var)), reads: self.kept_reads(node.var, keep) })
+    }
+
+    fn expand(&self, input: LogicalPlan, expansion: &Expansion, keep: &Keep) -> Result<LogicalPlan> {
+        let ([leg], [], []) = (&*expansion.legs, &*expansion.target_differs_from, &*expansion.neighbours) else {
+            return Err(lost("an intersection"));
+        };
+        let (relationship, target) = (self.names.of(leg.relationship), self.names.of(expansion.target));
+        let id = (keep.contains(&relationship) || !leg.differs_from.is_empty()).then(|| relationship.clone());
+        let columns = Columns { id, reads: self.kept_reads(leg.relationship, keep) };
+        let (edges, [from, to]) = self.edges(&leg.routes, &columns)?;
+        let mut on = vec![(self.names.of(leg.from), from)];
+        on.extend(expansion.target_is_bound.then(|| (target.clone(), to.clone())));
+        let mut plan = join(input, edges, JoinType::Inner, &on)?;
+        for rival in self.names.all(&leg.differs_from) {
+            plan = filter(plan, ident(&relationship).not_eq(ident(rival)))?;
+        }
+        if !expansion.target_is_bound {
+            // Even if nothing is read of the target, this drops the relationships whose end is no node's key.
+            let nodes = self.scan(&PatternNode { var: expansion.target, tables: self.targets(&leg.routes) }, keep)?;
+            plan = join(plan, nodes, JoinType::Inner, &[(to, target)])?;
+        }
+        extend(plan, Vec::new(), |name| keep.contains(name))
+    }
+
+    fn fetch(&self, mut plan: LogicalPlan, reads: &[&Read], keep: &Keep) -> Result<LogicalPlan> {
+        for (var, element) in reads.iter().map(|read| (read.var, &read.element)).unique() {
+            let reads = reads.iter().copied().filter(|read| read.var == var && read.element == *element).collect();
+            let id = self.names.fresh("id");
+            let stored = self.elements(Table::of(element, self.schema), &Columns { id: Some(id.clone()), reads })?;
+            plan = join(plan, stored, JoinType::Left, &[(self.names.of(var), id)])?;
+        }
+        extend(plan, Vec::new(), |name| keep.contains(name))
+    }
+
+    fn path_graph(&self, routes: &[Route]) -> Result<PathGraph> {
+        let (relationship, node) = (self.names.fresh("relationship"), self.names.fresh("node"));
+        let (edges, [from, to]) = self.edges(routes, &Columns { id: Some(relationship.clone()), reads: Vec::new() })?;
+        let targets = self.targets(routes).into_iter().map(|table| Table::nodes(self.schema, table));
+        let nodes = self.elements(targets, &Columns { id: Some(node.clone()), reads: Vec::new() })?;
+        let edges = join(nodes, edges, JoinType::RightSemi, &[(node, to.clone())])?;
+        Ok(PathGraph::Edges(Arc::new(project(edges, [from, to, relationship].map(ident).into())?)))
+    }
+}
+
+impl Joins<'_> {
+    fn kept_reads(&self, var: Var, keep: &Keep) -> Vec<&Read> {
+        self.names.reads_of(var).iter().filter(|read| keep.contains(&read.column)).collect()
+    }
+
+    fn targets(&self, routes: &[Route]) -> Vec<u32> {
+        routes.iter().map(|route| route.ends(self.schema).1).sorted().dedup().collect()
+    }
+}

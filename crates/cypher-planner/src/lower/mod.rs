@@ -1,0 +1,60 @@
+//! A graph plan to a DataFusion plan.
+//!
+//! Each variable is a column, and so is each read of the graph, such as `n.name`, once it has been fetched. [`steps`]
+//! lowers what is common to both ways to hop; [`way`] is the seam, with [`indexed`] and [`joins`] behind it.
+
+mod aggregate;
+mod element_id;
+mod expr;
+mod indexed;
+mod joins;
+mod names;
+mod order;
+mod rows;
+mod shared_lists;
+mod steps;
+mod stored;
+mod subquery;
+mod traversal;
+mod union;
+mod way;
+
+use datafusion::logical_expr::LogicalPlan;
+use datafusion_cypher_udfs::Typed;
+
+use crate::Result;
+use crate::index::GraphIndex;
+use crate::plan::Query;
+use crate::schema::GraphSchema;
+use names::Names;
+use rows::Rows;
+use steps::Wanted;
+use way::Way;
+
+/// `parameters` has an expression for each of the query's.
+pub(crate) fn lower(
+    query: &Query,
+    schema: &GraphSchema,
+    index: Option<&GraphIndex>,
+    parameters: Vec<Typed>,
+) -> Result<LogicalPlan> {
+    let names = &Names::new(query);
+    let indexed = index.map(|index| indexed::Indexed { schema, index, names });
+    let joins = joins::Joins { schema, names };
+    let way: &dyn Way = indexed.as_ref().map_or(&joins, |indexed| indexed);
+    let lowerer = Lowerer { names, way, indexed: indexed.as_ref(), parameters };
+
+    let wanted = Wanted { variables: query.columns.iter().map(|(_, var)| *var).collect(), order: true };
+    let rows = lowerer.steps(&query.steps, Rows::unit(), wanted)?;
+    let columns = query.columns.iter().map(|(name, var)| Ok(lowerer.variable(*var, &rows)?.expr.alias(name)));
+    let columns = columns.collect::<Result<_>>()?;
+    rows::project(rows.sorted().plan, columns)
+}
+
+struct Lowerer<'a> {
+    names: &'a Names<'a>,
+    way: &'a dyn Way,
+    /// For the fast paths that only the index has.
+    indexed: Option<&'a indexed::Indexed<'a>>,
+    parameters: Vec<Typed>,
+}

@@ -1,0 +1,91 @@
+//! Sorts and slices. A sort only adds its keys as columns; rows are sorted where a step needs them to be.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion::functions_window::expr_fn::row_number;
+use datafusion::logical_expr::{self as df, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, Sort, ident, lit};
+use datafusion_csr_exec::{Chunk, RowNumber, TopCut};
+
+use super::Lowerer;
+use super::rows::{OrderColumn, Rows, extend};
+use crate::Result;
+use crate::plan::{SortKey, VarSet};
+
+/// More rows than any query gives, and few enough that DataFusion can add two such counts.
+const ALL_ROWS: u64 = i64::MAX as u64 / 2;
+
+impl Rows {
+    /// The rows in one partition and in their order, if they have one.
+    pub fn sorted(self) -> Self {
+        if self.order.is_empty() {
+            return self;
+        }
+        let sort = Sort { expr: self.sort_keys(), input: Arc::new(self.plan), fetch: None };
+        Self { plan: LogicalPlan::Sort(sort), ..self }
+    }
+}
+
+impl Lowerer<'_> {
+    pub fn sort(&self, keys: &[SortKey], mut rows: Rows, live: &VarSet) -> Result<Rows> {
+        let mut computed = Vec::new();
+        for key in keys {
+            let name = match self.expr(&key.expr, &rows)?.sort_key() {
+                df::Expr::Literal(..) => continue,
+                df::Expr::Column(column) => column.name,
+                expr => {
+                    let name = self.names.fresh("sort key");
+                    computed.push((name.clone(), expr));
+                    name
+                }
+            };
+            if rows.order.iter().all(|earlier| earlier.name != name) {
+                rows.order.push(OrderColumn { name, descending: key.descending });
+            }
+        }
+        let keep = self.keep(&rows, live);
+        rows.map(|plan| extend(plan, computed, |name| keep.contains(name)))
+    }
+
+    pub fn slice(&self, skip: u64, limit: Option<u64>, rows: Rows) -> Result<Rows> {
+        let (skip, limit) = (skip.min(ALL_ROWS), limit.filter(|limit| *limit < ALL_ROWS));
+        let Some(outer) = rows.outer.clone().filter(|outer| outer.chunk != Chunk::Row) else {
+            let limit = limit.map(|limit| limit as usize);
+            return rows.sorted().map(|plan| LogicalPlanBuilder::from(plan).limit(skip as usize, limit)?.build());
+        };
+        let rank = self.names.fresh("rank");
+        let window = row_number().partition_by(vec![ident(&outer.row_number)]).order_by(rows.sort_keys()).build()?;
+        let rows = rows.map(|plan| LogicalPlanBuilder::from(plan).window([window.alias(&rank)])?.build())?;
+        rows.filter(ident(&rank).gt(lit(skip)).and(ident(&rank).lt_eq(lit(skip + limit.unwrap_or(ALL_ROWS)))))
+    }
+
+    pub fn top_cut(&self, key: &SortKey, count: u64, rows: Rows) -> Result<Rows> {
+        let key = self.expr(&key.expr, &rows)?.sort_key().sort(!key.descending, key.descending);
+        rows.map(|plan| TopCut::new(count.min(ALL_ROWS) as usize, key).build(plan))
+    }
+
+    /// The rows with their order, if they have one, as one ascending UInt64 column.
+    pub fn positioned(&self, rows: Rows) -> Result<(Rows, Option<String>)> {
+        match rows.order.as_slice() {
+            [] => Ok((rows, None)),
+            [OrderColumn { name, descending: false }] if rows.data_type(name) == Some(&DataType::UInt64) && is_position(name) => {
+                let name = name.clone();
+                Ok((rows, Some(name)))
+            }
+            _ => self.numbered(rows).map(|(rows, name)| (rows, Some(name))),
+        }
+    }
+
+    /// The rows with a position each, in their order or else as they come.
+    pub fn numbered(&self, mut rows: Rows) -> Result<(Rows, String)> {
+        let name = self.names.fresh("position");
+        let numbering = RowNumber::new(&name, rows.sort_keys());
+        rows.order = vec![OrderColumn::ascending(name.clone())];
+        Ok((rows.map(|plan| numbering.build(plan))?, name))
+    }
+}
+
+/// Ids are UInt64 too, but may be null.
+fn is_position(column: &str) -> bool {
+    column.strip_prefix("position~").is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+}

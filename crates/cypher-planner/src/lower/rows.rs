@@ -1,0 +1,116 @@
+//! The plan so far, and the plain DataFusion nodes that are put on top of it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion::common::{Column, DFSchema, NullEquality};
+use datafusion::logical_expr::{
+    EmptyRelation, Expr, Filter, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr, Union, ident,
+};
+
+use super::subquery::Outer;
+use crate::Result;
+
+#[derive(Clone)]
+pub(super) struct Rows {
+    pub plan: LogicalPlan,
+    /// The columns by which the rows are in order, for later steps to sort by: partitions keep no order.
+    pub order: Vec<OrderColumn>,
+    /// Inside a subquery, the rows that it runs for.
+    pub outer: Option<Rc<Outer>>,
+}
+
+#[derive(Clone)]
+pub(super) struct OrderColumn {
+    pub name: String,
+    pub descending: bool,
+}
+
+impl OrderColumn {
+    pub fn ascending(name: String) -> Self {
+        Self { name, descending: false }
+    }
+}
+
+impl Rows {
+    /// One row with no columns.
+    pub fn unit() -> Self {
+        let row = EmptyRelation { produce_one_row: true, schema: Arc::new(DFSchema::empty()) };
+        Self { plan: LogicalPlan::EmptyRelation(row), order: Vec::new(), outer: None }
+    }
+
+    pub fn is_unit(&self) -> bool {
+        matches!(&self.plan, LogicalPlan::EmptyRelation(row) if row.produce_one_row && row.schema.fields().is_empty())
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.data_type(column).is_some()
+    }
+
+    pub fn data_type(&self, column: &str) -> Option<&DataType> {
+        self.plan.schema().fields().find(column).map(|(_, field)| field.data_type())
+    }
+
+    /// The column that says which outer row a row belongs to.
+    pub fn outer_row(&self) -> Option<String> {
+        self.outer.as_ref().map(|outer| outer.row_number.clone())
+    }
+
+    pub fn sort_keys(&self) -> Vec<SortExpr> {
+        // Cypher sorts null after everything else.
+        self.order.iter().map(|column| ident(&column.name).sort(!column.descending, column.descending)).collect()
+    }
+
+    pub fn map<E>(self, build: impl FnOnce(LogicalPlan) -> Result<LogicalPlan, E>) -> Result<Self>
+    where
+        datafusion_cypher_udfs::CypherError: From<E>,
+    {
+        Ok(Self { plan: build(self.plan)?, ..self })
+    }
+
+    /// Adds or replaces columns.
+    pub fn with_columns(self, added: Vec<(String, Expr)>) -> Result<Self> {
+        self.map(|plan| extend(plan, added, |_| true))
+    }
+
+    pub fn filter(self, predicate: Expr) -> Result<Self> {
+        self.map(|plan| filter(plan, predicate))
+    }
+}
+
+pub(super) fn project(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Projection(Projection::try_new(columns, Arc::new(input))?))
+}
+
+/// The input's columns that pass `keep`, then `added`.
+pub(super) fn extend(input: LogicalPlan, added: Vec<(String, Expr)>, keep: impl Fn(&String) -> bool) -> Result<LogicalPlan> {
+    let names = input.schema().fields().iter().map(|field| field.name());
+    let kept: Vec<Expr> = names.filter(|name| keep(name) && added.iter().all(|(new, _)| new != *name)).map(ident).collect();
+    if added.is_empty() && kept.len() == input.schema().fields().len() {
+        return Ok(input);
+    }
+    project(input, kept.into_iter().chain(added.into_iter().map(|(name, expr)| expr.alias(name))).collect())
+}
+
+pub(super) fn filter(input: LogicalPlan, predicate: Expr) -> Result<LogicalPlan> {
+    Ok(LogicalPlan::Filter(Filter::try_new(predicate, Arc::new(input))?))
+}
+
+/// DataFusion builds its table from `left`, unless statistics tell it better. No pairs give a cross join.
+pub(super) fn join(left: LogicalPlan, right: LogicalPlan, kind: JoinType, on: &[(String, String)]) -> Result<LogicalPlan> {
+    let left = LogicalPlanBuilder::from(left);
+    if on.is_empty() {
+        return Ok(left.cross_join(right)?.build()?);
+    }
+    let keys: (Vec<_>, Vec<_>) = on.iter().map(|(a, b)| (Column::new_unqualified(a), Column::new_unqualified(b))).unzip();
+    Ok(left.join_detailed(right, kind, keys, None, NullEquality::NullEqualsNothing)?.build()?)
+}
+
+/// All rows of at least one plan. They have the same columns.
+pub(super) fn concatenate(mut plans: Vec<LogicalPlan>) -> Result<LogicalPlan> {
+    if plans.len() == 1 {
+        return Ok(plans.remove(0));
+    }
+    Ok(LogicalPlan::Union(Union::try_new_with_loose_types(plans.into_iter().map(Arc::new).collect())?))
+}

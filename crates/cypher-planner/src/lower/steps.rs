@@ -1,0 +1,175 @@
+//! Lists of steps, and the steps that work on one row at a time.
+
+use datafusion::logical_expr::{self as df, ident};
+use datafusion_csr_exec::{Spread, Unwind};
+use datafusion_cypher_udfs::{Aggregator, Type};
+use recursive::recursive;
+
+use super::expr::lost;
+use super::rows::{OrderColumn, Rows, extend};
+use super::way::Keep;
+use super::{Lowerer, shared_lists};
+use crate::Result;
+use crate::plan::{Expr, ExprKind, Step, Var, VarSet, liveness};
+
+/// What later steps need of some rows.
+#[derive(Clone, Default)]
+pub(super) struct Wanted {
+    pub variables: VarSet,
+    pub order: bool,
+}
+
+impl Lowerer<'_> {
+    #[recursive]
+    pub fn steps(&self, steps: &[Step], mut rows: Rows, wanted: Wanted) -> Result<Rows> {
+        let mut orders = vec![wanted.order; steps.len() + 1];
+        for (position, step) in steps.iter().enumerate().rev() {
+            orders[position] = wants_order(step, orders[position + 1]);
+        }
+        let wanted = liveness(steps, wanted.variables).into_iter().zip(orders);
+        let wanted: Vec<Wanted> = wanted.map(|(variables, order)| Wanted { variables, order }).collect();
+        let mut position = 0;
+        while position < steps.len() {
+            if !wanted[position].order {
+                rows.order.clear();
+            }
+            let definitions = independent_definitions(&steps[position..]);
+            let end = position + definitions.len().max(1);
+            let (before, after) = (&wanted[position].variables, &wanted[end]);
+            rows = if definitions.is_empty() {
+                self.step(&steps[position], rows, before, after)?
+            } else {
+                self.define(&definitions, rows, before, &after.variables)?
+            };
+            position = end;
+        }
+        if !wanted[steps.len()].order {
+            rows.order.clear();
+        }
+        Ok(rows)
+    }
+
+    fn step(&self, step: &Step, mut rows: Rows, before: &VarSet, after: &Wanted) -> Result<Rows> {
+        let live = &after.variables;
+        match step {
+            Step::Define(var, Expr { kind: ExprKind::Subquery(kind, steps), .. }) => {
+                return self.define_by_subquery(*var, *kind, steps, rows, live);
+            }
+            Step::Filter(predicate) => {
+                if let Some((steps, negated)) = predicate.as_exists() {
+                    return self.filter_by_subquery(steps, negated, rows, live);
+                }
+            }
+            Step::Sort(_) if !after.order => return Ok(rows),
+            Step::Expand(_) | Step::Paths(_) | Step::Seek(_) | Step::Join(_) | Step::Apply { .. } | Step::Unwind(..) => {
+                rows = self.share_lists(rows, live)?;
+            }
+            _ => {}
+        }
+        let rows = self.fetch(rows, step.expressions(), before)?;
+        match step {
+            Step::Filter(predicate) => self.filter(predicate, rows),
+            Step::Unwind(var, list) => self.unwind(*var, list, rows, after),
+            Step::Aggregate { keys, aggregates } => self.aggregate(keys, aggregates, rows, after),
+            Step::Sort(keys) => self.sort(keys, rows, live),
+            Step::Slice { skip, limit } => self.slice(*skip, *limit, rows),
+            Step::TopCut(key, count) => self.top_cut(key, *count, rows),
+            Step::Apply { steps, optional } => self.apply(steps, *optional, rows, after),
+            Step::Union { branches, outputs } => self.union(branches, outputs, rows, after),
+            Step::Weigh(weigh) => self.weigh(weigh, rows, live),
+            Step::Join(join) => self.join(join, rows, live),
+            Step::Paths(walk) => self.paths(walk, rows, live),
+            Step::Seek(seek) => self.seek(seek, rows, live),
+            Step::Scan(node) => Ok(Rows { plan: self.way.scan(node, &self.keep(&rows, live))?, ..rows }),
+            Step::Expand(expansion) => {
+                let keep = self.keep(&rows, live);
+                rows.map(|plan| self.way.expand(plan, expansion, &keep))
+            }
+            Step::Spread => {
+                let keep = self.keep(&rows, live);
+                rows.map(|plan| Spread::new().keep(keep).build(plan))
+            }
+            Step::Match(_) | Step::Define(..) => Err(lost("a pattern")),
+        }
+    }
+
+    /// The columns that must stay for the `live` variables. The index fetches a value again more cheaply than rows
+    /// carry it; joins do not.
+    pub fn keep(&self, rows: &Rows, live: &VarSet) -> Keep {
+        let mut keep = self.columns_of(live);
+        keep.extend(rows.order.iter().map(|column| column.name.clone()).chain(rows.outer_row()));
+        keep
+    }
+
+    pub fn columns_of(&self, variables: &VarSet) -> Keep {
+        let carried = variables.iter().filter(|_| self.indexed.is_none()).flat_map(|var| self.names.reads_of(*var));
+        carried.map(|read| read.column.clone()).chain(self.names.all(variables)).collect()
+    }
+
+    fn define(&self, definitions: &[(Var, &Expr)], rows: Rows, before: &VarSet, live: &VarSet) -> Result<Rows> {
+        let rows = self.fetch(rows, definitions.iter().map(|(_, value)| *value), before)?;
+        let columns = definitions
+            .iter()
+            .map(|(var, value)| Ok((self.names.of(*var), self.expr(value, &rows)?.cast(self.names.ty(*var))?.expr)));
+        let (columns, keep) = (columns.collect::<Result<_>>()?, self.keep(&rows, live));
+        rows.map(|plan| extend(plan, columns, |name| keep.contains(name)))
+    }
+
+    fn filter(&self, predicate: &Expr, rows: Rows) -> Result<Rows> {
+        let predicate = self.expr(predicate, &rows)?.cast(&Type::Boolean)?.expr;
+        if predicate.any_column_refs() || matches!(predicate, df::Expr::Literal(..)) {
+            return rows.filter(predicate);
+        }
+        // DataFusion would move a condition without columns, such as `rand() < 0.5`, below any operator.
+        let name = self.names.fresh("condition");
+        rows.with_columns(vec![(name.clone(), predicate)])?.filter(ident(name))
+    }
+
+    fn unwind(&self, var: Var, list: &Expr, mut rows: Rows, after: &Wanted) -> Result<Rows> {
+        let mut unwind = Unwind::new(self.list_operand(list, &rows)?.expr, self.names.of(var));
+        if after.order {
+            let position = self.names.fresh("position");
+            unwind = unwind.position(&position, rows.sort_keys());
+            rows.order = vec![OrderColumn::ascending(position)];
+        }
+        let keep = self.keep(&rows, &after.variables);
+        rows.map(|plan| unwind.keep(keep).build(plan))
+    }
+
+    fn share_lists(&self, rows: Rows, live: &VarSet) -> Result<Rows> {
+        let lists = live.iter().filter(|var| matches!(self.names.ty(**var), Type::List(_))).map(|var| self.names.of(*var));
+        let plain = lists.filter(|name| rows.data_type(name).is_some_and(|found| !shared_lists::is_shared(found)));
+        let columns = plain.map(|name| (name.clone(), shared_lists::shared(ident(name)))).collect();
+        rows.with_columns(columns)
+    }
+}
+
+/// Whether the order of the step's input matters, given whether that of its output does.
+fn wants_order(step: &Step, after: bool) -> bool {
+    match step {
+        Step::Sort(_) => false,
+        Step::Slice { .. } => true,
+        Step::Aggregate { keys, aggregates } => {
+            after && !keys.is_empty() || aggregates.iter().any(|(_, call)| call.function == Aggregator::Collect)
+        }
+        _ => after,
+    }
+}
+
+/// The definitions at the start of `steps` that one projection can compute.
+fn independent_definitions(steps: &[Step]) -> Vec<(Var, &Expr)> {
+    let mut defined = VarSet::new();
+    let mut definitions = Vec::new();
+    for step in steps {
+        match step {
+            Step::Define(var, value)
+                if !matches!(value.kind, ExprKind::Subquery(..)) && value.free_variables().is_disjoint(&defined) =>
+            {
+                defined.insert(*var);
+                definitions.push((*var, value));
+            }
+            _ => break,
+        }
+    }
+    definitions
+}

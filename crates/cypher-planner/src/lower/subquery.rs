@@ -1,0 +1,195 @@
+//! One decorrelation for every subquery: its steps run over numbered outer rows, and are joined back by that number.
+
+use std::rc::Rc;
+
+use datafusion::logical_expr::{JoinType, LogicalPlan, ident, lit, when};
+use datafusion_csr_exec::{Apply, ApplyMode, Chunk, ExpandOutput, SharedInput, Unmatched};
+use datafusion_cypher_udfs::{Function, Type, Typed};
+
+use super::rows::{Rows, extend, join};
+use super::steps::Wanted;
+use super::way::Keep;
+use super::{Lowerer, shared_lists};
+use crate::Result;
+use crate::plan::{Search, Step, SubqueryKind, Var, VarSet, Weigh, any_step, live_before};
+
+/// The rows that a subquery runs for.
+pub(super) struct Outer {
+    pub row_number: String,
+    pub chunk: Chunk,
+    shared: SharedInput,
+    leaf: LogicalPlan,
+}
+
+impl Outer {
+    /// The rows before the subquery's first step.
+    pub fn start(self: &Rc<Self>) -> Rows {
+        Rows { plan: self.leaf.clone(), order: Vec::new(), outer: Some(Rc::clone(self)) }
+    }
+}
+
+impl Lowerer<'_> {
+    /// `CALL {}` and `OPTIONAL MATCH`.
+    pub fn apply(&self, steps: &[Step], optional: bool, mut rows: Rows, after: &Wanted) -> Result<Rows> {
+        let own: VarSet = after.variables.iter().copied().filter(|var| !rows.has(&self.names.of(*var))).collect();
+        let (outer, inner) = self.inner(steps, &rows, Wanted { variables: own.clone(), order: after.order })?;
+        if !inner.order.is_empty() {
+            rows = self.numbered(rows)?.0;
+        }
+        // What was fetched inside for an outer variable would be null in a row without a match.
+        let mut keep: Keep = self.keep(&rows, &after.variables).into_iter().filter(|name| rows.has(name)).collect();
+        keep.extend(self.columns_of(&own));
+        let mut order = inner.order;
+        let mut copies = Vec::new();
+        for column in &mut order {
+            let name = std::mem::replace(&mut column.name, self.names.fresh("sort key"));
+            copies.push((column.name.clone(), ident(name)));
+            keep.insert(column.name.clone());
+        }
+        rows.order.extend(order);
+        let mode = if optional { ApplyMode::OptionalJoin } else { ApplyMode::Join };
+        join_back(rows, &outer, extend(inner.plan, copies, |_| true)?, mode, keep)
+    }
+
+    pub fn filter_by_subquery(&self, steps: &[Step], negated: bool, rows: Rows, live: &VarSet) -> Result<Rows> {
+        let output = if negated { ExpandOutput::NotMatched } else { ExpandOutput::Matched };
+        if let Some(rows) = self.by_one_expansion(steps, &rows, output, live)? {
+            return Ok(rows);
+        }
+        let name = self.names.fresh("exists");
+        let rows = self.summarize(steps, SubqueryKind::Exists, &name, rows, live)?;
+        rows.filter(if negated { !ident(name) } else { ident(name) })
+    }
+
+    pub fn define_by_subquery(&self, var: Var, kind: SubqueryKind, steps: &[Step], rows: Rows, live: &VarSet) -> Result<Rows> {
+        let name = self.names.of(var);
+        let output = match kind {
+            SubqueryKind::Exists => Some(ExpandOutput::Exists(name.clone())),
+            SubqueryKind::Count => Some(ExpandOutput::Count { name: name.clone(), weight: None, unmatched: Unmatched::Zero }),
+            SubqueryKind::WeightedCount(_) | SubqueryKind::Collect(_) => None,
+        };
+        match output.map(|output| self.by_one_expansion(steps, &rows, output, live)).transpose()?.flatten() {
+            Some(rows) => Ok(rows),
+            None => self.summarize(steps, kind, &name, rows, live),
+        }
+    }
+
+    pub fn weigh(&self, weigh: &Weigh, rows: Rows, live: &VarSet) -> Result<Rows> {
+        let product = self.names.of(weigh.product);
+        let unmatched = if weigh.optional { Unmatched::One } else { Unmatched::Drop };
+        let output = ExpandOutput::Count { name: product.clone(), weight: weigh.weight.map(|var| self.names.of(var)), unmatched };
+        if let Some(rows) = self.by_one_expansion(&weigh.steps, &rows, output, live)? {
+            return Ok(rows);
+        }
+        let name = self.names.fresh("count");
+        let kind = weigh.inner_weight.map_or(SubqueryKind::Count, SubqueryKind::WeightedCount);
+        let live = live.iter().copied().chain(weigh.weight).collect();
+        let mut rows = self.summarize(&weigh.steps, kind, &name, rows, &live)?;
+        let (mut count, has_match) = (ident(&name), ident(&name).gt(lit(0_i64)));
+        if weigh.optional {
+            count = when(has_match, count).otherwise(lit(1_i64))?;
+        } else {
+            rows = rows.filter(has_match)?;
+        }
+        if let Some(weight) = weigh.weight {
+            count = Function::Multiply.call(vec![self.variable(weight, &rows)?, Typed::new(count, Type::Integer)])?.expr;
+        }
+        rows.with_columns(vec![(product, count)])
+    }
+
+    /// One expansion counts and tests its own matches, with no subquery.
+    fn by_one_expansion(&self, steps: &[Step], rows: &Rows, output: ExpandOutput, live: &VarSet) -> Result<Option<Rows>> {
+        let (Some(indexed), [Step::Expand(expansion)]) = (self.indexed, steps) else { return Ok(None) };
+        let expand = indexed.expansion(expansion).output(output).keep(self.keep(rows, live));
+        rows.clone().map(|plan| expand.build(plan)).map(Some)
+    }
+
+    /// Adds the column `name`, which sums up the rows that `steps` give for each row.
+    fn summarize(&self, steps: &[Step], kind: SubqueryKind, name: &str, rows: Rows, live: &VarSet) -> Result<Rows> {
+        let wanted = Wanted { variables: kind.reads().into_iter().collect(), order: matches!(kind, SubqueryKind::Collect(_)) };
+        let (outer, inner) = self.inner(steps, &rows, wanted)?;
+        let (mut inner, position) = self.positioned(inner)?;
+        let mut keep = self.keep(&rows, live);
+        let name = name.to_owned();
+        keep.insert(name.clone());
+        let mode = match kind {
+            SubqueryKind::Exists => ApplyMode::Exists { name },
+            SubqueryKind::Count => ApplyMode::Count { name, weight: None },
+            SubqueryKind::WeightedCount(weight) => ApplyMode::Count { name, weight: Some(self.names.of(weight)) },
+            SubqueryKind::Collect(var) => {
+                let value = self.names.of(var);
+                if inner.data_type(&value).is_some_and(shared_lists::is_shared) {
+                    let plain = self.variable(var, &inner)?.expr;
+                    inner = inner.with_columns(vec![(value.clone(), plain)])?;
+                }
+                ApplyMode::Collect { name, value, position }
+            }
+        };
+        join_back(rows, &outer, inner.plan, mode, keep)
+    }
+
+    fn inner(&self, steps: &[Step], rows: &Rows, wanted: Wanted) -> Result<(Rc<Outer>, Rows)> {
+        let read = self.columns_of(&live_before(steps, wanted.variables.clone()));
+        let row_number = self.names.fresh("row");
+        let shared = SharedInput::new(&row_number, read.into_iter().filter(|name| rows.has(name)));
+        let outer = Rc::new(Outer { row_number, chunk: self.chunk(steps), leaf: shared.build(&rows.plan)?, shared });
+        let inner = self.steps(steps, outer.start(), wanted)?;
+        Ok((outer, inner))
+    }
+
+    fn chunk(&self, steps: &[Step]) -> Chunk {
+        let reads_tables = |step: &Step| match step {
+            Step::Join(_) => true,
+            Step::Paths(walk) => walk.edges.is_some() || self.indexed.is_none(),
+            Step::Expand(_) => self.indexed.is_none(),
+            _ => false,
+        };
+        let fetches_by_join =
+            self.indexed.is_none() && crate::plan::any_expression(steps, &mut |expr| self.names.read(expr).is_some());
+        if needs_single_rows(steps, self.indexed.is_some()) {
+            Chunk::Row
+        } else if fetches_by_join || any_step(steps, &reads_tables) {
+            Chunk::All
+        } else {
+            Chunk::Batch
+        }
+    }
+
+    /// Brings back the outer variables that a grouping or a union dropped. With `all_outer_rows`, an outer row that
+    /// has no inner row gets one of nulls.
+    pub fn rejoin_outer(&self, rows: Rows, live: &VarSet, all_outer_rows: bool) -> Result<Rows> {
+        let Some(outer) = rows.outer.clone() else { return Ok(rows) };
+        let start = outer.start();
+        let missing: Keep = self.columns_of(live).into_iter().filter(|name| start.has(name) && !rows.has(name)).collect();
+        if missing.is_empty() && !all_outer_rows {
+            return Ok(rows);
+        }
+        let (row, inner_row) = (&outer.row_number, self.names.fresh("row"));
+        let left = extend(start.plan, Vec::new(), |name| name == row || missing.contains(name))?;
+        let kind = if all_outer_rows { JoinType::Left } else { JoinType::Inner };
+        rows.map(|plan| {
+            let right = extend(plan, vec![(inner_row.clone(), ident(row))], |name| name != row)?;
+            join(left, right, kind, &[(row.clone(), inner_row)])
+        })
+    }
+}
+
+fn join_back(rows: Rows, outer: &Outer, inner: LogicalPlan, mode: ApplyMode, keep: Keep) -> Result<Rows> {
+    rows.map(|plan| Apply::new(outer.shared.clone(), inner, mode).chunk(outer.chunk).keep(keep).build(plan))
+}
+
+/// Whether a search in `steps` has a graph of its own for each outer row, or must be ended by that row's limit.
+#[recursive::recursive]
+fn needs_single_rows(steps: &[Step], starts_cheaply: bool) -> bool {
+    let is_limited = steps.iter().any(|step| matches!(step, Step::Slice { limit: Some(_), .. }));
+    steps.iter().any(|step| match step {
+        Step::Paths(walk) => {
+            let is_endless = walk.range.search == Search::Trails && (starts_cheaply || walk.range.max.is_none());
+            walk.range.search == Search::TrailsByLength
+                || is_limited && is_endless
+                || walk.edges.as_ref().is_some_and(|edges| edges.correlated)
+        }
+        Step::Union { branches, .. } => branches.iter().any(|(steps, _)| needs_single_rows(steps, starts_cheaply)),
+        _ => false,
+    })
+}

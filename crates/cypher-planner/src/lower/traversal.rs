@@ -1,0 +1,88 @@
+//! Seeks, joins and path searches.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::{JoinType, ident, lit};
+use datafusion_csr_exec::{PathGraph, PathSearch, Paths};
+
+use super::Lowerer;
+use super::expr::lost;
+use super::rows::{Rows, join, project};
+use super::steps::Wanted;
+use crate::Result;
+use crate::plan::{Edges, Join, PathWalk, Search, Seek, Step, VarSet};
+
+impl Lowerer<'_> {
+    pub fn seek(&self, seek: &Seek, rows: Rows, live: &VarSet) -> Result<Rows> {
+        let indexed = self.indexed.ok_or_else(|| lost("a seek"))?;
+        let probes = indexed.seek(seek, self.expr(&seek.probe, &rows)?, self.list_operand(&seek.probe, &rows)?)?;
+        let (probes, is_leaf) = (probes.keep(self.keep(&rows, live)), rows.is_unit());
+        rows.map(|plan| if is_leaf { probes.build_leaf() } else { probes.build(plan) })
+    }
+
+    pub fn join(&self, step: &Join, rows: Rows, live: &VarSet) -> Result<Rows> {
+        let mut variables: VarSet = step.steps.iter().flat_map(Step::binds).filter(|var| live.contains(var)).collect();
+        variables.extend(step.keys.iter().flat_map(|(_, side)| side.free_variables()));
+        let other = self.steps(&step.steps, Rows::unit(), Wanted { variables, order: false })?;
+        if rows.is_unit() && step.keys.is_empty() {
+            return Ok(other);
+        }
+        let (mut own_keys, mut other_keys, mut can_match) = (Vec::new(), Vec::new(), true);
+        for (input, side) in &step.keys {
+            match (self.expr(input, &rows)?.join_key(&side.ty), self.expr(side, &other)?.join_key(&input.ty)) {
+                (Some(input), Some(side)) => {
+                    own_keys.push((self.names.fresh("key"), input));
+                    other_keys.push((self.names.fresh("key"), side));
+                }
+                _ => can_match = false,
+            }
+        }
+        let on: Vec<_> = own_keys.iter().zip(&other_keys).map(|(own, other)| (own.0.clone(), other.0.clone())).collect();
+        let other = if can_match { other } else { other.filter(lit(false))? };
+        let other = other.with_columns(other_keys)?.plan;
+        rows.with_columns(own_keys)?.map(|plan| {
+            if step.input_is_smaller {
+                return join(plan, other, JoinType::Inner, &on);
+            }
+            join(other, plan, JoinType::Inner, &on.into_iter().map(|(own, other)| (other, own)).collect::<Vec<_>>())
+        })
+    }
+
+    pub fn paths(&self, walk: &PathWalk, rows: Rows, live: &VarSet) -> Result<Rows> {
+        let graph = match &walk.edges {
+            Some(edges) => self.edges(edges, &rows)?,
+            None => self.way.path_graph(&walk.routes)?,
+        };
+        let search = match walk.range.search {
+            Search::Trails => PathSearch::Trails,
+            Search::TrailsByLength => PathSearch::TrailsByLength,
+            Search::Ends => PathSearch::Ends,
+            Search::Shortest => PathSearch::Shortest,
+            Search::AllShortest => PathSearch::AllShortest,
+        };
+        let hops = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
+        let mut paths = Paths::new(self.names.of(walk.from), graph, search)
+            .range(hops(walk.range.min), walk.range.max.map(hops))
+            .end_tables(walk.target.tables.iter().copied())
+            .reversed(walk.reversed)
+            .keep(self.keep(&rows, live));
+        let target = self.names.of(walk.target.var);
+        paths = if walk.target_is_bound { paths.to_bound(target) } else { paths.to_new(target) };
+        let outputs: [(_, fn(Paths, String) -> Paths); 3] =
+            [(walk.range.nodes, Paths::nodes), (walk.relationships, Paths::relationships), (walk.range.length, Paths::length)];
+        for (var, add) in outputs.into_iter().filter(|(var, _)| live.contains(var)) {
+            paths = add(paths, self.names.of(var));
+        }
+        rows.map(|plan| paths.build(plan))
+    }
+
+    fn edges(&self, edges: &Edges, rows: &Rows) -> Result<PathGraph> {
+        let start = match &rows.outer {
+            Some(outer) if edges.correlated => outer.start(),
+            _ => Rows::unit(),
+        };
+        let columns = [edges.from, edges.to, edges.relationship];
+        let found = self.steps(&edges.steps, start, Wanted { variables: columns.into(), order: false })?;
+        Ok(PathGraph::Edges(Arc::new(project(found.plan, self.names.all(&columns).into_iter().map(ident).collect())?)))
+    }
+}

@@ -1,0 +1,31 @@
+//! `UNION ALL`. Where order matters, the rows of each branch follow those of the one before.
+
+use datafusion::logical_expr::{ident, lit};
+
+use super::Lowerer;
+use super::rows::{OrderColumn, Rows, concatenate, project};
+use super::steps::Wanted;
+use crate::Result;
+use crate::plan::{Step, Var};
+
+impl Lowerer<'_> {
+    pub fn union(&self, branches: &[(Vec<Step>, Vec<Var>)], outputs: &[Var], start: Rows, after: &Wanted) -> Result<Rows> {
+        let (branch_column, position_column) = (self.names.fresh("branch"), self.names.fresh("position"));
+        let mut plans = Vec::new();
+        let mut has_positions = false;
+        for (number, (steps, variables)) in (0_u64..).zip(branches) {
+            let wanted = Wanted { variables: variables.iter().copied().collect(), order: after.order };
+            let (rows, position) = self.positioned(self.steps(steps, start.clone(), wanted)?)?;
+            let mut columns: Vec<_> = start.outer_row().into_iter().map(ident).collect();
+            for (var, output) in variables.iter().zip(outputs) {
+                columns.push(self.variable(*var, &rows)?.cast(self.names.ty(*output))?.expr.alias(self.names.of(*output)));
+            }
+            has_positions |= position.is_some();
+            columns.extend([lit(number).alias(&branch_column), position.map_or(lit(0_u64), ident).alias(&position_column)]);
+            plans.push(project(rows.plan, columns)?);
+        }
+        let order = [(branch_column, after.order), (position_column, has_positions)];
+        let order = order.into_iter().filter(|(_, matters)| *matters).map(|(name, _)| OrderColumn::ascending(name));
+        self.rejoin_outer(Rows { plan: concatenate(plans)?, order: order.collect(), ..start }, &after.variables, false)
+    }
+}

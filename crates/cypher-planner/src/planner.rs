@@ -1,0 +1,96 @@
+//! From a query's text to a plan.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion_cypher_parser::{ParseError, ParseErrorKind, parse};
+use datafusion_cypher_udfs::{CypherError, ErrorKind, IdKind, Procedure};
+
+use crate::bind::bind;
+use crate::index::GraphIndex;
+use crate::optimize::{Statistics, optimize};
+use crate::{FastPath, GraphSchema, Parameters, PlannedQuery, Result};
+
+/// Plans Cypher queries over one graph. The session that runs a plan needs `datafusion_csr_exec::CsrPlanner`.
+#[derive(Clone)]
+pub struct Planner {
+    pub(crate) schema: Arc<GraphSchema>,
+    pub(crate) index: Option<Arc<GraphIndex>>,
+    procedures: Vec<Arc<Procedure>>,
+    fast_paths: Vec<FastPath>,
+}
+
+impl Planner {
+    /// A planner whose hops are scans and joins, so that nothing is built in advance.
+    pub fn new(schema: Arc<GraphSchema>) -> Self {
+        let fast_paths = FastPath::ALL.iter().copied().filter(|fast_path| !fast_path.needs_index()).collect();
+        Self { schema, index: None, procedures: Vec::new(), fast_paths }
+    }
+
+    /// A planner whose hops use a CSR index. Its parts are read in `session` on first use, and kept in its memory pool.
+    pub fn indexed(schema: Arc<GraphSchema>, session: &SessionState) -> Result<Self> {
+        let index = Some(Arc::new(GraphIndex::new(&schema, session)?));
+        Ok(Self { schema, index, procedures: Vec::new(), fast_paths: FastPath::ALL.to_vec() })
+    }
+
+    /// Adds a procedure for `CALL`.
+    #[must_use]
+    pub fn with_procedure(mut self, procedure: Arc<Procedure>) -> Self {
+        self.procedures.push(procedure);
+        self
+    }
+
+    /// Turns a fast path off. Answers stay the same.
+    #[must_use]
+    pub fn with_disabled(mut self, fast_path: FastPath) -> Self {
+        self.fast_paths.retain(|other| *other != fast_path);
+        self
+    }
+
+    /// Builds every index and loads every property now. Without an index there is nothing to do.
+    pub async fn warm(&self) -> Result<()> {
+        match &self.index {
+            Some(index) => index.warm(&self.schema).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Reads all keys and endpoints. A null or duplicate key is an error; null and unknown endpoints give warnings.
+    ///
+    /// Without an index it builds one for the purpose, in a default session.
+    pub async fn check(&self) -> Result<Vec<String>> {
+        match &self.index {
+            Some(index) => index.check(&self.schema).await,
+            None => {
+                let session = SessionStateBuilder::new().with_default_features().build();
+                GraphIndex::new(&self.schema, &session)?.check(&self.schema).await
+            }
+        }
+    }
+
+    /// Plans a query for parameters of these types. With an index, it may load a column to estimate its distinct values.
+    pub async fn plan(&self, text: &str, parameters: &Parameters) -> Result<PlannedQuery> {
+        let statement = parse(text).map_err(|error| syntax_error(&error).with_source(text))?;
+        let ids = if self.index.is_some() { IdKind::Row } else { IdKind::Key };
+        let bound = bind(&statement, &self.schema, ids, parameters, &self.procedures);
+        let mut query = bound.map_err(|error| error.with_source(text))?;
+        let statistics = Statistics::gather(&query, parameters, &self.schema, self.index.as_deref()).await?;
+        let work = optimize(&mut query, &statistics, &self.fast_paths)?;
+        PlannedQuery::new(self, query, statement.mode, work, parameters)
+    }
+}
+
+fn syntax_error(error: &ParseError) -> CypherError {
+    let kind = match error.kind() {
+        ParseErrorKind::LimitExceeded => ErrorKind::LimitExceeded,
+        _ => ErrorKind::SyntaxError,
+    };
+    CypherError::new(kind, error.code(), error.message()).with_span(error.span())
+}
+
+impl fmt::Debug for Planner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Planner").field("indexed", &self.index.is_some()).finish_non_exhaustive()
+    }
+}

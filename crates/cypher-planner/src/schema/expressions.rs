@@ -1,0 +1,34 @@
+//! Expressions over the unqualified columns of one table.
+
+use datafusion::logical_expr::{Expr, ident, lit};
+use datafusion_cypher_udfs::{Type, Typed};
+
+use super::{EdgeSet, Endpoint, GraphSchema, TableColumn};
+use crate::Result;
+
+impl TableColumn {
+    /// The values in the layout of their Cypher type.
+    pub fn read(&self) -> Result<Typed> {
+        Typed::column(ident(self.field.name()), &self.field)
+    }
+
+    /// The values of a column of labels or relationship types.
+    pub fn names(&self) -> Result<Expr> {
+        Ok(self.read()?.cast(&Type::String)?.expr)
+    }
+}
+
+impl Endpoint {
+    /// The key of the node at this end.
+    pub fn key(&self, schema: &GraphSchema) -> Result<Expr> {
+        Ok(self.column.read()?.cast(&schema.nodes[self.node_table as usize].key.ty)?.expr)
+    }
+}
+
+impl EdgeSet {
+    /// Which rows of its table are in it, unless all are.
+    pub fn only_rows(&self, schema: &GraphSchema) -> Result<Option<Expr>> {
+        let column = schema.relationships[self.table as usize].type_column.as_ref();
+        column.map(|column| Ok(column.names()?.eq(lit(&self.relationship_type)))).transpose()
+    }
+}
