@@ -32,7 +32,7 @@ def draw(table: Table, engines: list[str]) -> str:
         y = TOP + ROW_HEIGHT * line
         _add(svg, "line", x1=LEFT, x2=LEFT + PLOT_WIDTH, y1=y, y2=y, stroke="#eee")
         _add(svg, "text", x=LEFT - 12, y=y + 4, text_anchor="end").text = query
-        for engine, cell in reversed(row.items()):
+        for engine, cell in row.items():
             if isinstance(cell, float):
                 mark = _mark(svg, x_of(math.log10(cell)), y, engines.index(engine))
                 _add(mark, "title").text = f"{engine}: {cell:.3f} ms"

@@ -137,6 +137,7 @@ class DuckDb(Engine):
         import duckdb
 
         self.connection = duckdb.connect(config={"memory_limit": "6GB", "temp_directory": str(scratch)})
+        self.connection.execute("SET enable_progress_bar = false")
         nodes, relationships = _tables(graph)
         for table in nodes + relationships:
             self.connection.read_parquet(table["path"]).create('"' + table["name"].replace('"', '""') + '"')

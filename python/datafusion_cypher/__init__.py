@@ -10,6 +10,7 @@ from ._native import (
     QueryResult,
     Relationship,
     RelationshipTable,
+    Schema,
     __version__,
 )
 
@@ -23,5 +24,6 @@ __all__ = [
     "QueryResult",
     "Relationship",
     "RelationshipTable",
+    "Schema",
     "__version__",
 ]

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias, final, type_check_only
+from typing import Any, Protocol, TypeAlias, TypedDict, final, type_check_only
 
 import pandas
 import polars
@@ -16,6 +16,7 @@ __all__ = [
     "QueryResult",
     "Relationship",
     "RelationshipTable",
+    "Schema",
     "__version__",
 ]
 __version__: str
@@ -50,6 +51,7 @@ class Graph:
         index: bool = True,
         memory_limit: int | str | None = None,
         threads: int | None = None,
+        strict: bool = False,
     ) -> Graph: ...
     @staticmethod
     def open(
@@ -57,6 +59,8 @@ class Graph:
         index: bool = True,
         memory_limit: int | str | None = None,
         threads: int | None = None,
+        *,
+        strict: bool = False,
     ) -> Graph:
         """Open the graph that a graph.toml describes. `memory_limit` is in bytes, or a size such as "2GB"."""
 
@@ -83,8 +87,8 @@ class Graph:
     def refresh(self) -> None:
         """Open the files again, for the queries that start afterwards. If this fails, nothing changes."""
 
-    def schema(self) -> str:
-        """Describe the labels, relationship types and properties, as compact text."""
+    def schema(self) -> Schema:
+        """Describe the labels, relationship types and properties."""
 
     def cache_stats(self) -> dict[str, int]:
         """Return the plan cache's "hits", "misses" and "entries"."""
@@ -139,6 +143,9 @@ class QueryResult:
     def to_json(self) -> str:
         """Return the text `{"columns": [...], "rows": [[...], ...]}`."""
 
+    def to_html(self) -> str:
+        """Return an offline page that draws the nodes, relationships and paths beside the table."""
+
     def to_arrow(self) -> pyarrow.Table:
         """Return an Arrow table. Values of mixed types become strings."""
 
@@ -146,6 +153,38 @@ class QueryResult:
     def to_polars(self) -> polars.DataFrame: ...
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
     def __len__(self) -> int: ...
+    def _repr_html_(self) -> str: ...
+
+@type_check_only
+class _Nodes(TypedDict):
+    table: str
+    labels: list[str]
+    column_labels: list[str]
+    key: str
+    properties: dict[str, str]
+    rows: int
+
+@type_check_only
+class _Relationships(TypedDict):
+    table: str
+    type: str
+    source: str
+    target: str
+    properties: dict[str, str]
+    rows: int
+
+@final
+class Schema:
+    """A graph's labels, relationship types and properties. `str()` gives compact text for a prompt."""
+
+    @property
+    def nodes(self) -> list[_Nodes]: ...
+    @property
+    def relationships(self) -> list[_Relationships]: ...
+    def to_html(self) -> str:
+        """Return an offline page that draws the schema."""
+
+    def __eq__(self, other: object, /) -> bool: ...
     def _repr_html_(self) -> str: ...
 
 @final

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -78,3 +79,11 @@ def test_short_queries_get_through_beside_a_long_one(railway: Graph) -> None:
         assert list(pool.map(platforms, ["SMC", "ORH", "FEN"] * 2)) == [6, 4, 3] * 2
         assert not long.done()
         assert isinstance(long.exception(), CypherError)
+
+
+@pytest.mark.parametrize("pattern", ["(:Staton)", "({nme: 'x'})", "()-[:TRAK]->()", "(:Town)-[:SERVES]->(:Station)"])
+def test_strict_makes_a_warning_an_error(root: Path, pattern: str) -> None:
+    graph = Graph.open(root / "examples/railway/graph.toml", strict=True)
+    with pytest.raises(CypherError):
+        graph.execute(f"MATCH {pattern} RETURN 1")
+    assert graph.execute("MATCH (:Town)<-[:SERVES]-(:Station) RETURN count(*)").rows() == [(10,)]

@@ -29,6 +29,7 @@ const LAYERS: &[Layer] = &[
     Layer { package: "dfcypher", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-python", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-conformance", uses: &[ENGINE, PARSER, UDFS], shuns: &["datafusion"] },
+    Layer { package: "datafusion-cypher-oracle", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "xtask", uses: &[], shuns: &["arrow", "datafusion"] },
 ];
 

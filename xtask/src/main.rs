@@ -8,8 +8,9 @@ mod workspace;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 
 use workspace::Workspace;
@@ -56,8 +57,12 @@ enum Task {
     },
 }
 
-fn main() -> Result<()> {
-    let task = Task::parse();
+fn main() -> ExitCode {
+    let outcome = run(Task::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
+    outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run(task: Task) -> Result<()> {
     let workspace = Workspace::find()?;
     match task {
         Task::Test => test(&workspace),
@@ -73,18 +78,29 @@ fn test(workspace: &Workspace) -> Result<()> {
     layers::check(&workspace.metadata)?;
     // `cargo test` alone would not link the Python module.
     workspace.on_all_packages("build").arg("--all-targets").run()?;
-    let rust = workspace.on_all_packages("test").arg("--no-fail-fast").run();
-    let python = python::test(&workspace.sh, workspace.target());
-    rust?;
-    python?;
-    bench::test(workspace)
+    all_passed([
+        workspace.on_all_packages("test").arg("--no-fail-fast").run().map_err(Into::into),
+        python::test(&workspace.sh, workspace.target()),
+        bench::test(workspace),
+    ])
 }
 
 fn lint(workspace: &Workspace) -> Result<()> {
-    workspace.cargo().args(["fmt", "--all", "--check"]).run()?;
-    workspace.on_all_packages("clippy").args(["--all-targets", "--", "--deny", "warnings"]).run()?;
-    python::lint(&workspace.sh, workspace.target())?;
-    bench::lint(workspace)
+    let clippy =
+        workspace.on_all_packages("clippy").args(["--all-targets", "--keep-going", "--", "--deny", "warnings"]);
+    all_passed([
+        workspace.cargo().args(["fmt", "--all", "--check"]).run().map_err(Into::into),
+        clippy.run().map_err(Into::into),
+        python::lint(&workspace.sh, workspace.target()),
+        bench::lint(workspace),
+    ])
+}
+
+/// Takes steps that have all run, so that one failure does not hide the next.
+fn all_passed<const N: usize>(steps: [Result<()>; N]) -> Result<()> {
+    let faults: Vec<_> = steps.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
+    ensure!(faults.is_empty(), "{}", faults.join("\n       "));
+    Ok(())
 }
 
 fn conformance(workspace: &Workspace, suite: &str, folder: PathBuf, arguments: &[OsString]) -> Result<()> {

@@ -13,6 +13,8 @@ const DIST_TOOLS: &str = "python/requirements-dist.txt";
 /// Runs pytest, and checks the stubs, against the library that the workspace's debug build left in `target`.
 pub fn test(sh: &Shell, target: &Path) -> Result<()> {
     let python = environment(sh, target, TEST_TOOLS)?;
+    install_chromium(sh)?;
+    let _program = sh.push_env("DFCYPHER", target.join(format!("debug/dfcypher{EXE_SUFFIX}")));
     let _path = sh.push_env("PYTHONPATH", stage(sh, &target.join("debug"))?);
     cmd!(sh, "{python} -m pytest -q").run()?;
     cmd!(sh, "{python} -m mypy.stubtest --mypy-config-file pyproject.toml {PACKAGE}").run()?;
@@ -44,6 +46,18 @@ pub fn dist(sh: &Shell, target: &Path) -> Result<()> {
     let dist = sh.create_dir("dist")?;
     cmd!(sh, "{python} -m wheel pack --dest-dir {dist} {wheel}").run()?;
     Ok(sh.copy_file(release.join(format!("dfcypher{EXE_SUFFIX}")), dist)?)
+}
+
+/// The tests open the HTML output in the `chromium` on PATH.
+fn install_chromium(sh: &Shell) -> Result<()> {
+    if cmd!(sh, "chromium --version").quiet().ignore_stderr().read().is_ok() {
+        return Ok(());
+    }
+    let _unattended = sh.push_env("DEBIAN_FRONTEND", "noninteractive");
+    cmd!(sh, "apt-get update -qq")
+        .run()
+        .and_then(|()| cmd!(sh, "apt-get install -qq --yes --no-install-recommends chromium").run())
+        .context("The tests need Chromium; install it so that `chromium` is on PATH")
 }
 
 /// Lays out the package with the native library of `build`, and returns the folder to import it from.

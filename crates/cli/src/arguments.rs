@@ -10,10 +10,16 @@ use clap::{Args, Parser, ValueHint};
 use datafusion_cypher::output::Format;
 use datafusion_cypher::{CypherError, Graph, Value};
 
+use crate::messages::warn;
+use crate::progress::Spinner;
+
 const EXAMPLES: &str = r#"Examples:
+  dfcypher init data/
+  dfcypher shell graph.toml
   dfcypher query graph.toml 'MATCH (n) RETURN labels(n) AS labels, count(*) AS nodes'
   dfcypher query graph.toml 'MATCH (p:Person {name: $name}) RETURN p' --param 'name="Ada"'
   dfcypher query graph.toml --file report.cypher --output report.parquet
+  dfcypher query graph.toml 'MATCH p = ()-->() RETURN p LIMIT 50' --output picture.html
   dfcypher query graph.toml 'EXPLAIN MATCH (a)-->(b) RETURN count(*)'
   dfcypher check graph.toml
 
@@ -23,9 +29,29 @@ Exit status: 0 for success, 1 for a failed query or bad data, 2 for wrong usage.
 #[derive(Debug, Parser)]
 #[command(name = "dfcypher", version, after_help = EXAMPLES)]
 pub enum Command {
+    /// Write a graph.toml for the files in a folder
+    Init {
+        /// The folder with Parquet, CSV, JSON Lines or Arrow files
+        #[arg(value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+        /// Print the graph.toml instead of writing it
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Run a query and write its rows
     #[command(after_help = EXAMPLES)]
     Query(QueryArguments),
+    /// Type queries, with history and completion
+    Shell(ShellArguments),
+    /// Describe the labels, relationship types and properties
+    #[command(after_help = "Example:\n  dfcypher schema graph.toml --html > schema.html")]
+    Schema {
+        #[command(flatten)]
+        graph: GraphArguments,
+        /// Print a page that draws them
+        #[arg(long)]
+        html: bool,
+    },
     /// Read every key and endpoint, and report what is wrong with them
     Check(GraphArguments),
     /// Print the completion script for a shell
@@ -61,6 +87,15 @@ pub struct QueryArguments {
 }
 
 #[derive(Debug, Args)]
+pub struct ShellArguments {
+    #[command(flatten)]
+    pub graph: GraphArguments,
+    /// Stop each query after this time
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug, Args)]
 #[command(next_display_order = 100)]
 pub struct GraphArguments {
     /// The file that describes the graph's tables
@@ -75,18 +110,23 @@ pub struct GraphArguments {
     /// Hop by joins, without building an index
     #[arg(long)]
     no_index: bool,
+    /// Fail on an unknown label, type or property, or an impossible direction, instead of warning
+    #[arg(long)]
+    strict: bool,
 }
 
 impl GraphArguments {
     pub fn open(&self) -> Result<Graph, CypherError> {
-        let mut builder = Graph::builder().manifest(&self.manifest).index(!self.no_index);
+        let mut builder = Graph::builder().manifest(&self.manifest).index(!self.no_index).strict(self.strict);
         if let Some(limit) = self.memory_limit {
             builder = builder.memory_limit(usize::try_from(limit.as_u64()).unwrap_or(usize::MAX));
         }
         if let Some(threads) = self.threads {
             builder = builder.threads(threads.get());
         }
-        builder.build()
+        let graph = Spinner::during("Opening the tables", || builder.build())?;
+        warn(&graph.warnings());
+        Ok(graph)
     }
 }
 

@@ -7,12 +7,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
+use datafusion_cypher::Parameters;
 use datafusion_cypher::output::{self, Format};
-use datafusion_cypher::{Cancellation, Parameters};
 use encoding_rs_io::DecodeReaderBytes;
 
 use crate::arguments::{Command, QueryArguments};
-use crate::warn;
+use crate::interrupt::CtrlC;
+use crate::messages::warn;
+use crate::progress::Spinner;
 
 pub fn run(arguments: QueryArguments) -> Result<()> {
     let format = choose_format(&arguments).unwrap_or_else(|cause| wrong_usage(cause));
@@ -22,16 +24,17 @@ pub fn run(arguments: QueryArguments) -> Result<()> {
     };
     let parameters: Parameters = arguments.parameters.into_iter().collect();
     let graph = arguments.graph.open()?;
-    warn(&graph.warnings());
     let mut query = graph.query(&text).parameters(&parameters).timeout(arguments.timeout);
     if arguments.output.is_some() {
-        query = query.cancellation(cancel_on_ctrl_c()?);
+        // To be killed would leave a partial file behind.
+        query = query.cancellation(CtrlC::catch()?.next());
     }
-    let stream = query.stream()?;
+    let stream = Spinner::during("Loading and planning", || query.stream())?;
     warn(stream.warnings());
+    let spinner = Spinner::start("Running");
     match arguments.output {
         Some(path) => Ok(output::write_file(stream, format, path)?),
-        None => Ok(output::write(stream, format, io::stdout())?),
+        None => Ok(output::write(stream, format, spinner.until_written(io::stdout()))?),
     }
 }
 
@@ -55,17 +58,4 @@ fn read_query(path: &Path) -> io::Result<String> {
     let source: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     io::read_to_string(DecodeReaderBytes::new(source))
-}
-
-/// Lets Ctrl-C fail the query instead of killing the process, which would leave a partial file behind.
-fn cancel_on_ctrl_c() -> io::Result<Cancellation> {
-    let cancellation = Cancellation::default();
-    let handle = cancellation.clone();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    std::thread::spawn(move || {
-        if runtime.block_on(tokio::signal::ctrl_c()).is_ok() {
-            handle.cancel();
-        }
-    });
-    Ok(cancellation)
 }

@@ -13,6 +13,7 @@ use pyo3::types::PyString;
 use crate::error::{raise, wrong_value};
 use crate::interrupt::{interruptible, signal_raised};
 use crate::result::QueryResult;
+use crate::schema::Schema;
 use crate::tables::{NodeTable, RelationshipTable};
 use crate::{parameters, stream};
 
@@ -23,7 +24,10 @@ pub struct Graph(engine::Graph);
 #[pymethods]
 impl Graph {
     #[new]
-    #[pyo3(signature = (nodes = Vec::new(), relationships = Vec::new(), *, index = true, memory_limit = None, threads = None))]
+    #[pyo3(signature = (
+        nodes = Vec::new(), relationships = Vec::new(), *,
+        index = true, memory_limit = None, threads = None, strict = false
+    ))]
     fn new(
         py: Python<'_>,
         nodes: Vec<NodeTable>,
@@ -31,23 +35,25 @@ impl Graph {
         index: bool,
         memory_limit: Option<&Bound<'_, PyAny>>,
         threads: Option<i64>,
+        strict: bool,
     ) -> PyResult<Self> {
-        let builder = options(index, memory_limit, threads)?;
+        let builder = options(index, memory_limit, threads)?.strict(strict);
         let builder = nodes.into_iter().fold(builder, |builder, table| builder.nodes(table.0));
         Self::build(py, relationships.into_iter().fold(builder, |builder, table| builder.relationships(table.0)))
     }
 
     /// Opens the graph that a graph.toml describes.
     #[staticmethod]
-    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None))]
+    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None, *, strict = false))]
     fn open(
         py: Python<'_>,
         path: PathBuf,
         index: bool,
         memory_limit: Option<&Bound<'_, PyAny>>,
         threads: Option<i64>,
+        strict: bool,
     ) -> PyResult<Self> {
-        Self::build(py, options(index, memory_limit, threads)?.manifest(path))
+        Self::build(py, options(index, memory_limit, threads)?.strict(strict).manifest(path))
     }
 
     /// Runs a query to its end. `timeout` is in seconds.
@@ -95,7 +101,9 @@ impl Graph {
         params: Option<&Bound<'_, PyAny>>,
         timeout: Option<f64>,
     ) -> PyResult<QueryResult> {
-        self.run(engine::Graph::sql_query, query, params, timeout, |query| query.execute()).map(QueryResult)
+        let result = self.run(engine::Graph::sql_query, query, params, timeout, |query| query.execute())?;
+        warn(query.py(), result.warnings())?;
+        Ok(QueryResult(result))
     }
 
     /// Builds every index and loads every column now, instead of on first use.
@@ -114,9 +122,9 @@ impl Graph {
         warn(py, &self.0.warnings())
     }
 
-    /// Describes the labels, relationship types and properties, as compact text.
-    fn schema(&self) -> String {
-        self.0.schema().to_string()
+    /// Describes the labels, relationship types and properties.
+    fn schema(&self) -> Schema {
+        Schema(self.0.schema())
     }
 
     /// Returns the plan cache's `hits`, `misses` and `entries`.

@@ -6,6 +6,7 @@ mod graph;
 mod interrupt;
 mod parameters;
 mod result;
+mod schema;
 mod stream;
 mod tables;
 mod values;
@@ -21,6 +22,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<tables::NodeTable>()?;
     module.add_class::<tables::RelationshipTable>()?;
     module.add_class::<result::QueryResult>()?;
+    module.add_class::<schema::Schema>()?;
     module.add_class::<elements::Node>()?;
     module.add_class::<elements::Relationship>()?;
     module.add_class::<elements::Path>()?;

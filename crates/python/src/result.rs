@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use datafusion_cypher as engine;
 use datafusion_cypher::arrow::array::{ArrayRef, StructArray};
 use datafusion_cypher::arrow::datatypes::Field;
-use datafusion_cypher::{self as engine, output};
+use datafusion_cypher::output::{self, Html};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyCapsule, PyTuple};
 use pyo3_arrow::ffi::{ArrayIterator, to_stream_pycapsule};
@@ -13,6 +14,8 @@ use crate::error::raise;
 use crate::values::to_python;
 
 const SHOWN_ROWS: usize = 20;
+/// The table beside a picture scrolls, so it can be longer.
+const DRAWN_ROWS: usize = 500;
 
 /// The rows of a finished query.
 #[pyclass(frozen, module = "datafusion_cypher")]
@@ -44,6 +47,11 @@ impl QueryResult {
     /// Returns the text `{"columns": [...], "rows": [[...], ...]}`.
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
         py.detach(|| self.0.to_json()).map_err(raise)
+    }
+
+    /// Returns an offline page that draws the nodes, relationships and paths beside the table.
+    fn to_html(&self, py: Python<'_>) -> PyResult<String> {
+        py.detach(|| Html::of_result(&self.0, usize::MAX).map(|html| html.page())).map_err(raise)
     }
 
     /// Returns a pyarrow.Table. Values of mixed types become strings.
@@ -83,7 +91,9 @@ impl QueryResult {
     }
 
     fn _repr_html_(&self) -> PyResult<String> {
-        output::to_html(&self.0, SHOWN_ROWS).map_err(raise)
+        let drawn = Html::of_result(&self.0, DRAWN_ROWS).map_err(raise)?;
+        let html = if drawn.has_picture() { drawn } else { Html::of_result(&self.0, SHOWN_ROWS).map_err(raise)? };
+        Ok(html.fragment())
     }
 }
 

@@ -1,5 +1,8 @@
 //! Runs `dfcypher` as a user does.
 
+mod init;
+mod shell;
+
 use std::fs;
 use std::io::Read;
 use std::path::Path;
@@ -165,4 +168,27 @@ fn check_warns_of_unknown_endpoints_and_fails_on_duplicate_keys() {
 fn help_has_examples_and_completions_have_options() {
     assert!(run(&["query", "--help"], 0).0.contains("Examples:"));
     assert!(run(&["completions", "bash"], 0).0.contains("--no-index"));
+}
+
+#[test]
+fn html_is_a_page_with_a_picture_if_there_is_something_to_draw() {
+    let drawn = query("MATCH (t:Town {id: 5}) RETURN t", &["--format=html"]);
+    assert!(drawn.starts_with("<!doctype html>") && drawn.contains(r#""caption":"Highcairn""#));
+    let plain = query("RETURN '<b>' AS tag", &["--format=html"]);
+    assert!(plain.contains("<td>&lt;b&gt;</td>") && !plain.contains("<script"));
+}
+
+#[test]
+fn the_examples_of_the_manual_run() {
+    let folder = tempdir().unwrap();
+    let examples = include_str!("../../../../docs/cli.md").lines().filter_map(|line| line.strip_prefix("dfcypher "));
+    let railway = RAILWAY.trim_end_matches("/graph.toml");
+    let ran = examples.map(|line| {
+        let parts = line.split('\'').zip([false, true].into_iter().cycle());
+        let words = parts.flat_map(|(part, is_quoted)| if is_quoted { vec![part] } else { part.split(' ').collect() });
+        let words = words.filter(|word| !word.is_empty()).map(|word| word.replace("examples/railway", railway));
+        let output = command(&[]).args(words).current_dir(folder.path()).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+    });
+    assert!(ran.count() > 0);
 }
