@@ -1,0 +1,106 @@
+//! The engine over one graph, set up in each of the ways that must agree.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use datafusion_cypher::{CypherError, ErrorKind, FastPath, Graph, Query, Result};
+
+use crate::compare::to_engine;
+use crate::tables::Table;
+use crate::value::Value;
+
+/// Far above what any generated query needs, so that reaching it means a hang.
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Way {
+    pub index: bool,
+    pub setting: Setting,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Setting {
+    Usual,
+    /// Batches of one row, on several threads.
+    TinyBatches,
+    Without(FastPath),
+}
+
+pub struct Engines {
+    pub tables: Vec<Table>,
+    graphs: HashMap<Way, Graph>,
+}
+
+impl Engines {
+    pub fn new(tables: Vec<Table>) -> Self {
+        Self { tables, graphs: HashMap::new() }
+    }
+
+    pub fn rows(&mut self, way: Way, text: &str, parameters: &[Value]) -> Result<Vec<Vec<datafusion_cypher::Value>>> {
+        self.with_query(way, text, parameters, |query| query.execute()?.rows())
+    }
+
+    pub fn plan(&mut self, way: Way, text: &str, parameters: &[Value]) -> Result<String> {
+        self.with_query(way, text, parameters, |query| query.explain(false))
+    }
+
+    /// A panic becomes an `Internal` error.
+    fn with_query<T>(
+        &mut self,
+        way: Way,
+        text: &str,
+        parameters: &[Value],
+        run: impl FnOnce(Query) -> Result<T>,
+    ) -> Result<T> {
+        let parameters =
+            parameters.iter().enumerate().map(|(number, value)| (format!("p{number}"), to_engine(value))).collect();
+        let work = || {
+            let graph = match self.graphs.entry(way) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(way.build(&self.tables)?),
+            };
+            run(graph.query(text).parameters(&parameters).timeout(TIMEOUT))
+        };
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(CypherError::new(ErrorKind::Internal, "Panic", message.unwrap_or("a panic")))
+        })
+    }
+}
+
+impl Way {
+    pub const INDEXED: Self = Self { index: true, setting: Setting::Usual };
+    pub const JOINS: Self = Self { index: false, setting: Setting::Usual };
+
+    /// The two usual ways come first.
+    pub fn all() -> Vec<Self> {
+        let settings = [Setting::Usual, Setting::TinyBatches]
+            .into_iter()
+            .chain(FastPath::ALL.iter().copied().map(Setting::Without));
+        settings.flat_map(|setting| [true, false].map(|index| Self { index, setting })).collect()
+    }
+
+    fn build(self, tables: &[Table]) -> Result<Graph> {
+        let builder = tables.iter().fold(Graph::builder(), |builder, table| table.add_to(builder)).index(self.index);
+        match self.setting {
+            Setting::Usual => builder.threads(2),
+            Setting::TinyBatches => builder.threads(3).batch_size(1),
+            Setting::Without(fast_path) => builder.threads(1).disable(fast_path),
+        }
+        .build()
+    }
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.index { "indexed" } else { "joins" })?;
+        match self.setting {
+            Setting::Usual => Ok(()),
+            Setting::TinyBatches => f.write_str(", batches of one row"),
+            Setting::Without(fast_path) => write!(f, ", without {fast_path:?}"),
+        }
+    }
+}

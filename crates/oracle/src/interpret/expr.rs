@@ -1,0 +1,121 @@
+//! Expressions. Every operand is evaluated: generated ones cannot fail.
+
+use std::slice;
+
+use super::projection::{collect, ranked};
+use super::{Interpreter, Row, find, with};
+use crate::tree::{Expr, Iteration, Operator, Subquery};
+use crate::value::{NoAnswer, Result, Value, all, any};
+
+impl Interpreter<'_> {
+    pub(super) fn value(&self, expr: &Expr, row: &Row) -> Result<Value> {
+        let values = |exprs: &[Expr]| exprs.iter().map(|expr| self.value(expr, row)).collect::<Result<Vec<_>>>();
+        Ok(match expr {
+            Expr::Literal(value) => value.clone(),
+            Expr::Parameter(number) => self.parameters[*number].clone(),
+            Expr::Variable(name) => find(row, *name).ok_or(NoAnswer::Invalid)?.clone(),
+            Expr::Apply(operator, operands) => self.apply(*operator, &values(operands)?)?,
+            Expr::Aggregate(..) => return Err(NoAnswer::Invalid),
+            Expr::Subquery(kind, query) => {
+                let rows = ranked(self.query(query, row, row)?);
+                match kind {
+                    Subquery::Exists => Value::Boolean(!rows.is_empty()),
+                    Subquery::Count => Value::count(rows.len()),
+                    Subquery::Collect => {
+                        let only = |(run, row): (usize, Row)| Ok((run, row.last().ok_or(NoAnswer::Invalid)?.1.clone()));
+                        collect(rows.into_iter().map(only).collect::<Result<_>>()?)
+                    }
+                }
+            }
+            Expr::PatternPredicate(path) => Value::Boolean(!self.matches(slice::from_ref(path), row)?.is_empty()),
+            Expr::PatternComprehension { path, filter, value } => {
+                let rows = self.filter(self.matches(slice::from_ref(path), row)?, filter.as_deref())?;
+                Value::bag(rows.iter().map(|row| self.value(value, row)).collect::<Result<_>>()?)
+            }
+            Expr::Iterate { kind, item, list, body } => {
+                let list = self.value(list, row)?;
+                let Some(items) = list.items()? else { return Ok(Value::Null) };
+                let results =
+                    items.iter().map(|value| self.step().and(self.value(body, &with(row, *item, value.clone()))));
+                match self.iterate(*kind, items, results.collect::<Result<_>>()?)? {
+                    Value::List(items) if matches!(list, Value::Bag(_)) => Value::bag(items),
+                    other => other,
+                }
+            }
+        })
+    }
+
+    fn iterate(&self, kind: Iteration, items: &[Value], results: Vec<Value>) -> Result<Value> {
+        Ok(match kind {
+            Iteration::All => self.apply(Operator::And, &results)?,
+            Iteration::Any => self.apply(Operator::Or, &results)?,
+            Iteration::None => self.apply(Operator::Not, &[self.apply(Operator::Or, &results)?])?,
+            Iteration::Filter => {
+                let kept = items.iter().zip(truths(&results)?).filter(|(_, truth)| *truth == Some(true));
+                Value::List(kept.map(|(item, _)| item.clone()).collect())
+            }
+            Iteration::Map => Value::List(results),
+            Iteration::Total => {
+                results.into_iter().try_fold(Value::Integer(0), |sum, term| self.apply(Operator::Add, &[sum, term]))?
+            }
+        })
+    }
+
+    pub(super) fn apply(&self, operator: Operator, operands: &[Value]) -> Result<Value> {
+        use Operator::*;
+        use Value::{Bag, Boolean, Integer, Node, Null, Path, Relationship, TiedPath};
+        Ok(match (operator, operands) {
+            (List, _) => Value::List(operands.to_vec()),
+            (And, _) => Value::from_truth(all(&truths(operands)?)),
+            (Or, _) => Value::from_truth(any(&truths(operands)?)),
+            (IsNull, [value]) => Boolean(*value == Null),
+            (IsNotNull, [value]) => Boolean(*value != Null),
+            (Coalesce, _) => operands.iter().find(|value| **value != Null).cloned().unwrap_or(Null),
+            (Case, [test, yes, no]) => if test.truth()? == Some(true) { yes } else { no }.clone(),
+            (In, [value, list]) => match list.items()? {
+                Some(items) => {
+                    Value::from_truth(any(&items.iter().map(|item| value.equals(item)).collect::<Result<Vec<_>>>()?))
+                }
+                None => Null,
+            },
+            _ if operands.contains(&Null) => Null,
+            (Not, [Boolean(truth)]) => Boolean(!truth),
+            (Xor, [Boolean(a), Boolean(b)]) => Boolean(a != b),
+            (Equal, [a, b]) => Value::from_truth(a.equals(b)?),
+            (NotEqual, [a, b]) => Value::from_truth(a.equals(b)?.map(|equal| !equal)),
+            (Less, [a, b]) => Value::from_truth(a.compare(b).map(|order| order.is_lt())),
+            (LessOrEqual, [a, b]) => Value::from_truth(a.compare(b).map(|order| order.is_le())),
+            (Greater, [a, b]) => Value::from_truth(a.compare(b).map(|order| order.is_gt())),
+            (GreaterOrEqual, [a, b]) => Value::from_truth(a.compare(b).map(|order| order.is_ge())),
+            (StartsWith, [Value::String(text), Value::String(start)]) => Boolean(text.starts_with(start)),
+            (Add, [Integer(a), Integer(b)]) => small(a + b)?,
+            (Subtract, [Integer(a), Integer(b)]) => small(a - b)?,
+            (Multiply, [Integer(a), Integer(b)]) => small(a.saturating_mul(*b))?,
+            (Add, [Value::List(a), Value::List(b)]) => Value::List([a.as_slice(), b].concat()),
+            (Add, [a, b]) => Value::bag([a.items()?, b.items()?].into_iter().flatten().flatten().cloned().collect()),
+            (Size, [list]) => Value::count(list.items()?.unwrap_or_default().len()),
+            (Head, [Value::List(items)]) => items.first().cloned().unwrap_or(Null),
+            (Last, [Value::List(items)]) => items.last().cloned().unwrap_or(Null),
+            (Property(name), [element]) => self.graph.contents(element)?.property(name),
+            (HasLabel(label), [element]) => Boolean(self.graph.contents(element)?.has_label(label)),
+            (Type, [Relationship(number)]) => Value::String(self.graph.relationships[*number].contents.labels.concat()),
+            (StartNode, [Relationship(number)]) => Node(self.graph.relationships[*number].source),
+            (EndNode, [Relationship(number)]) => Node(self.graph.relationships[*number].target),
+            (Length, [Path(_, relationships)]) => Value::count(relationships.len()),
+            (Length, [TiedPath(length)]) => Value::count(*length),
+            (Nodes, [Path(nodes, _)]) => Value::List(nodes.iter().copied().map(Node).collect()),
+            (Relationships, [Path(_, walked)]) => Value::List(walked.iter().copied().map(Relationship).collect()),
+            (_, [Bag(_) | TiedPath(_)]) => return Err(NoAnswer::Undetermined),
+            _ => return Err(NoAnswer::Invalid),
+        })
+    }
+}
+
+fn truths(values: &[Value]) -> Result<Vec<Option<bool>>> {
+    values.iter().map(Value::truth).collect()
+}
+
+/// Keeps every sum exact, even as a float.
+fn small(number: i64) -> Result<Value> {
+    if i32::try_from(number).is_ok() { Ok(Value::Integer(number)) } else { Err(NoAnswer::TooMuchWork) }
+}

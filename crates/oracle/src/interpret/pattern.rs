@@ -1,0 +1,148 @@
+//! Matches a pattern by trying every node, and at each hop every relationship.
+
+use itertools::Itertools;
+
+use super::{Interpreter, Row, find, with};
+use crate::tree::{Direction, Element, Hop, Name, Path, Shortest};
+use crate::value::{Result, Value};
+
+/// A match in the making.
+#[derive(Clone)]
+struct Walk {
+    row: Row,
+    /// The nodes of the current path.
+    nodes: Vec<usize>,
+    /// The relationships of all the clause's paths so far.
+    used: Vec<usize>,
+}
+
+impl Interpreter<'_> {
+    pub(super) fn matches(&self, paths: &[Path], row: &Row) -> Result<Vec<Row>> {
+        let mut walks = vec![Walk { row: row.clone(), nodes: Vec::new(), used: Vec::new() }];
+        for path in paths {
+            walks = each(walks, |walk| self.path(path, &walk))?;
+        }
+        Ok(walks.into_iter().map(|walk| walk.row).collect())
+    }
+
+    fn path(&self, path: &Path, before: &Walk) -> Result<Vec<Walk>> {
+        let mut walks = Vec::new();
+        let known = path.start.name.and_then(|name| find(&before.row, name));
+        for node in (0..self.graph.nodes.len()).filter(|node| known.is_none_or(|known| *known == Value::Node(*node))) {
+            walks.extend(self.arrive(&path.start, Walk { nodes: vec![node], ..before.clone() })?);
+        }
+        // Unless a condition says otherwise, no shortest path goes on from a node that it has seen before.
+        let is_simple = path.shortest.as_ref().is_some_and(|shortest| shortest.condition.is_none());
+        for hop in &path.hops {
+            walks = each(walks, |walk| self.hop(hop, walk, is_simple))?;
+        }
+        if let Some(name) = path.name {
+            for walk in &mut walks {
+                walk.row.push((name, Value::Path(walk.nodes.clone(), walk.used[before.used.len()..].to_vec())));
+            }
+        }
+        match &path.shortest {
+            Some(shortest) => self.shortest(shortest, path.name, walks),
+            None => Ok(walks),
+        }
+    }
+
+    fn hop(&self, hop: &Hop, start: Walk, is_simple: bool) -> Result<Vec<Walk>> {
+        let (min, max) = hop.range.unwrap_or((1, Some(1)));
+        let (earlier, mut walks, mut matches) = (start.used.len(), vec![start], Vec::new());
+        for length in 0.. {
+            for walk in walks.iter().filter(|_| length >= min) {
+                let mut walked: Vec<Value> = walk.used[earlier..].iter().copied().map(Value::Relationship).collect();
+                let value = if hop.range.is_some() { Value::List(walked) } else { walked.remove(0) };
+                if let Some(walk) = bind(walk.clone(), hop.relationship.name, value) {
+                    matches.extend(self.arrive(&hop.end, walk)?);
+                }
+            }
+            walks.retain(|walk| !is_simple || walk.nodes.iter().all_unique());
+            if walks.is_empty() || Some(length) == max {
+                break;
+            }
+            walks = each(walks, |walk| self.onward(hop, &walk))?;
+        }
+        Ok(matches)
+    }
+
+    /// The walks that are one relationship longer. A loop counts once, even without a direction.
+    fn onward(&self, hop: &Hop, walk: &Walk) -> Result<Vec<Walk>> {
+        let here = walk.nodes[walk.nodes.len() - 1];
+        let mut longer = Vec::new();
+        for (number, relationship) in self.graph.relationships.iter().enumerate() {
+            let next = match hop.direction {
+                Direction::Right | Direction::Either if relationship.source == here => relationship.target,
+                Direction::Left | Direction::Either if relationship.target == here => relationship.source,
+                _ => continue,
+            };
+            if !walk.used.contains(&number) && self.fits(&hop.relationship, &Value::Relationship(number), &walk.row)? {
+                self.step()?;
+                let mut walk = walk.clone();
+                walk.nodes.push(next);
+                walk.used.push(number);
+                longer.push(walk);
+            }
+        }
+        Ok(longer)
+    }
+
+    fn arrive(&self, pattern: &Element, walk: Walk) -> Result<Option<Walk>> {
+        let node = Value::Node(walk.nodes[walk.nodes.len() - 1]);
+        if !self.fits(pattern, &node, &walk.row)? {
+            return Ok(None);
+        }
+        bind(walk, pattern.name, node).map(|walk| self.step().map(|()| walk)).transpose()
+    }
+
+    fn fits(&self, pattern: &Element, element: &Value, row: &Row) -> Result<bool> {
+        let contents = self.graph.contents(element)?;
+        let found = pattern.labels.iter().filter(|label| contents.has_label(label)).count();
+        let has_labels = found == pattern.labels.len() || (found > 0 && !pattern.needs_all_labels);
+        let Some((name, value)) = &pattern.property else { return Ok(has_labels) };
+        Ok(has_labels && contents.property(name).equals(&self.value(value, row)?)? == Some(true))
+    }
+
+    fn shortest(&self, shortest: &Shortest, name: Option<Name>, walks: Vec<Walk>) -> Result<Vec<Walk>> {
+        let mut allowed = Vec::new();
+        for walk in walks {
+            if !self.filter(vec![walk.row.clone()], shortest.condition.as_deref())?.is_empty() {
+                allowed.push(walk);
+            }
+        }
+        let by_ends = allowed.into_iter().into_group_map_by(|walk| (walk.nodes[0], walk.nodes[walk.nodes.len() - 1]));
+        let mut chosen = Vec::new();
+        for (_, rivals) in by_ends.into_iter().sorted_by_key(|(ends, _)| *ends) {
+            let mut least = rivals.into_iter().min_set_by_key(|walk| walk.used.len());
+            if !shortest.all && least.len() > 1 {
+                least.truncate(1);
+                if let Some(name) = name {
+                    least[0].row = with(&least[0].row, name, Value::TiedPath(least[0].used.len()));
+                }
+            }
+            chosen.extend(least);
+        }
+        Ok(chosen)
+    }
+}
+
+/// Gives the variable its value, or checks the one that it has.
+fn bind(mut walk: Walk, name: Option<Name>, value: Value) -> Option<Walk> {
+    let Some(name) = name else { return Some(walk) };
+    match find(&walk.row, name) {
+        Some(known) if *known != value => return None,
+        Some(_) => {}
+        None => walk.row.push((name, value)),
+    }
+    Some(walk)
+}
+
+fn each(walks: Vec<Walk>, extend: impl FnMut(Walk) -> Result<Vec<Walk>>) -> Result<Vec<Walk>> {
+    walks.into_iter().map(extend).flatten_ok().collect()
+}
+
+pub(super) fn names(path: &Path) -> impl Iterator<Item = Name> {
+    let hops = path.hops.iter().flat_map(|hop| [hop.relationship.name, hop.end.name]);
+    [path.name, path.start.name].into_iter().chain(hops).flatten()
+}

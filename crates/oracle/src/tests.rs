@@ -1,0 +1,54 @@
+use clap::Parser;
+use datafusion_cypher::FastPath;
+
+use crate::check::{Check, WRONG_ROWS};
+use crate::engines::{Engines, Setting, Way};
+use crate::generate::{Random, case, tables};
+use crate::interpret::Graph;
+use crate::{Options, Summary, run};
+
+fn assert_agrees(arguments: &str) -> Summary {
+    let mut reports = Vec::new();
+    let summary = run(&Options::parse_from(arguments.split(' ')), |report| reports.push(report));
+    assert!(summary.differences.is_empty(), "{}\n\n{summary}", reports.join("\n\n"));
+    summary
+}
+
+#[test]
+fn the_engine_agrees_with_the_interpreter() {
+    assert!(assert_agrees("oracle --queries 100 --variants 4").runs >= 500);
+}
+
+#[test]
+fn damaged_texts_are_planned_or_refused() {
+    assert!(assert_agrees("oracle --queries 60 --mutate").runs >= 100);
+}
+
+#[test]
+fn a_missing_row_is_noticed() {
+    let mut random = Random::new([0; 3]);
+    let mut tables = tables(&mut random);
+    let graph = Graph::new(&tables);
+    tables[0].rows.pop().unwrap();
+    let mut engines = Engines::new(tables);
+    let fault = (0..50).find_map(|_| {
+        let (case, expected) = case(&mut random, &graph);
+        Check::Rows(Way::INDEXED).run(&mut engines, &graph, &case, &expected).err()
+    });
+    assert_eq!(fault.map(|fault| fault.kind).as_deref(), Some(WRONG_ROWS));
+}
+
+#[test]
+fn generated_queries_reach_every_fast_path() {
+    let mut unreached = FastPath::ALL.to_vec();
+    for number in 0..300 {
+        let mut random = Random::new([number, 0, 0]);
+        let mut engines = Engines::new(tables(&mut random));
+        let (case, _) = case(&mut random, &Graph::new(&engines.tables));
+        let mut plan =
+            |setting| engines.plan(Way { index: true, setting }, &case.query.to_string(), &case.parameters[0]).unwrap();
+        let usual = plan(Setting::Usual);
+        unreached.retain(|fast_path| plan(Setting::Without(*fast_path)) == usual);
+    }
+    assert_eq!(unreached, []);
+}
