@@ -37,7 +37,8 @@ impl GraphIndex {
         }
         let adjacency = |number: u32, table: &Arc<StoredTable>, only_rows| {
             let relationship: &RelationshipSchema = &schema.relationships[number as usize];
-            let end = |end: &Endpoint| Result::<_>::Ok((Arc::clone(&nodes[end.node_table as usize].1), end.key(schema)?));
+            let end =
+                |end: &Endpoint| Result::<_>::Ok((Arc::clone(&nodes[end.node_table as usize].1), end.key(schema)?));
             let (source, target) = (end(&relationship.source)?, end(&relationship.target)?);
             Result::<_>::Ok(Arc::new(Adjacency::new(number, Arc::clone(table), source, target, only_rows)?))
         };

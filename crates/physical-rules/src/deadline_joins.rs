@@ -81,7 +81,9 @@ impl PhysicalOptimizerRule for DeadlineJoins {
 
 fn check_in_filter(join: &NestedLoopJoinExec, slot: &ExecutionSlot) -> Result<Arc<dyn ExecutionPlan>> {
     let (condition, columns, schema) = match join.filter() {
-        Some(filter) => (Arc::clone(filter.expression()), filter.column_indices().to_vec(), Arc::clone(filter.schema())),
+        Some(filter) => {
+            (Arc::clone(filter.expression()), filter.column_indices().to_vec(), Arc::clone(filter.schema()))
+        }
         None => (lit(true), Vec::new(), Arc::new(Schema::empty())),
     };
     let filter = JoinFilter::new(DeadlineCheck::before(condition, slot), columns, schema);

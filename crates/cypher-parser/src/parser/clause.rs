@@ -2,8 +2,8 @@
 
 use super::Parser;
 use crate::ast::{
-    Clause, ClauseKind, Expr, ExprKind, Imports, LoadCsv, Match, Mode, ProcedureCall, Projection, ProjectionItem, Query,
-    SortItem, Statement, SubqueryCall, SubqueryKind, Yield, YieldItem,
+    Clause, ClauseKind, Expr, ExprKind, Imports, LoadCsv, Match, Mode, ProcedureCall, Projection, ProjectionItem,
+    Query, SortItem, Statement, SubqueryCall, SubqueryKind, Yield, YieldItem,
 };
 use crate::error::{ParseErrorKind, Result};
 use crate::lexer::TokenKind;
@@ -68,9 +68,9 @@ impl Parser<'_> {
             () if self.eat("WITH") => self.with(),
             () if self.eat("UNWIND") => self.unwind(),
             () if self.eat("LOAD") => self.load_csv(),
-            () if self.is_any(self.position, &["ORDER", "SKIP", "OFFSET", "LIMIT"]) => {
-                self.order_and_limits(false, true, Vec::new()).map(|projection| ClauseKind::With { projection, filter: None })
-            }
+            () if self.is_any(self.position, &["ORDER", "SKIP", "OFFSET", "LIMIT"]) => self
+                .order_and_limits(false, true, Vec::new())
+                .map(|projection| ClauseKind::With { projection, filter: None }),
             () => self.update().map(ClauseKind::Update),
         }
     }
@@ -167,7 +167,13 @@ impl Parser<'_> {
         })
     }
 
-    fn refuse(&self, query: &Query, kind: ParseErrorKind, message: &str, refused: fn(&ClauseKind) -> bool) -> Result<()> {
+    fn refuse(
+        &self,
+        query: &Query,
+        kind: ParseErrorKind,
+        message: &str,
+        refused: fn(&ClauseKind) -> bool,
+    ) -> Result<()> {
         match query.parts.iter().flatten().find(|clause| refused(clause)) {
             Some(clause) => Err(self.error_at(clause.span.clone(), kind, message)),
             None => Ok(()),

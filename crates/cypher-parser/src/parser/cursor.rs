@@ -24,7 +24,12 @@ impl<'a> Parser<'a> {
     pub(crate) fn new(text: &'a str) -> Result<Self> {
         if text.len() > MAX_LENGTH {
             let message = format!("the query has {} bytes, and the limit is {MAX_LENGTH}", text.len());
-            return Err(ParseError::new(&text[..text.floor_char_boundary(80)], ParseErrorKind::LimitExceeded, 0..0, message));
+            return Err(ParseError::new(
+                &text[..text.floor_char_boundary(80)],
+                ParseErrorKind::LimitExceeded,
+                0..0,
+                message,
+            ));
         }
         Ok(Self { text, tokens: tokenize(text)?, position: 0, depth: 0, deepest: 0, projection_bar: None })
     }
@@ -111,7 +116,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the next token, and reads its value with `read`.
-    pub(super) fn literal<T>(&mut self, read: impl FnOnce(&str) -> std::result::Result<T, literal::Fault>) -> Result<T> {
+    pub(super) fn literal<T>(
+        &mut self,
+        read: impl FnOnce(&str) -> std::result::Result<T, literal::Fault>,
+    ) -> Result<T> {
         let value = read(self.text_at(self.position)).map_err(|(kind, message)| self.error(kind, message))?;
         self.position += 1;
         Ok(value)

@@ -3,8 +3,8 @@ use std::fmt::{self, Display, Formatter};
 use super::expr::{before_bar, tight};
 use super::pieces::{commas, dotted_name, filter, joined, name, optional, string, variable, when};
 use crate::ast::{
-    ClauseKind, Imports, LoadCsv, Match, Mode, Name, ProcedureCall, Projection, ProjectionItem, Query, SetItem, SortItem,
-    Statement, SubqueryCall, Update, Yield, YieldItem,
+    ClauseKind, Imports, LoadCsv, Match, Mode, Name, ProcedureCall, Projection, ProjectionItem, Query, SetItem,
+    SortItem, Statement, SubqueryCall, Update, Yield, YieldItem,
 };
 
 impl Display for Statement {
@@ -80,7 +80,9 @@ impl Display for ProcedureCall {
         match &self.yields {
             None => Ok(()),
             Some(Yield::All) => f.write_str(" YIELD *"),
-            Some(Yield::Items { items, filter: condition }) => write!(f, " YIELD {}{}", commas(items), filter(condition)),
+            Some(Yield::Items { items, filter: condition }) => {
+                write!(f, " YIELD {}{}", commas(items), filter(condition))
+            }
         }
     }
 }

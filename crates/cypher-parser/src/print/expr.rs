@@ -102,7 +102,11 @@ fn list(f: &mut Formatter<'_>, items: &[Expr]) -> fmt::Result {
 
 fn starts_with_in(expr: &Expr) -> bool {
     match &expr.node {
-        ExprKind::Predicate(PredicateOp::In, left, _) if matches!(left.node, ExprKind::Variable(_) | ExprKind::Literal(_)) => true,
+        ExprKind::Predicate(PredicateOp::In, left, _)
+            if matches!(left.node, ExprKind::Variable(_) | ExprKind::Literal(_)) =>
+        {
+            true
+        }
         ExprKind::Predicate(_, left, _) | ExprKind::Comparison(left, _) => starts_with_in(left),
         ExprKind::Unary(UnaryOp::IsNull | UnaryOp::IsNotNull, left) => starts_with_in(left),
         ExprKind::Logical(_, operands) => operands.first().is_some_and(starts_with_in),

@@ -59,7 +59,12 @@ impl Display for RelationshipPattern {
 }
 
 /// What stands between an element's brackets. `head` is its labels, or its types and range.
-fn filler(name: &Option<Name>, head: String, properties: &Option<Box<Expr>>, condition: &Option<Box<Expr>>) -> impl Display {
+fn filler(
+    name: &Option<Name>,
+    head: String,
+    properties: &Option<Box<Expr>>,
+    condition: &Option<Box<Expr>>,
+) -> impl Display {
     from_fn(move |f| {
         let has_head = name.is_some() || !head.is_empty();
         write!(f, "{}{head}", optional("", name.as_ref().map(|name| variable(name))))?;

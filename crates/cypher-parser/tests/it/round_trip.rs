@@ -4,7 +4,8 @@ use proptest::prelude::*;
 
 #[test]
 fn valid_queries_print_as_expected_and_parse_back() {
-    let mut lines = include_str!("valid.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
+    let mut lines =
+        include_str!("valid.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
     while let Some(query) = lines.next() {
         let expected = lines.next_if(|line| line.starts_with("=> ")).map_or(query, |line| &line[3..]);
         let statement = parse(query).unwrap_or_else(|error| panic!("{error}"));

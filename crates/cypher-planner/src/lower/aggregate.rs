@@ -1,12 +1,12 @@
 //! Grouping. Inside a subquery the outer row is one more key.
 
 use datafusion::functions_aggregate::expr_fn::{first_value, min};
-use datafusion::logical_expr::{self as df, LogicalPlanBuilder, ident, when};
+use datafusion::logical_expr::{self as df, LogicalPlanBuilder, ident, lit, when};
 use datafusion_csr_exec::DistinctIds;
 use datafusion_cypher_udfs::{Type, Typed};
 
 use super::Lowerer;
-use super::rows::{OrderColumn, Rows};
+use super::rows::{OrderColumn, Rows, project};
 use super::steps::Wanted;
 use crate::Result;
 use crate::plan::{Aggregate, Var};
@@ -56,6 +56,13 @@ impl Lowerer<'_> {
         let has_one_row_each = keys.is_empty() && !aggregates.is_empty();
         let rows = self.rejoin_outer(rows, &after.variables, has_one_row_each)?;
         if has_one_row_each { self.fill_empty_groups(aggregates, rows) } else { Ok(rows) }
+    }
+
+    pub fn merge(&self, node: Var, weight: Option<Var>, merged: Var, rows: Rows) -> Result<Rows> {
+        let (node, merged) = (self.names.of(node), self.names.of(merged));
+        let weight = weight.map_or(lit(1_i64), |weight| ident(self.names.of(weight)));
+        let rows = rows.map(|plan| project(plan, vec![ident(&node), weight.alias(&merged)]))?;
+        rows.map(|plan| DistinctIds::new(node).weight(merged).build(plan))
     }
 
     fn is_dense_id(&self, var: Var) -> bool {

@@ -66,7 +66,8 @@ impl Lowerer<'_> {
             ExprKind::Parameter(index) => self.parameters[*index].clone(),
             ExprKind::Call(function, arguments) => {
                 let lowered = arguments.iter().enumerate().map(|(position, argument)| {
-                    let takes_shared = matches!((function, position), (Function::In, 1) | (Function::Index | Function::Size, 0));
+                    let takes_shared =
+                        matches!((function, position), (Function::In, 1) | (Function::Index | Function::Size, 0));
                     let shared = self.shared_list(argument, rows).filter(|_| takes_shared);
                     shared.map_or_else(|| self.within(argument, rows, items), Ok)
                 });

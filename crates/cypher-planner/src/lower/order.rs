@@ -68,7 +68,9 @@ impl Lowerer<'_> {
     pub fn positioned(&self, rows: Rows) -> Result<(Rows, Option<String>)> {
         match rows.order.as_slice() {
             [] => Ok((rows, None)),
-            [OrderColumn { name, descending: false }] if rows.data_type(name) == Some(&DataType::UInt64) && is_position(name) => {
+            [OrderColumn { name, descending: false }]
+                if rows.data_type(name) == Some(&DataType::UInt64) && is_position(name) =>
+            {
                 let name = name.clone();
                 Ok((rows, Some(name)))
             }

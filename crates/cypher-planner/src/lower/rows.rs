@@ -84,9 +84,14 @@ pub(super) fn project(input: LogicalPlan, columns: Vec<Expr>) -> Result<LogicalP
 }
 
 /// The input's columns that pass `keep`, then `added`.
-pub(super) fn extend(input: LogicalPlan, added: Vec<(String, Expr)>, keep: impl Fn(&String) -> bool) -> Result<LogicalPlan> {
+pub(super) fn extend(
+    input: LogicalPlan,
+    added: Vec<(String, Expr)>,
+    keep: impl Fn(&String) -> bool,
+) -> Result<LogicalPlan> {
     let names = input.schema().fields().iter().map(|field| field.name());
-    let kept: Vec<Expr> = names.filter(|name| keep(name) && added.iter().all(|(new, _)| new != *name)).map(ident).collect();
+    let kept: Vec<Expr> =
+        names.filter(|name| keep(name) && added.iter().all(|(new, _)| new != *name)).map(ident).collect();
     if added.is_empty() && kept.len() == input.schema().fields().len() {
         return Ok(input);
     }
@@ -98,12 +103,18 @@ pub(super) fn filter(input: LogicalPlan, predicate: Expr) -> Result<LogicalPlan>
 }
 
 /// DataFusion builds its table from `left`, unless statistics tell it better. No pairs give a cross join.
-pub(super) fn join(left: LogicalPlan, right: LogicalPlan, kind: JoinType, on: &[(String, String)]) -> Result<LogicalPlan> {
+pub(super) fn join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinType,
+    on: &[(String, String)],
+) -> Result<LogicalPlan> {
     let left = LogicalPlanBuilder::from(left);
     if on.is_empty() {
         return Ok(left.cross_join(right)?.build()?);
     }
-    let keys: (Vec<_>, Vec<_>) = on.iter().map(|(a, b)| (Column::new_unqualified(a), Column::new_unqualified(b))).unzip();
+    let keys: (Vec<_>, Vec<_>) =
+        on.iter().map(|(a, b)| (Column::new_unqualified(a), Column::new_unqualified(b))).unzip();
     Ok(left.join_detailed(right, kind, keys, None, NullEquality::NullEqualsNothing)?.build()?)
 }
 

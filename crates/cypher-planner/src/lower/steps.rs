@@ -61,7 +61,12 @@ impl Lowerer<'_> {
                 }
             }
             Step::Sort(_) if !after.order => return Ok(rows),
-            Step::Expand(_) | Step::Paths(_) | Step::Seek(_) | Step::Join(_) | Step::Apply { .. } | Step::Unwind(..) => {
+            Step::Expand(_)
+            | Step::Paths(_)
+            | Step::Seek(_)
+            | Step::Join(_)
+            | Step::Apply { .. }
+            | Step::Unwind(..) => {
                 rows = self.share_lists(rows, live)?;
             }
             _ => {}
@@ -77,6 +82,7 @@ impl Lowerer<'_> {
             Step::Apply { steps, optional } => self.apply(steps, *optional, rows, after),
             Step::Union { branches, outputs } => self.union(branches, outputs, rows, after),
             Step::Weigh(weigh) => self.weigh(weigh, rows, live),
+            Step::Merge { node, weight, merged } => self.merge(*node, *weight, *merged, rows),
             Step::Join(join) => self.join(join, rows, live),
             Step::Paths(walk) => self.paths(walk, rows, live),
             Step::Seek(seek) => self.seek(seek, rows, live),
@@ -137,7 +143,8 @@ impl Lowerer<'_> {
     }
 
     fn share_lists(&self, rows: Rows, live: &VarSet) -> Result<Rows> {
-        let lists = live.iter().filter(|var| matches!(self.names.ty(**var), Type::List(_))).map(|var| self.names.of(*var));
+        let lists =
+            live.iter().filter(|var| matches!(self.names.ty(**var), Type::List(_))).map(|var| self.names.of(*var));
         let plain = lists.filter(|name| rows.data_type(name).is_some_and(|found| !shared_lists::is_shared(found)));
         let columns = plain.map(|name| (name.clone(), shared_lists::shared(ident(name)))).collect();
         rows.with_columns(columns)

@@ -28,7 +28,9 @@ impl<'a> Table<'a> {
     pub fn of(element: &Type, schema: &'a GraphSchema) -> Vec<Self> {
         match element {
             Type::Node(tables) => tables.numbers().iter().map(|number| Self::nodes(schema, *number)).collect(),
-            Type::Relationship(tables) => tables.numbers().iter().map(|number| Self::relationships(schema, *number)).collect(),
+            Type::Relationship(tables) => {
+                tables.numbers().iter().map(|number| Self::relationships(schema, *number)).collect()
+            }
             _ => Vec::new(),
         }
     }

@@ -61,11 +61,20 @@ impl Lowerer<'_> {
         rows.filter(if negated { !ident(name) } else { ident(name) })
     }
 
-    pub fn define_by_subquery(&self, var: Var, kind: SubqueryKind, steps: &[Step], rows: Rows, live: &VarSet) -> Result<Rows> {
+    pub fn define_by_subquery(
+        &self,
+        var: Var,
+        kind: SubqueryKind,
+        steps: &[Step],
+        rows: Rows,
+        live: &VarSet,
+    ) -> Result<Rows> {
         let name = self.names.of(var);
         let output = match kind {
             SubqueryKind::Exists => Some(ExpandOutput::Exists(name.clone())),
-            SubqueryKind::Count => Some(ExpandOutput::Count { name: name.clone(), weight: None, unmatched: Unmatched::Zero }),
+            SubqueryKind::Count => {
+                Some(ExpandOutput::Count { name: name.clone(), weight: None, unmatched: Unmatched::Zero })
+            }
             SubqueryKind::WeightedCount(_) | SubqueryKind::Collect(_) => None,
         };
         match output.map(|output| self.by_one_expansion(steps, &rows, output, live)).transpose()?.flatten() {
@@ -77,7 +86,11 @@ impl Lowerer<'_> {
     pub fn weigh(&self, weigh: &Weigh, rows: Rows, live: &VarSet) -> Result<Rows> {
         let product = self.names.of(weigh.product);
         let unmatched = if weigh.optional { Unmatched::One } else { Unmatched::Drop };
-        let output = ExpandOutput::Count { name: product.clone(), weight: weigh.weight.map(|var| self.names.of(var)), unmatched };
+        let output = ExpandOutput::Count {
+            name: product.clone(),
+            weight: weigh.weight.map(|var| self.names.of(var)),
+            unmatched,
+        };
         if let Some(rows) = self.by_one_expansion(&weigh.steps, &rows, output, live)? {
             return Ok(rows);
         }
@@ -92,13 +105,20 @@ impl Lowerer<'_> {
             rows = rows.filter(has_match)?;
         }
         if let Some(weight) = weigh.weight {
-            count = Function::Multiply.call(vec![self.variable(weight, &rows)?, Typed::new(count, Type::Integer)])?.expr;
+            count =
+                Function::Multiply.call(vec![self.variable(weight, &rows)?, Typed::new(count, Type::Integer)])?.expr;
         }
         rows.with_columns(vec![(product, count)])
     }
 
     /// One expansion counts and tests its own matches, with no subquery.
-    fn by_one_expansion(&self, steps: &[Step], rows: &Rows, output: ExpandOutput, live: &VarSet) -> Result<Option<Rows>> {
+    fn by_one_expansion(
+        &self,
+        steps: &[Step],
+        rows: &Rows,
+        output: ExpandOutput,
+        live: &VarSet,
+    ) -> Result<Option<Rows>> {
         let (Some(indexed), [Step::Expand(expansion)]) = (self.indexed, steps) else { return Ok(None) };
         let expand = indexed.expansion(expansion).output(output).keep(self.keep(rows, live));
         rows.clone().map(|plan| expand.build(plan)).map(Some)
@@ -106,7 +126,8 @@ impl Lowerer<'_> {
 
     /// Adds the column `name`, which sums up the rows that `steps` give for each row.
     fn summarize(&self, steps: &[Step], kind: SubqueryKind, name: &str, rows: Rows, live: &VarSet) -> Result<Rows> {
-        let wanted = Wanted { variables: kind.reads().into_iter().collect(), order: matches!(kind, SubqueryKind::Collect(_)) };
+        let wanted =
+            Wanted { variables: kind.reads().into_iter().collect(), order: matches!(kind, SubqueryKind::Collect(_)) };
         let (outer, inner) = self.inner(steps, &rows, wanted)?;
         let (mut inner, position) = self.positioned(inner)?;
         let mut keep = self.keep(&rows, live);
@@ -160,7 +181,8 @@ impl Lowerer<'_> {
     pub fn rejoin_outer(&self, rows: Rows, live: &VarSet, all_outer_rows: bool) -> Result<Rows> {
         let Some(outer) = rows.outer.clone() else { return Ok(rows) };
         let start = outer.start();
-        let missing: Keep = self.columns_of(live).into_iter().filter(|name| start.has(name) && !rows.has(name)).collect();
+        let missing: Keep =
+            self.columns_of(live).into_iter().filter(|name| start.has(name) && !rows.has(name)).collect();
         if missing.is_empty() && !all_outer_rows {
             return Ok(rows);
         }

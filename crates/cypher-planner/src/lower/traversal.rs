@@ -37,7 +37,8 @@ impl Lowerer<'_> {
                 _ => can_match = false,
             }
         }
-        let on: Vec<_> = own_keys.iter().zip(&other_keys).map(|(own, other)| (own.0.clone(), other.0.clone())).collect();
+        let on: Vec<_> =
+            own_keys.iter().zip(&other_keys).map(|(own, other)| (own.0.clone(), other.0.clone())).collect();
         let other = if can_match { other } else { other.filter(lit(false))? };
         let other = other.with_columns(other_keys)?.plan;
         rows.with_columns(own_keys)?.map(|plan| {
@@ -68,8 +69,11 @@ impl Lowerer<'_> {
             .keep(self.keep(&rows, live));
         let target = self.names.of(walk.target.var);
         paths = if walk.target_is_bound { paths.to_bound(target) } else { paths.to_new(target) };
-        let outputs: [(_, fn(Paths, String) -> Paths); 3] =
-            [(walk.range.nodes, Paths::nodes), (walk.relationships, Paths::relationships), (walk.range.length, Paths::length)];
+        let outputs: [(_, fn(Paths, String) -> Paths); 3] = [
+            (walk.range.nodes, Paths::nodes),
+            (walk.relationships, Paths::relationships),
+            (walk.range.length, Paths::length),
+        ];
         for (var, add) in outputs.into_iter().filter(|(var, _)| live.contains(var)) {
             paths = add(paths, self.names.of(var));
         }

@@ -9,7 +9,13 @@ use crate::Result;
 use crate::plan::{Step, Var};
 
 impl Lowerer<'_> {
-    pub fn union(&self, branches: &[(Vec<Step>, Vec<Var>)], outputs: &[Var], start: Rows, after: &Wanted) -> Result<Rows> {
+    pub fn union(
+        &self,
+        branches: &[(Vec<Step>, Vec<Var>)],
+        outputs: &[Var],
+        start: Rows,
+        after: &Wanted,
+    ) -> Result<Rows> {
         let (branch_column, position_column) = (self.names.fresh("branch"), self.names.fresh("position"));
         let mut plans = Vec::new();
         let mut has_positions = false;
@@ -18,10 +24,14 @@ impl Lowerer<'_> {
             let (rows, position) = self.positioned(self.steps(steps, start.clone(), wanted)?)?;
             let mut columns: Vec<_> = start.outer_row().into_iter().map(ident).collect();
             for (var, output) in variables.iter().zip(outputs) {
-                columns.push(self.variable(*var, &rows)?.cast(self.names.ty(*output))?.expr.alias(self.names.of(*output)));
+                columns
+                    .push(self.variable(*var, &rows)?.cast(self.names.ty(*output))?.expr.alias(self.names.of(*output)));
             }
             has_positions |= position.is_some();
-            columns.extend([lit(number).alias(&branch_column), position.map_or(lit(0_u64), ident).alias(&position_column)]);
+            columns.extend([
+                lit(number).alias(&branch_column),
+                position.map_or(lit(0_u64), ident).alias(&position_column),
+            ]);
             plans.push(project(rows.plan, columns)?);
         }
         let order = [(branch_column, after.order), (position_column, has_positions)];

@@ -9,17 +9,16 @@
 use datafusion_cypher_udfs::{Aggregator, Function, Type};
 
 use crate::Result;
-use crate::plan::{Aggregate, Expr, Step, VarSet, Variables, rewrite_lists};
+use crate::plan::{Aggregate, Expr, Step, VarSet, Variables};
 
-pub(super) fn count_optional(steps: &mut Vec<Step>, variables: &mut Variables) -> Result<()> {
-    rewrite_lists(steps, &mut |steps| {
-        let mut earlier = VarSet::new();
-        for position in 0..steps.len() {
-            rewrite(&mut steps[position..], &earlier, variables)?;
-            earlier.extend(steps[position].binds());
-        }
-        Ok(())
-    })
+/// `steps` have no outer row.
+pub(super) fn count_optional(steps: &mut [Step], variables: &mut Variables) -> Result<()> {
+    let mut earlier = VarSet::new();
+    for position in 0..steps.len() {
+        rewrite(&mut steps[position..], &earlier, variables)?;
+        earlier.extend(steps[position].binds());
+    }
+    Ok(())
 }
 
 fn rewrite(steps: &mut [Step], earlier: &VarSet, variables: &mut Variables) -> Result<()> {
@@ -27,12 +26,11 @@ fn rewrite(steps: &mut [Step], earlier: &VarSet, variables: &mut Variables) -> R
     let Step::Apply { steps: inner, optional: true } = apply else { return Ok(()) };
     let [Step::Match(pattern), filters @ ..] = inner.as_slice() else { return Ok(()) };
     let definitions = rest.iter().take_while(|step| matches!(step, Step::Define(..))).count();
-    let (definitions, [Step::Aggregate { keys, aggregates }, ..]) = rest.split_at_mut(definitions) else { return Ok(()) };
+    let (definitions, [Step::Aggregate { keys, aggregates }, ..]) = rest.split_at_mut(definitions) else {
+        return Ok(());
+    };
 
-    // Variables are numbered as they are met, so only those that the clause declares follow all earlier ones.
-    // A node of an outer query is none of these, and a new node is never numbered before a hop of an earlier clause.
-    let Some(last_earlier) = earlier.last() else { return Ok(()) };
-    let mut optional: VarSet = pattern.nodes.iter().map(|node| node.var).filter(|var| var > last_earlier).collect();
+    let mut optional: VarSet = pattern.nodes.iter().map(|node| node.var).filter(|var| !earlier.contains(var)).collect();
     optional.extend(pattern.hops.iter().flat_map(|hop| hop.outputs()));
 
     let counts_optional = |call: &Aggregate| {

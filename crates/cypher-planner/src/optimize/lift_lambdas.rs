@@ -34,7 +34,9 @@ fn lift(expr: &mut Expr, variables: &mut Variables) -> Result<()> {
     }
     let ExprKind::Iterate { item, list, body } = &mut expr.kind else { return Ok(()) };
     match &mut **body {
-        Iteration::Comprehension { filter, map } => *expr = collect(*item, list.take(), filter.take(), map.take(), variables)?,
+        Iteration::Comprehension { filter, map } => {
+            *expr = collect(*item, list.take(), filter.take(), map.take(), variables)?
+        }
         Iteration::Quantify(_, predicate) => {
             let holds = variables.declare("holds", predicate.ty.clone());
             **list = collect(*item, list.take(), None, predicate.take(), variables)?;

@@ -2,12 +2,15 @@
 
 mod count_optional;
 mod delay_definitions;
+mod distinct_first;
+mod group_by_element;
 mod hoist;
 mod lift_lambdas;
 mod order;
 mod simplify;
 mod statistics;
 mod top_cut;
+mod uncollect;
 
 pub(crate) use statistics::Statistics;
 
@@ -38,6 +41,14 @@ pub enum FastPath {
     TopCut,
     /// Deal a few rows that cause much work out to all cores.
     Spread,
+    /// Remove the duplicates for `count(DISTINCT x)` and its kin in a grouping of their own.
+    DistinctFirst,
+    /// Skip a list that is only collected to be unwound.
+    Uncollect,
+    /// Group by a node instead of by its key and other properties.
+    GroupByElement,
+    /// Count the rows of each node in an array, before grouping them.
+    DenseCounts,
 }
 
 impl FastPath {
@@ -53,10 +64,15 @@ impl FastPath {
         Self::ImpliedUniqueness,
         Self::TopCut,
         Self::Spread,
+        Self::DistinctFirst,
+        Self::Uncollect,
+        Self::GroupByElement,
+        Self::DenseCounts,
     ];
 
     pub(crate) fn needs_index(self) -> bool {
-        matches!(self, Self::Seek | Self::OrImplications | Self::Intersect | Self::TopCut | Self::Spread)
+        use FastPath::*;
+        matches!(self, Seek | OrImplications | Intersect | TopCut | Spread | GroupByElement | DenseCounts)
     }
 }
 
@@ -66,6 +82,15 @@ pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &
     let results: VarSet = columns.iter().map(|(_, var)| *var).collect();
     simplify::simplify(steps)?;
     lift_lambdas::lift_lambdas(steps, variables)?;
+    if fast_paths.contains(&FastPath::DistinctFirst) {
+        distinct_first::distinct_first(steps, variables)?;
+    }
+    if fast_paths.contains(&FastPath::Uncollect) {
+        uncollect::uncollect(steps, &results, variables)?;
+    }
+    if fast_paths.contains(&FastPath::GroupByElement) {
+        group_by_element::group_by_element(steps, variables, statistics)?;
+    }
     if fast_paths.contains(&FastPath::CountOptional) {
         count_optional::count_optional(steps, variables)?;
     }

@@ -1,6 +1,7 @@
 //! Brings conditions into the forms that pattern ordering recognises.
 //!
 //! ```text
+//! CALL { a } b      =>  a b, at the start of a query
 //! Filter a AND b    =>  Filter a; Filter b
 //! NOT a = b         =>  a <> b
 //! node IN [a, b]    =>  node = a OR node = b
@@ -14,6 +15,10 @@ use crate::Result;
 use crate::plan::{Expr, ExprKind, Step, SubqueryKind, VarSet, rewrite_expressions, rewrite_lists};
 
 pub(super) fn simplify(steps: &mut Vec<Step>) -> Result<()> {
+    while let Some(Step::Apply { steps: inner, optional: false }) = steps.first_mut() {
+        let inner = std::mem::take(inner);
+        steps.splice(..1, inner);
+    }
     rewrite_expressions(steps, &mut simplify_expression)?;
     rewrite_lists(steps, &mut |steps| {
         split_filters(steps);
@@ -34,7 +39,8 @@ fn simplify_expression(expr: &mut Expr) -> Result<()> {
         (Function::In, [item, Expr { kind: ExprKind::Call(Function::List, candidates), .. }])
             if item.as_variable().is_some() && matches!(item.ty, Type::Node(_)) && candidates.len() > 1 =>
         {
-            let tests = candidates.drain(..).map(|candidate| Expr::call(Function::Equal, vec![item.clone(), candidate]));
+            let tests =
+                candidates.drain(..).map(|candidate| Expr::call(Function::Equal, vec![item.clone(), candidate]));
             *expr = Expr::call(Function::Or, tests.collect::<Result<_>>()?)?;
         }
         _ => {}
@@ -66,7 +72,10 @@ fn count_rows_of_matched(steps: &mut [Step]) {
             Step::Aggregate { aggregates, .. } => {
                 for (_, call) in aggregates {
                     let counted = call.arguments.first().and_then(Expr::as_variable);
-                    if call.function == Aggregator::Count && !call.distinct && counted.is_some_and(|var| never_null.contains(&var)) {
+                    if call.function == Aggregator::Count
+                        && !call.distinct
+                        && counted.is_some_and(|var| never_null.contains(&var))
+                    {
                         call.function = Aggregator::CountRows;
                         call.arguments.clear();
                     }

@@ -34,7 +34,8 @@ impl<'a> Statistics<'a> {
         let mut statistics = Self { schema, distinct: BTreeMap::new(), parameter_lengths };
         let Some(index) = index else { return Ok(statistics) };
         for (table, property) in compared_properties(query) {
-            let known = statistics.is_key(table, &property) || statistics.distinct.contains_key(&(table, property.clone()));
+            let known =
+                statistics.is_key(table, &property) || statistics.distinct.contains_key(&(table, property.clone()));
             if !known
                 && statistics.can_seek(&[table], &property)
                 && let Some(column) = index.node_property(schema, table, &property)?
@@ -60,13 +61,15 @@ impl<'a> Statistics<'a> {
 
     /// Whether the property has a type that is indexed, in each of the tables that has it.
     pub fn can_seek(&self, tables: &[u32], property: &str) -> bool {
-        let mut columns = tables.iter().filter_map(|table| self.schema.nodes[*table as usize].table.properties.get(property));
+        let mut columns =
+            tables.iter().filter_map(|table| self.schema.nodes[*table as usize].table.properties.get(property));
         columns.all(|column| matches!(column.ty, Type::Integer | Type::String | Type::Bytes))
     }
 
     /// How many nodes have any one value of the property.
     pub fn nodes_per_value(&self, tables: &[u32], property: &str) -> f64 {
-        let having = tables.iter().filter(|table| self.schema.nodes[**table as usize].table.properties.contains_key(property));
+        let having =
+            tables.iter().filter(|table| self.schema.nodes[**table as usize].table.properties.contains_key(property));
         let per_table = having.map(|&table| {
             let rows = self.nodes(&[table]);
             match self.distinct.get(&(table, property.to_owned())) {
@@ -82,7 +85,9 @@ impl<'a> Statistics<'a> {
         match &list.kind {
             ExprKind::Call(Function::List, items) => items.len() as f64,
             ExprKind::Literal(Value::List(items)) => items.len() as f64,
-            ExprKind::Parameter(index) => self.parameter_lengths[*index].map_or(USUAL_LIST_LENGTH, |length| length as f64),
+            ExprKind::Parameter(index) => {
+                self.parameter_lengths[*index].map_or(USUAL_LIST_LENGTH, |length| length as f64)
+            }
             _ => USUAL_LIST_LENGTH,
         }
     }
@@ -126,7 +131,11 @@ impl<'a> Statistics<'a> {
 
     fn labelled(&self, tables: &[u32], label: &String) -> f64 {
         let rows = tables.iter().map(|table| &self.schema.nodes[*table as usize]).map(|node| {
-            if node.labels.contains(label) { node.table.rows } else { node.column_labels.get(label).copied().unwrap_or(0) }
+            if node.labels.contains(label) {
+                node.table.rows
+            } else {
+                node.column_labels.get(label).copied().unwrap_or(0)
+            }
         });
         rows.sum::<usize>() as f64
     }

@@ -69,7 +69,8 @@ impl<'a> Printer<'a> {
                 format!("Seek {}.{} {operator} {}", self.name(seek.node.var), seek.property, self.expr(&seek.probe))
             }
             Step::Join(join) => {
-                let mut keys = join.keys.iter().map(|(input, side)| format!("{} = {}", self.expr(input), self.expr(side)));
+                let mut keys =
+                    join.keys.iter().map(|(input, side)| format!("{} = {}", self.expr(input), self.expr(side)));
                 format!("Join on [{}]", keys.join(", "))
             }
             Step::Expand(expansion) => self.expansion(expansion),
@@ -78,8 +79,11 @@ impl<'a> Printer<'a> {
                 let hop = self.hop(walk.from, &walk.routes, walk.target.var);
                 format!("{:?} {hop} *{}..{max}", walk.range.search, walk.range.min)
             }
-            Step::Weigh(weigh) => if weigh.optional { "Weigh by the optional matches of" } else { "Weigh by the matches of" }.to_owned(),
+            Step::Weigh(weigh) => {
+                if weigh.optional { "Weigh by the optional matches of" } else { "Weigh by the matches of" }.to_owned()
+            }
             Step::TopCut(key, count) => format!("Cut to about {count} by {}", self.sort_key(key)),
+            Step::Merge { node, .. } => format!("Merge by {}", self.name(*node)),
             Step::Spread => "Spread".to_owned(),
         }
     }
@@ -87,7 +91,8 @@ impl<'a> Printer<'a> {
     fn expansion(&self, expansion: &Expansion) -> String {
         let target = expansion.target;
         let legs = expansion.legs.iter().map(|leg| self.hop(leg.from, &leg.routes, target));
-        let others = expansion.target_differs_from.iter().map(|var| format!("{} <> {}", self.name(target), self.name(*var)));
+        let others =
+            expansion.target_differs_from.iter().map(|var| format!("{} <> {}", self.name(target), self.name(*var)));
         let neighbours = expansion.neighbours.iter().map(|neighbour| {
             let test = if neighbour.negated { "NOT EXISTS" } else { "EXISTS" };
             format!("{test} {}", self.hop(neighbour.from, &neighbour.routes, target))

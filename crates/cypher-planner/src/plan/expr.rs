@@ -55,7 +55,11 @@ pub(crate) enum ExprKind {
     /// Reads the graph. The operand's type is `Node` or `Relationship`; a null gives null.
     Element(Access, Box<Expr>),
     /// The list's type is `List`.
-    Iterate { item: Var, list: Box<Expr>, body: Box<Iteration> },
+    Iterate {
+        item: Var,
+        list: Box<Expr>,
+        body: Box<Iteration>,
+    },
     /// Steps that start from the current row and see its variables.
     Subquery(SubqueryKind, Vec<Step>),
 }
@@ -77,10 +81,17 @@ pub(crate) enum Access {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Iteration {
-    Comprehension { filter: Option<Expr>, map: Expr },
+    Comprehension {
+        filter: Option<Expr>,
+        map: Expr,
+    },
     Quantify(Quantifier, Expr),
     /// `initial`, `step` and the accumulator have one type.
-    Fold { accumulator: Var, initial: Expr, step: Expr },
+    Fold {
+        accumulator: Var,
+        initial: Expr,
+        step: Expr,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

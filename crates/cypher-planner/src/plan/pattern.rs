@@ -60,7 +60,8 @@ impl Route {
 impl PatternHop {
     /// The variables that it binds, but for its nodes.
     pub fn outputs(&self) -> impl Iterator<Item = Var> + use<> {
-        std::iter::once(self.var).chain(self.range.as_ref().map(|range| [range.nodes, range.length]).into_iter().flatten())
+        std::iter::once(self.var)
+            .chain(self.range.as_ref().map(|range| [range.nodes, range.length]).into_iter().flatten())
     }
 
     pub fn routes_from(&self, end: Var) -> Vec<Route> {

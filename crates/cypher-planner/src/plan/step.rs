@@ -29,13 +29,25 @@ pub(crate) enum Step {
     Unwind(Var, Expr),
     /// With no aggregates this is `DISTINCT`. Only the keys, the aggregates and, inside a subquery, the variables
     /// of the outer row live on.
-    Aggregate { keys: Vec<Var>, aggregates: Vec<(Var, Aggregate)> },
+    Aggregate {
+        keys: Vec<Var>,
+        aggregates: Vec<(Var, Aggregate)>,
+    },
     Sort(Vec<SortKey>),
-    Slice { skip: u64, limit: Option<u64> },
+    Slice {
+        skip: u64,
+        limit: Option<u64>,
+    },
     /// Joins each row with the rows that `steps` give for it: `CALL {}` and, if optional, `OPTIONAL MATCH`.
-    Apply { steps: Vec<Step>, optional: bool },
+    Apply {
+        steps: Vec<Step>,
+        optional: bool,
+    },
     /// `UNION ALL`: the first step of its list. Each branch gives its variables the types of `outputs`.
-    Union { branches: Vec<(Vec<Step>, Vec<Var>)>, outputs: Vec<Var> },
+    Union {
+        branches: Vec<(Vec<Step>, Vec<Var>)>,
+        outputs: Vec<Var>,
+    },
 
     // The optimizer replaces every `Match` by the steps below.
     /// The nodes of some tables. It is the first step of a list that has no outer row.
@@ -45,6 +57,12 @@ pub(crate) enum Step {
     Expand(Expansion),
     Paths(Box<PathWalk>),
     Weigh(Weigh),
+    /// Sums the weights of the rows that have the same node, on each core by itself. Only those two variables live on.
+    Merge {
+        node: Var,
+        weight: Option<Var>,
+        merged: Var,
+    },
     /// May drop any row that is not among the first so many by this key.
     TopCut(SortKey, u64),
     /// Deals the rows out to all cores.

@@ -160,6 +160,7 @@ impl Step {
                 [walk.relationships, walk.range.nodes, walk.range.length].into_iter().chain(target).collect()
             }
             Self::Weigh(weigh) => vec![weigh.product],
+            Self::Merge { merged, .. } => vec![*merged],
             Self::Filter(_) | Self::Sort(_) | Self::Slice { .. } | Self::TopCut(..) | Self::Spread => Vec::new(),
         }
     }
@@ -181,6 +182,7 @@ impl Step {
         match self {
             Self::Match(pattern) => live.extend(pattern.nodes.iter().map(|node| node.var)),
             Self::Aggregate { keys, .. } => live.extend(keys),
+            Self::Merge { node, weight, .. } => live.extend(weight.iter().chain([node])),
             Self::Union { branches, .. } => {
                 for (steps, outputs) in branches {
                     live.extend(live_before(steps, outputs.iter().copied().collect()));

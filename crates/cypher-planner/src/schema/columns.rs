@@ -56,9 +56,8 @@ impl<'a> Columns<'a> {
         if let Some(name) = pairs.iter().map(|(name, _)| name).duplicates().next() {
             return Err(self.error("DuplicateProperty", format_args!("the property `{name}` is declared twice")));
         }
-        let property = |(name, column): (&str, &str)| {
-            Ok((name.to_owned(), self.get(&format!("the property `{name}`"), column)?))
-        };
+        let property =
+            |(name, column): (&str, &str)| Ok((name.to_owned(), self.get(&format!("the property `{name}`"), column)?));
         pairs.into_iter().map(property).collect()
     }
 

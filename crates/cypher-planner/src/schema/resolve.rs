@@ -105,7 +105,9 @@ async fn relationship_schema(
             let (types, untyped) = names_in(state, &columns, &column).await?;
             if untyped > 0 {
                 let problem = format!("the type column `{name}` is null in {untyped} of its rows");
-                return Err(columns.error("MissingType", format_args!("{problem}, but every relationship needs a type")));
+                return Err(
+                    columns.error("MissingType", format_args!("{problem}, but every relationship needs a type"))
+                );
             }
             (Some(column), types)
         }
@@ -181,7 +183,8 @@ mod tests {
 
     fn people(key: &str) -> NodeTable {
         let kinds = [Some("Admin"), None, Some("Admin")];
-        let rows = record_batch!(("id", Int32, [1, 2, 3]), ("Kind", Utf8, kinds.to_vec()), ("age", Float64, [1., 2., 3.]));
+        let rows =
+            record_batch!(("id", Int32, [1, 2, 3]), ("Kind", Utf8, kinds.to_vec()), ("age", Float64, [1., 2., 3.]));
         NodeTable::new("Person", table(rows.unwrap()), key)
     }
 
@@ -216,7 +219,11 @@ mod tests {
         let person = || vec![people("id")];
         let link = || links(("Person", "src"));
         for (nodes, relationships, expected) in [
-            (vec![people("ID")], vec![], "Node table `Person`: there is no column `ID` for the key. Did you mean `id`?"),
+            (
+                vec![people("ID")],
+                vec![],
+                "Node table `Person`: there is no column `ID` for the key. Did you mean `id`?",
+            ),
             (vec![people("number")], vec![], "Its columns are `id`, `Kind`, `age`"),
             (vec![people("age")], vec![], "the key `age` has type Float64"),
             (vec![people("id"), people("id")], vec![], "Two node tables are named `Person`"),

@@ -11,7 +11,7 @@ const NO_ROWS: &str = "select count(distinct a) as a, count(distinct b) as b fro
 
 fn context() -> SessionContext {
     let context = SessionContext::new();
-    context.register_batch("s", record_batch!(("a", Int64, [1, 3]), ("b", Int64, [10, 30])).unwrap()).unwrap();
+    context.register_batch("s", record_batch!(("a", Int64, vec![1, 3]), ("b", Int64, vec![10, 30])).unwrap()).unwrap();
     context
 }
 

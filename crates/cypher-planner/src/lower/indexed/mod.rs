@@ -47,10 +47,12 @@ impl Indexed<'_> {
                 .relationship(self.names.of(leg.relationship))
                 .relationship_differs_from(self.names.all(&leg.differs_from))
         };
-        let mut expand = expansion.legs[1..].iter().map(leg).fold(Expand::new(leg(&expansion.legs[0])), Expand::intersect);
+        let mut expand =
+            expansion.legs[1..].iter().map(leg).fold(Expand::new(leg(&expansion.legs[0])), Expand::intersect);
         for neighbour in &expansion.neighbours {
             let (from, hops) = (self.names.of(neighbour.from), self.hops(&neighbour.routes));
-            expand = if neighbour.negated { expand.not_adjacent_to(from, hops) } else { expand.adjacent_to(from, hops) };
+            expand =
+                if neighbour.negated { expand.not_adjacent_to(from, hops) } else { expand.adjacent_to(from, hops) };
         }
         let target = self.names.of(expansion.target);
         expand = expand.target_differs_from(self.names.all(&expansion.target_differs_from));
@@ -84,7 +86,8 @@ impl Indexed<'_> {
     fn hops(&self, routes: &[Route]) -> Vec<Hop> {
         let hop = |route: &Route| {
             let direction = if route.forward { Direction::Forward } else { Direction::Backward };
-            Hop::new(Arc::clone(&self.index.edge_sets[route.edge_set as usize]), direction).skip_loops(route.repeats_loops(routes))
+            Hop::new(Arc::clone(&self.index.edge_sets[route.edge_set as usize]), direction)
+                .skip_loops(route.repeats_loops(routes))
         };
         routes.iter().map(hop).collect()
     }

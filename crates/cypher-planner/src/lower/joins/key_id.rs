@@ -62,7 +62,12 @@ impl ScalarUDFImpl for KeyId {
                 parts.iter().try_for_each(|part| write_part(part, row, &mut id))?;
                 ids.append_value(&id);
             } else if let Some(owner) = &self.owner {
-                return Err(CypherError::new(ErrorKind::DataError, "NullKey", format!("table `{owner}` has a null key")).into());
+                return Err(CypherError::new(
+                    ErrorKind::DataError,
+                    "NullKey",
+                    format!("table `{owner}` has a null key"),
+                )
+                .into());
             } else {
                 ids.append_null();
             }

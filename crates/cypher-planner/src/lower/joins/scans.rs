@@ -25,7 +25,11 @@ pub(super) struct Columns<'a> {
 }
 
 impl Joins<'_> {
-    pub(super) fn elements<'t>(&self, tables: impl IntoIterator<Item = Table<'t>>, columns: &Columns) -> Result<LogicalPlan> {
+    pub(super) fn elements<'t>(
+        &self,
+        tables: impl IntoIterator<Item = Table<'t>>,
+        columns: &Columns,
+    ) -> Result<LogicalPlan> {
         let plans = tables.into_iter().map(|table| self.table(table, None, Vec::new(), columns));
         union_or_nothing(plans.collect::<Result<_>>()?, &[], columns)
     }
@@ -50,7 +54,13 @@ impl Joins<'_> {
         Ok((union_or_nothing(plans, &names, columns)?, names))
     }
 
-    fn table(&self, table: Table, only_rows: Option<Expr>, mut outputs: Vec<Expr>, columns: &Columns) -> Result<LogicalPlan> {
+    fn table(
+        &self,
+        table: Table,
+        only_rows: Option<Expr>,
+        mut outputs: Vec<Expr>,
+        columns: &Columns,
+    ) -> Result<LogicalPlan> {
         let (name, source) = (&table.common().name, provider_as_source(Arc::clone(&table.common().provider)));
         let mut plan = LogicalPlanBuilder::scan(TableReference::bare(name.as_str()), source, None)?;
         let mut key = Vec::new();

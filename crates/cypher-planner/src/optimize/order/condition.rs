@@ -44,7 +44,10 @@ impl Condition {
         let mut needs = region.sources(predicate.free_variables());
         let reads = predicate.free_variables();
         let can_fail = predicate.can_fail()
-            || region.definitions.iter().any(|definition| reads.contains(&definition.var) && definition.value.can_fail());
+            || region
+                .definitions
+                .iter()
+                .any(|definition| reads.contains(&definition.var) && definition.value.can_fail());
         let earlier = if can_fail { region.conditions.as_slice() } else { &[] };
         let guards: Vec<usize> = earlier.iter().positions(|other| !other.needs.is_disjoint(&needs)).collect();
         needs.extend(guards.iter().flat_map(|guard| &earlier[*guard].needs));
@@ -54,7 +57,9 @@ impl Condition {
             finders.extend(implied_finders(&predicate, region)?);
         }
         finders.retain(|finder| match &finder.property {
-            Some(name) => orderer.allows(FastPath::Seek) && orderer.statistics.can_seek(&region.nodes[&finder.node], name),
+            Some(name) => {
+                orderer.allows(FastPath::Seek) && orderer.statistics.can_seek(&region.nodes[&finder.node], name)
+            }
             None => true,
         });
         let link = link(&predicate, region).filter(|_| orderer.allows(FastPath::Intersect));
@@ -112,7 +117,9 @@ fn cost(predicate: &Expr) -> f64 {
 fn finders(predicate: &Expr, region: &Region) -> Vec<Finder> {
     let sides = match &predicate.kind {
         ExprKind::Call(Function::Equal, sides) => vec![(&sides[0], &sides[1], false), (&sides[1], &sides[0], false)],
-        ExprKind::Call(Function::In, sides) if matches!(sides[1].ty, Type::List(_)) => vec![(&sides[0], &sides[1], true)],
+        ExprKind::Call(Function::In, sides) if matches!(sides[1].ty, Type::List(_)) => {
+            vec![(&sides[0], &sides[1], true)]
+        }
         _ => Vec::new(),
     };
     let finder = |(sought, probe, any_of): (&Expr, &Expr, bool)| {
@@ -131,13 +138,20 @@ fn finders(predicate: &Expr, region: &Region) -> Vec<Finder> {
 fn implied_finders(predicate: &Expr, region: &Region) -> Result<Vec<Finder>> {
     let of_branch = |branch: &Expr| -> Vec<Finder> {
         let parts = branch.arguments_of(&Function::And).unwrap_or(std::slice::from_ref(branch));
-        parts.iter().flat_map(|part| finders(part, region)).filter(|finder| finder.property.is_some() && !finder.any_of).collect()
+        parts
+            .iter()
+            .flat_map(|part| finders(part, region))
+            .filter(|finder| finder.property.is_some() && !finder.any_of)
+            .collect()
     };
-    let branches: Vec<Vec<Finder>> = predicate.arguments_of(&Function::Or).unwrap_or_default().iter().map(of_branch).collect();
+    let branches: Vec<Vec<Finder>> =
+        predicate.arguments_of(&Function::Or).unwrap_or_default().iter().map(of_branch).collect();
     let mut implied = Vec::new();
     for first in branches.first().into_iter().flatten() {
         let is_alike = |finder: &&Finder| finder.node == first.node && finder.property == first.property;
-        let Some(alike) = branches.iter().map(|branch| branch.iter().find(is_alike)).collect::<Option<Vec<_>>>() else { continue };
+        let Some(alike) = branches.iter().map(|branch| branch.iter().find(is_alike)).collect::<Option<Vec<_>>>() else {
+            continue;
+        };
         implied.push(Finder {
             node: first.node,
             property: first.property.clone(),

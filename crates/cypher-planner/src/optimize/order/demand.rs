@@ -19,9 +19,10 @@ impl Demand {
     /// The demand on the input of `step`, when this is the demand on its output.
     pub fn before(self, step: &Step) -> Self {
         let steps = std::slice::from_ref(step);
-        if crate::plan::any_expression(steps, &mut |expr| {
-            matches!(&expr.kind, crate::plan::ExprKind::Call(function, _) if !function.is_deterministic())
-        }) {
+        if crate::plan::any_expression(
+            steps,
+            &mut |expr| matches!(&expr.kind, crate::plan::ExprKind::Call(function, _) if !function.is_deterministic()),
+        ) {
             return Self::Rows;
         }
         match step {

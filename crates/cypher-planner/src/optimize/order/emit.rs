@@ -1,15 +1,15 @@
 //! Turns the moves chosen for a region into steps.
 
-use datafusion_cypher_udfs::{Aggregator, Function, Type};
+use datafusion_cypher_udfs::Function;
 use recursive::recursive;
 
 use super::condition::Link;
-use super::demand::{Demand, weigh_aggregate};
+use super::demand::Demand;
 use super::moves::{Move, Plan};
 use super::region::{Hop, Region};
 use super::sequence::{Flow, Orderer};
 use crate::plan::{
-    Aggregate, Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode, Seek, Step,
+    Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode, Seek, Step,
     StepFilter, Var, VarSet,
 };
 use crate::{FastPath, Result};
@@ -48,7 +48,9 @@ impl Emitter<'_, '_> {
                 self.prepare(step, plan.rows * scale, moves.iter().any(|(later, _)| matches!(later, Move::Merge(_))))?;
             }
             match step {
-                Move::Scan { node, local, keys, input_is_smaller } => self.scan(*node, local, keys, *input_is_smaller)?,
+                Move::Scan { node, local, keys, input_is_smaller } => {
+                    self.scan(*node, local, keys, *input_is_smaller)?
+                }
                 Move::Find { condition, finder } => self.find(*condition, *finder)?,
                 Move::Hop { hop, from, target_is_bound, rivals } => match &self.region.hops[*hop].pattern.range {
                     Some(range) => self.walk(&self.region.hops[*hop], range, *from, *target_is_bound)?,
@@ -76,7 +78,8 @@ impl Emitter<'_, '_> {
                 self.region.live.contains(&definition.var)
                     && definition.needs.is_subset(&self.flow.bound)
                     && !matches!(definition.value.kind, ExprKind::Element(..))
-                    && (definition.needs.is_subset(&self.region.given) && self.region.conditions.is_empty() || !definition.value.can_fail())
+                    && (definition.needs.is_subset(&self.region.given) && self.region.conditions.is_empty()
+                        || !definition.value.can_fail())
             });
             self.define(early.map(|definition| definition.var).collect())?;
         }
@@ -134,7 +137,11 @@ impl Emitter<'_, '_> {
     }
 
     fn scan(&mut self, node: Var, local: &[usize], keys: &[usize], input_is_smaller: bool) -> Result<()> {
-        let scanned = Flow { bound: VarSet::from([node]), rows: self.orderer.statistics.nodes(&self.region.nodes[&node]), ..Flow::from_nothing() };
+        let scanned = Flow {
+            bound: VarSet::from([node]),
+            rows: self.orderer.statistics.nodes(&self.region.nodes[&node]),
+            ..Flow::from_nothing()
+        };
         let mut steps = vec![Step::Scan(self.region.node(node))];
         for index in local {
             let mut predicate = self.region.conditions[*index].predicate.clone();
@@ -148,7 +155,9 @@ impl Emitter<'_, '_> {
             return Ok(());
         }
         let mut pairs = Vec::new();
-        for (input, side) in keys.iter().filter_map(|index| self.region.join_sides(&self.region.conditions[*index].predicate, node)) {
+        for (input, side) in
+            keys.iter().filter_map(|index| self.region.join_sides(&self.region.conditions[*index].predicate, node))
+        {
             let key = self.orderer.variables.declare("key", side.ty.clone());
             let mut side = side.clone();
             self.orderer.subqueries(&mut side, &scanned)?;
@@ -179,10 +188,18 @@ impl Emitter<'_, '_> {
     }
 
     /// `later` holds the remaining moves, the next one last. Those that the expansion can do itself are taken out.
-    fn expand(&mut self, hop: usize, from: Var, target_is_bound: bool, rivals: &[usize], later: &mut Vec<&(Move, f64)>) -> Result<()> {
+    fn expand(
+        &mut self,
+        hop: usize,
+        from: Var,
+        target_is_bound: bool,
+        rivals: &[usize],
+        later: &mut Vec<&(Move, f64)>,
+    ) -> Result<()> {
         let target = self.region.hops[hop].pattern.other_end(from);
         let legs = vec![self.leg(hop, from, rivals)];
-        let mut expansion = Expansion { legs, target, target_is_bound, target_differs_from: Vec::new(), neighbours: Vec::new() };
+        let mut expansion =
+            Expansion { legs, target, target_is_bound, target_differs_from: Vec::new(), neighbours: Vec::new() };
         if !target_is_bound && self.orderer.allows(FastPath::Intersect) {
             for position in (0..later.len()).rev() {
                 match &later[position].0 {
@@ -208,7 +225,8 @@ impl Emitter<'_, '_> {
 
     fn absorb(&self, step: &Move, expansion: &mut Expansion) -> bool {
         let target = expansion.target;
-        let closing = |hop: &PatternHop| hop.range.is_none() && hop.left != hop.right && [hop.left, hop.right].contains(&target);
+        let closing =
+            |hop: &PatternHop| hop.range.is_none() && hop.left != hop.right && [hop.left, hop.right].contains(&target);
         match step {
             Move::Hop { hop, target_is_bound: true, rivals, .. } if closing(&self.region.hops[*hop].pattern) => {
                 expansion.legs.push(self.leg(*hop, self.region.hops[*hop].pattern.other_end(target), rivals));
@@ -216,18 +234,24 @@ impl Emitter<'_, '_> {
             Move::Summarize(part) => match part.moves.as_slice() {
                 // A closing hop that is only tested for is an adjacency.
                 [(Move::Hop { hop, target_is_bound: true, rivals, .. }, _)]
-                    if closing(&self.region.hops[*hop].pattern) && self.demand == Demand::Presence && rivals.is_empty() =>
+                    if closing(&self.region.hops[*hop].pattern)
+                        && self.demand == Demand::Presence
+                        && rivals.is_empty() =>
                 {
                     expansion.neighbours.push(Link::neighbour_of(&self.region.hops[*hop].pattern, false, target));
                 }
                 [(hop @ Move::Hop { .. }, _)] => return self.absorb(hop, expansion),
                 _ => return false,
             },
-            Move::Filter(index) => match self.region.conditions[*index].link.as_ref().filter(|link| link.touches(target)) {
-                Some(Link::Differ(a, b)) => expansion.target_differs_from.push(if *a == target { *b } else { *a }),
-                Some(Link::Adjacent { hop, negated }) => expansion.neighbours.push(Link::neighbour_of(hop, *negated, target)),
-                None => return false,
-            },
+            Move::Filter(index) => {
+                match self.region.conditions[*index].link.as_ref().filter(|link| link.touches(target)) {
+                    Some(Link::Differ(a, b)) => expansion.target_differs_from.push(if *a == target { *b } else { *a }),
+                    Some(Link::Adjacent { hop, negated }) => {
+                        expansion.neighbours.push(Link::neighbour_of(hop, *negated, target))
+                    }
+                    None => return false,
+                }
+            }
             _ => return false,
         }
         true
@@ -260,7 +284,8 @@ impl Emitter<'_, '_> {
         let routes = hop.pattern.routes.clone();
         let (lefts, rights): (std::collections::BTreeSet<u32>, std::collections::BTreeSet<u32>) =
             routes.iter().map(|route| route.ends(self.orderer.statistics.schema)).unzip();
-        let nodes = [(left, lefts), (right, rights)].map(|(var, tables)| PatternNode { var, tables: tables.into_iter().collect() });
+        let nodes = [(left, lefts), (right, rights)]
+            .map(|(var, tables)| PatternNode { var, tables: tables.into_iter().collect() });
         let hops = vec![PatternHop { var: relationship, left, right, routes, range: None }];
         let mut steps = vec![Step::Match(Pattern { nodes: nodes.into(), hops }), Step::Filter(predicate)];
         let start = if correlated { self.flow.subquery() } else { Flow::from_nothing() };
@@ -273,7 +298,8 @@ impl Emitter<'_, '_> {
         let mut flow = self.flow.subquery();
         let scale = flow.rows / super::factorize::SAMPLE_ROWS;
         let (region, demand) = (self.region, self.demand);
-        let mut inner = Emitter { orderer: self.orderer, region, flow: &mut flow, steps: Vec::new(), demand, may_spread: false };
+        let mut inner =
+            Emitter { orderer: self.orderer, region, flow: &mut flow, steps: Vec::new(), demand, may_spread: false };
         inner.moves(part, scale)?;
         let steps = inner.steps;
         let step = self.orderer.summary(steps, flow.weight, false, self.flow, demand);
@@ -282,20 +308,12 @@ impl Emitter<'_, '_> {
     }
 
     fn merge(&mut self, node: Var) -> Result<()> {
-        let mut aggregates = Vec::new();
-        if self.demand == Demand::Count {
-            let mut rows = Aggregate { function: Aggregator::CountRows, arguments: Vec::new(), distinct: false };
-            let merged = self.orderer.variables.declare("weight", Type::Integer);
-            if let Some(weight) = self.flow.weight.replace(merged) {
-                weigh_aggregate(&mut rows, self.orderer.variables.expr(weight))?;
-            }
-            aggregates.push((merged, rows));
-        }
+        let step = self.orderer.merge(node, self.flow, self.demand)?;
         // Definitions do not survive it, but they read only the node and can be made again.
         for definition in &self.region.definitions {
             self.flow.bound.remove(&definition.var);
         }
-        self.push(Step::Aggregate { keys: vec![node], aggregates });
+        self.push(step);
         Ok(())
     }
 }

@@ -23,10 +23,12 @@ impl Search<'_> {
         if self.demand == Demand::Rows || !self.fast_paths.contains(&FastPath::Factorize) {
             return Vec::new();
         }
-        let is_whole_goal = |part: &VarSet| goal == Goal::Part && part.len() == state.unbound.len() && state.plan.cost == 0.0;
+        let is_whole_goal =
+            |part: &VarSet| goal == Goal::Part && part.len() == state.unbound.len() && state.plan.cost == 0.0;
         let is_affordable = |part: &VarSet| part.len() <= 2 || self.region.hops.len() <= LARGEST_SPLIT_PATTERN;
         let parts = self.parts_of(state).into_iter();
-        let unread = parts.filter(|part| part.is_disjoint(&self.region.needed) && !is_whole_goal(part) && is_affordable(part));
+        let unread =
+            parts.filter(|part| part.is_disjoint(&self.region.needed) && !is_whole_goal(part) && is_affordable(part));
         unread.filter_map(|part| self.summarize(state, part)).collect()
     }
 
@@ -34,7 +36,12 @@ impl Search<'_> {
     fn parts_of(&self, state: &State) -> Vec<VarSet> {
         let hops = state.open_hops.iter().map(|index| &self.region.hops[*index]).map(|hop| {
             let rivals = hop.rivals.iter().map(|rival| self.region.hops[*rival].pattern.var);
-            hop.pattern.outputs().chain([hop.pattern.left, hop.pattern.right]).chain(rivals).chain(hop.needs.clone()).collect()
+            hop.pattern
+                .outputs()
+                .chain([hop.pattern.left, hop.pattern.right])
+                .chain(rivals)
+                .chain(hop.needs.clone())
+                .collect()
         });
         let conditions = state.open_conditions.iter().map(|index| self.region.conditions[*index].needs.clone());
         let mut parts: Vec<VarSet> = Vec::new();
@@ -50,9 +57,11 @@ impl Search<'_> {
     fn summarize(&self, state: &State, part: VarSet) -> Option<State> {
         let mut next = state.clone();
         next.unbound.retain(|var| !part.contains(var));
-        let hops = next.open_hops.extract_if(.., |index| part.contains(&self.region.hops[*index].pattern.var)).collect();
+        let hops =
+            next.open_hops.extract_if(.., |index| part.contains(&self.region.hops[*index].pattern.var)).collect();
         let conditions = &self.region.conditions;
-        let conditions = next.open_conditions.extract_if(.., |index| !conditions[*index].needs.is_disjoint(&part)).collect();
+        let conditions =
+            next.open_conditions.extract_if(.., |index| !conditions[*index].needs.is_disjoint(&part)).collect();
         let known = self.parts.borrow().get(&part).cloned();
         let plan = known.unwrap_or_else(|| {
             let plan = Plan { moves: Vec::new(), rows: SAMPLE_ROWS, cost: 0.0, demand: self.demand };
@@ -70,7 +79,9 @@ impl Search<'_> {
 
     /// The cost for each row, if the plan is one expansion, which can count without listing.
     fn cost_from_degrees(&self, plan: &Plan) -> Option<f64> {
-        let [(Move::Hop { hop, from, target_is_bound, rivals }, _), rest @ ..] = plan.moves.as_slice() else { return None };
+        let [(Move::Hop { hop, from, target_is_bound, rivals }, _), rest @ ..] = plan.moves.as_slice() else {
+            return None;
+        };
         let hop = Some(&self.region.hops[*hop]).filter(|hop| hop.pattern.range.is_none())?;
         let list_cost = 0.3 * self.degree(hop, *from);
         let mut cost = if *target_is_bound { 3.0 } else { 1.0 } + rivals.len() as f64;
@@ -86,7 +97,10 @@ impl Search<'_> {
 
     /// Merges rows where many have arrived at each node and nothing else about them is still needed.
     pub fn merge_frontier(&self, state: &mut State) {
-        if self.demand == Demand::Rows || state.open_hops.len() < 2 || !self.fast_paths.contains(&FastPath::MergeFrontier) {
+        if self.demand == Demand::Rows
+            || state.open_hops.len() < 2
+            || !self.fast_paths.contains(&FastPath::MergeFrontier)
+        {
             return;
         }
         let region = self.region;

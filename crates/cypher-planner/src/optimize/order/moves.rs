@@ -13,9 +13,22 @@ const USUAL_DEPTH: u64 = 4;
 #[derive(Clone)]
 pub(super) enum Move {
     /// Joins with the nodes that pass the `local` conditions, on the `keys` conditions.
-    Scan { node: Var, local: Vec<usize>, keys: Vec<usize>, input_is_smaller: bool },
-    Find { condition: usize, finder: usize },
-    Hop { hop: usize, from: Var, target_is_bound: bool, rivals: Vec<usize> },
+    Scan {
+        node: Var,
+        local: Vec<usize>,
+        keys: Vec<usize>,
+        input_is_smaller: bool,
+    },
+    Find {
+        condition: usize,
+        finder: usize,
+    },
+    Hop {
+        hop: usize,
+        from: Var,
+        target_is_bound: bool,
+        rivals: Vec<usize>,
+    },
     Filter(usize),
     /// Counts, or tests for, the matches of these moves.
     Summarize(Rc<Plan>),
@@ -77,7 +90,11 @@ impl Search<'_> {
         }
         next.open_conditions.retain(|index| !local.contains(index) && !keys.contains(index));
         let rows = state.plan.rows * found.max(1.0) * share;
-        next.push(Move::Scan { node, local, keys, input_is_smaller: state.plan.rows <= found }, rows, cost + 2.0 * rows);
+        next.push(
+            Move::Scan { node, local, keys, input_is_smaller: state.plan.rows <= found },
+            rows,
+            cost + 2.0 * rows,
+        );
         next
     }
 
@@ -129,7 +146,10 @@ impl Search<'_> {
         let depth = range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(32) as i32;
         let trails: f64 = (0..=depth).map(|hops| degree.powi(hops)).sum();
         let targets = self.statistics.nodes(&self.region.nodes[&hop.pattern.other_end(from)]);
-        let lists_trails = matches!(self.region.search_for(hop, self.demand, self.fast_paths), Some(plan::Search::Trails | plan::Search::TrailsByLength));
+        let lists_trails = matches!(
+            self.region.search_for(hop, self.demand, self.fast_paths),
+            Some(plan::Search::Trails | plan::Search::TrailsByLength)
+        );
         match (lists_trails, target_is_bound) {
             (true, false) => (trails, 3.0 * trails),
             (true, true) => (trails / targets, 3.0 * trails),

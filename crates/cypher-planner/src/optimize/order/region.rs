@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use datafusion_cypher_udfs::{Function, Tables, Type};
 
 use super::condition::Condition;
+use super::demand::Demand;
 use super::sequence::Orderer;
 use super::uniqueness;
-use super::demand::Demand;
-use crate::{FastPath, Result};
 use crate::plan::{Expr, Pattern, PatternHop, PatternNode, Search, Step, Var, VarSet};
+use crate::{FastPath, Result};
 
 #[derive(Default)]
 pub(super) struct Region {
@@ -56,7 +56,12 @@ impl Region {
         steps.iter().take_while(belongs).count()
     }
 
-    pub fn new(steps: impl Iterator<Item = Step>, bound: &VarSet, live: &VarSet, orderer: &mut Orderer) -> Result<Self> {
+    pub fn new(
+        steps: impl Iterator<Item = Step>,
+        bound: &VarSet,
+        live: &VarSet,
+        orderer: &mut Orderer,
+    ) -> Result<Self> {
         let mut region = Self { given: bound.clone(), live: live.clone(), ..Self::default() };
         let mut predicates = Vec::new();
         for (clause, step) in steps.enumerate() {
@@ -120,7 +125,9 @@ impl Region {
     /// A node of the input may be null or of another table. A fixed hop from it drops those rows by itself.
     fn checks_of_given_nodes(&self, orderer: &Orderer) -> Result<Vec<Expr>> {
         let has_fixed_hop = |var: &Var| {
-            self.hops.iter().any(|Hop { pattern, .. }| pattern.range.is_none() && [pattern.left, pattern.right].contains(var))
+            self.hops
+                .iter()
+                .any(|Hop { pattern, .. }| pattern.range.is_none() && [pattern.left, pattern.right].contains(var))
         };
         let unchecked = self.nodes.keys().filter(|var| self.given.contains(var) && !has_fixed_hop(var));
         unchecked.map(|var| self.table_check(orderer.variables.expr(*var), *var)).collect()
@@ -145,20 +152,24 @@ impl Region {
                 || self.conditions.iter().any(|condition| condition.needs.contains(&var))
                 || self.hops.iter().any(|other| other.needs.contains(&var))
         };
-        let only_ends_matter = search == Search::Trails && demand == Demand::Presence && !hop.pattern.outputs().any(is_read);
+        let only_ends_matter =
+            search == Search::Trails && demand == Demand::Presence && !hop.pattern.outputs().any(is_read);
         Some(if only_ends_matter && fast_paths.contains(&FastPath::DistinctEnds) { Search::Ends } else { search })
     }
 
     /// Whether a scan of `node` alone can compute `expr`.
     pub fn reads_only(&self, expr: &Expr, node: Var) -> bool {
         let reads = expr.free_variables();
-        self.definitions.iter().all(|definition| !reads.contains(&definition.var)) && self.sources(reads) == VarSet::from([node])
+        self.definitions.iter().all(|definition| !reads.contains(&definition.var))
+            && self.sources(reads) == VarSet::from([node])
     }
 
     /// The two sides of an equality between something that does not read `node` and something that reads only it.
     pub fn join_sides<'e>(&self, predicate: &'e Expr, node: Var) -> Option<(&'e Expr, &'e Expr)> {
         let [a, b] = predicate.arguments_of(&Function::Equal)? else { return None };
-        let fits = |(input, side): &(&Expr, &Expr)| self.reads_only(side, node) && !self.sources(input.free_variables()).contains(&node);
+        let fits = |(input, side): &(&Expr, &Expr)| {
+            self.reads_only(side, node) && !self.sources(input.free_variables()).contains(&node)
+        };
         [(a, b), (b, a)].into_iter().find(fits)
     }
 }

@@ -31,7 +31,9 @@ pub(super) struct Search<'a> {
 /// What is being searched for.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Goal {
-    Region { can_merge: bool },
+    Region {
+        can_merge: bool,
+    },
     /// A part that hangs on bound nodes.
     Part,
 }

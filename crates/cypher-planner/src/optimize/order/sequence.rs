@@ -9,7 +9,7 @@ use super::demand::{Demand, weigh_aggregate};
 use super::region::Region;
 use super::search::Search;
 use crate::optimize::Statistics;
-use crate::plan::{Aggregate, Expr, ExprKind, Step, SubqueryKind, Var, VarSet, Variables, Weigh, liveness};
+use crate::plan::{Aggregate, Expr, ExprKind, Step, SubqueryKind, Var, VarSet, Variables, Weigh, any_step, liveness};
 use crate::{FastPath, Result};
 
 /// Returns the estimated work, in rows.
@@ -42,13 +42,21 @@ pub(super) struct Flow {
     /// How many rows each row stands for.
     pub weight: Option<Var>,
     pub in_subquery: bool,
+    pub may_have_order: bool,
     /// No step has run, and there is no outer row.
     pub is_empty_row: bool,
 }
 
 impl Flow {
     pub fn from_nothing() -> Self {
-        Self { bound: VarSet::new(), rows: 1.0, weight: None, in_subquery: false, is_empty_row: true }
+        Self {
+            bound: VarSet::new(),
+            rows: 1.0,
+            weight: None,
+            in_subquery: false,
+            may_have_order: false,
+            is_empty_row: true,
+        }
     }
 
     pub fn subquery(&self) -> Self {
@@ -80,6 +88,7 @@ impl Orderer<'_> {
                 self.work += plan.cost;
                 steps.extend(self.emit_region(&region, plan, &mut flow)?);
             } else if let Some(step) = rest.next() {
+                steps.extend(self.count_densely(&step, &mut flow)?);
                 steps.extend(self.step(step, &mut flow, &live[after], demands[after])?);
                 self.work += flow.rows;
             } else {
@@ -93,15 +102,20 @@ impl Orderer<'_> {
         for expr in step.expressions_mut() {
             self.subqueries(expr, flow)?;
         }
+        let orders = |step: &Step| matches!(step, Step::Sort(_) | Step::Unwind(..) | Step::Union { .. });
+        flow.may_have_order |= orders(&step) || step.lists().into_iter().any(|steps| any_step(steps, &orders));
         match &mut step {
             Step::Unwind(_, list) => {
                 let collected = list.as_variable().and_then(|var| self.list_lengths.get(&var).copied());
                 flow.rows *= collected.unwrap_or_else(|| self.statistics.list_length(list)).max(1.0);
             }
             Step::Aggregate { keys, aggregates } => self.aggregate(keys, aggregates, flow)?,
-            Step::Slice { limit: Some(limit), .. } if !flow.in_subquery => flow.rows = flow.rows.min(*limit as f64).max(1.0),
+            Step::Slice { limit: Some(limit), .. } if !flow.in_subquery => {
+                flow.rows = flow.rows.min(*limit as f64).max(1.0)
+            }
             Step::Apply { steps, optional } => {
-                let is_unread = steps.iter().flat_map(Step::binds).all(|var| flow.bound.contains(&var) || !live.contains(&var));
+                let is_unread =
+                    steps.iter().flat_map(Step::binds).all(|var| flow.bound.contains(&var) || !live.contains(&var));
                 if is_unread && demand != Demand::Rows && self.allows(FastPath::Factorize) {
                     return self.summarize(std::mem::take(steps), *optional, flow, demand);
                 }
@@ -121,6 +135,38 @@ impl Orderer<'_> {
         }
         flow.bound.extend(step.binds());
         Ok(Some(step))
+    }
+
+    /// Counts by node in an array first, where each node has many rows.
+    fn count_densely(&mut self, next: &Step, flow: &mut Flow) -> Result<Option<Step>> {
+        let Step::Aggregate { keys, aggregates } = next else { return Ok(None) };
+        let &[node] = keys.as_slice() else { return Ok(None) };
+        let Type::Node(tables) = self.variables.ty(node) else { return Ok(None) };
+        let applies = self.allows(FastPath::DenseCounts)
+            && !flow.in_subquery
+            && !flow.may_have_order
+            && flow.rows > 4.0 * self.statistics.nodes(tables.numbers())
+            && !aggregates.is_empty()
+            && aggregates.iter().all(|(_, call)| call.function == Aggregator::CountRows);
+        applies.then(|| self.merge(node, flow, Demand::Count)).transpose()
+    }
+
+    /// The step that makes one row of those that have the same node.
+    pub fn merge(&mut self, node: Var, flow: &mut Flow, demand: Demand) -> Result<Step> {
+        let mut aggregates = Vec::new();
+        if demand == Demand::Count {
+            let merged = self.variables.declare("weight", Type::Integer);
+            let weight = flow.weight.replace(merged);
+            if self.allows(FastPath::DenseCounts) && !flow.may_have_order {
+                return Ok(Step::Merge { node, weight, merged });
+            }
+            let mut rows = Aggregate { function: Aggregator::CountRows, arguments: Vec::new(), distinct: false };
+            if let Some(weight) = weight {
+                weigh_aggregate(&mut rows, self.variables.expr(weight))?;
+            }
+            aggregates.push((merged, rows));
+        }
+        Ok(Step::Aggregate { keys: vec![node], aggregates })
     }
 
     fn aggregate(&mut self, keys: &[Var], aggregates: &mut [(Var, Aggregate)], flow: &mut Flow) -> Result<()> {
@@ -144,7 +190,13 @@ impl Orderer<'_> {
     }
 
     /// Replaces a subquery whose variables nothing reads by its effect on the number of rows.
-    fn summarize(&mut self, mut steps: Vec<Step>, optional: bool, flow: &mut Flow, demand: Demand) -> Result<Option<Step>> {
+    fn summarize(
+        &mut self,
+        mut steps: Vec<Step>,
+        optional: bool,
+        flow: &mut Flow,
+        demand: Demand,
+    ) -> Result<Option<Step>> {
         if demand == Demand::Presence && optional {
             return Ok(None);
         }
@@ -153,7 +205,14 @@ impl Orderer<'_> {
     }
 
     /// The step that multiplies each row's weight by the rows of `steps`, or keeps the rows that have one.
-    pub fn summary(&mut self, steps: Vec<Step>, inner_weight: Option<Var>, optional: bool, flow: &mut Flow, demand: Demand) -> Step {
+    pub fn summary(
+        &mut self,
+        steps: Vec<Step>,
+        inner_weight: Option<Var>,
+        optional: bool,
+        flow: &mut Flow,
+        demand: Demand,
+    ) -> Step {
         if demand == Demand::Presence {
             return Step::Filter(Expr::exists(steps));
         }
@@ -170,7 +229,9 @@ impl Orderer<'_> {
                 weight = weigh.inner_weight;
                 *steps = std::mem::take(&mut weigh.steps);
             }
-            [Step::Filter(Expr { kind: ExprKind::Subquery(SubqueryKind::Exists, inner), .. })] if demand == Demand::Presence => {
+            [Step::Filter(Expr { kind: ExprKind::Subquery(SubqueryKind::Exists, inner), .. })]
+                if demand == Demand::Presence =>
+            {
                 *steps = std::mem::take(inner);
             }
             _ => {}

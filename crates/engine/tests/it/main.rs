@@ -1,0 +1,15 @@
+//! The engine, through its public API.
+
+mod cache;
+mod common;
+mod deadlines;
+mod explain;
+mod host;
+mod limits;
+mod memory;
+mod output;
+mod queries;
+mod schema;
+mod snapshots;
+mod sql;
+mod threads;
