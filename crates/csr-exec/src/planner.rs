@@ -33,7 +33,8 @@ impl ExtensionPlanner for CsrPlanner {
             return Ok(Some(Arc::new(OperatorExec::plan(node, inputs, session)?)));
         }
         if let Some(node) = node.as_any().downcast_ref::<StageNode>() {
-            return Ok(Some(Arc::new(StageExec::plan(node, inputs, session)?)));
+            let stage = StageExec::plan(node, inputs, session)?;
+            return Ok(Some(stage.without_spreading()?.unwrap_or_else(|| Arc::new(stage))));
         }
         Ok(None)
     }

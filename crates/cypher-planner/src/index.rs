@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use datafusion::execution::SessionState;
-use datafusion_csr_exec::{Adjacency, DanglingEnds, NodeIndex, ProviderSource, StoredColumn, StoredTable};
+use datafusion_csr_exec::{
+    Adjacency, DanglingEnds, Direction, Hop, NodeIndex, ProviderSource, StoredColumn, StoredTable,
+};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
 use crate::Result;
+use crate::plan::Route;
 use crate::schema::{Endpoint, GraphSchema, RelationshipSchema, TableSchema};
 
 /// Enough to keep all cores busy, and few enough that the columns being read add little to peak memory.
@@ -60,6 +63,11 @@ impl GraphIndex {
     pub fn node_property(&self, schema: &GraphSchema, table: u32, name: &str) -> Result<Option<Arc<StoredColumn>>> {
         let Some(column) = schema.nodes[table as usize].table.properties.get(name) else { return Ok(None) };
         Ok(Some(self.nodes[table as usize].0.column(column.read()?.expr)?))
+    }
+
+    pub fn hop(&self, route: Route) -> Hop {
+        let direction = if route.forward { Direction::Forward } else { Direction::Backward };
+        Hop::new(Arc::clone(&self.edge_sets[route.edge_set as usize]), direction)
     }
 
     pub async fn warm(&self, schema: &GraphSchema) -> Result<()> {

@@ -1,16 +1,15 @@
 //! A planned query, and the ways to give it parameters.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Type, Typed, Value};
 
-use crate::index::GraphIndex;
 use crate::lower::lower;
 use crate::plan::Query;
-use crate::{GraphSchema, Mode, Parameters, Planner, Result};
+use crate::{Mode, Parameters, Planner, Result};
 
 /// Below this estimate, in rows, handing work to other threads costs more than it saves.
 const SMALL_WORK: f64 = 30_000.0;
@@ -20,8 +19,7 @@ const SMALL_WORK: f64 = 30_000.0;
 /// The columns of its plans have the layouts of their [`Type`]s. [`Typed::exportable`] makes them plain Arrow.
 pub struct PlannedQuery {
     query: Query,
-    schema: Arc<GraphSchema>,
-    index: Option<Arc<GraphIndex>>,
+    planner: Planner,
     template: LogicalPlan,
     columns: Vec<(String, Type)>,
     /// The parameters whose values shaped the plan.
@@ -37,11 +35,10 @@ impl PlannedQuery {
         let slots = slots.map(|(index, (name, ty))| Typed::parameter(index, name, ty.clone())).collect();
         let fixed = query.literal_parameters.iter().filter_map(|name| values.get_key_value(name));
         Ok(Self {
-            template: lower(&query, &planner.schema, planner.index.as_deref(), slots)?,
+            template: lower(&query, planner, slots)?,
             columns: query.columns.iter().map(|(name, var)| (name.clone(), query.variables.ty(*var).clone())).collect(),
             fixed: fixed.map(|(name, value)| (name.clone(), value.clone())).collect(),
-            schema: Arc::clone(&planner.schema),
-            index: planner.index.clone(),
+            planner: planner.clone(),
             graph_plan: OnceLock::new(),
             query,
             mode,
@@ -65,7 +62,7 @@ impl PlannedQuery {
             return Ok(self.template.clone());
         }
         let literals = self.query.parameters.iter().map(|(name, ty)| Typed::literal(given(parameters, name)?, ty));
-        lower(&self.query, &self.schema, self.index.as_deref(), literals.collect::<Result<_>>()?)
+        lower(&self.query, &self.planner, literals.collect::<Result<_>>()?)
     }
 
     /// Whether it also serves these parameters: they have the same types, and the same values where an operator
@@ -103,7 +100,7 @@ impl PlannedQuery {
 
     /// The steps that the query became, as text for people.
     pub fn graph_plan(&self) -> &str {
-        self.graph_plan.get_or_init(|| self.query.explain(&self.schema))
+        self.graph_plan.get_or_init(|| self.query.explain(&self.planner.schema))
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Planner {
     pub(crate) schema: Arc<GraphSchema>,
     pub(crate) index: Option<Arc<GraphIndex>>,
     procedures: Vec<Arc<Procedure>>,
-    fast_paths: Vec<FastPath>,
+    pub(crate) fast_paths: Vec<FastPath>,
 }
 
 impl Planner {
@@ -69,7 +69,7 @@ impl Planner {
         }
     }
 
-    /// Plans a query for parameters of these types. With an index, it may load a column to estimate its distinct values.
+    /// Plans a query for parameters of these types. With an index, it may build parts of it for its estimates.
     pub async fn plan(&self, text: &str, parameters: &Parameters) -> Result<PlannedQuery> {
         let statement = parse(text).map_err(|error| syntax_error(&error).with_source(text))?;
         let ids = if self.index.is_some() { IdKind::Row } else { IdKind::Key };

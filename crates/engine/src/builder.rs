@@ -12,6 +12,7 @@ use crate::snapshot::{Definition, Setup};
 use crate::{CypherContext, CypherError, ErrorKind, FastPath, Graph, NodeTable, Procedure, RelationshipTable, Result};
 
 const DEFAULT_BATCH_SIZE: usize = 8192;
+const SETUP_STACK: usize = 1 << 20;
 const MAX_THREADS: usize = 1024;
 const MAX_BATCH_SIZE: usize = 1 << 24;
 
@@ -116,7 +117,12 @@ impl GraphBuilder {
         CypherContext::new(Graph::from_setup(self.into_setup(Some(host))?).await?, host)
     }
 
-    fn into_setup(mut self, host: Option<&SessionContext>) -> Result<Setup> {
+    fn into_setup(self, host: Option<&SessionContext>) -> Result<Arc<Setup>> {
+        // Sessions are large values, and the caller's stack may be small.
+        stacker::maybe_grow(SETUP_STACK, SETUP_STACK, || self.setup(host).map(Arc::new))
+    }
+
+    fn setup(mut self, host: Option<&SessionContext>) -> Result<Setup> {
         let threads = match self.threads {
             Some(threads) => in_range("threads", threads, MAX_THREADS)?,
             None => std::thread::available_parallelism().map_or(1, NonZero::get),

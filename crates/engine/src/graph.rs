@@ -37,8 +37,8 @@ impl Graph {
         GraphBuilder::default()
     }
 
-    pub(crate) async fn from_setup(setup: Setup) -> Result<Self> {
-        let snapshot = RwLock::new(Snapshot::open(Arc::new(setup)).await?);
+    pub(crate) async fn from_setup(setup: Arc<Setup>) -> Result<Self> {
+        let snapshot = RwLock::new(Snapshot::open(setup).await?);
         Ok(Self(Arc::new(Shared { snapshot, refreshing: tokio::sync::Mutex::default() })))
     }
 

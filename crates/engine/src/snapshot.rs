@@ -80,7 +80,7 @@ impl Snapshot {
         if self.setup.definition.strict && !query.warnings().is_empty() {
             return Err(CypherError::new(ErrorKind::SemanticError, "NotInSchema", query.warnings().join("\n")));
         }
-        let prepared = Arc::new(Prepared::new(query)?);
+        let prepared = Arc::new(Prepared::new(query, &self.setup)?);
         self.cache.insert(text, parameters, &prepared);
         Ok(prepared)
     }

@@ -29,7 +29,7 @@ fn a_missing_row_is_noticed() {
     let mut random = Random::new([0; 3]);
     let mut tables = tables(&mut random);
     let graph = Graph::new(&tables);
-    tables[0].rows.pop().unwrap();
+    tables.iter_mut().find_map(|table| table.rows.pop()).unwrap();
     let mut engines = Engines::new(tables);
     let fault = (0..50).find_map(|_| {
         let (case, expected) = case(&mut random, &graph);

@@ -14,6 +14,7 @@ pub struct Apply {
     pub(super) inner: LogicalPlan,
     pub(super) mode: ApplyMode,
     pub(super) chunk: Chunk,
+    pub(super) once_per_id: bool,
     pub(super) keep: Keep,
 }
 
@@ -83,7 +84,14 @@ impl SharedInput {
 impl Apply {
     /// Runs `inner`, whose leaves were built from `shared`, once for each batch.
     pub fn new(shared: SharedInput, inner: LogicalPlan, mode: ApplyMode) -> Self {
-        Self { shared, inner, mode, chunk: Chunk::Batch, keep: Keep::default() }
+        Self { shared, inner, mode, chunk: Chunk::Batch, once_per_id: false, keep: Keep::default() }
+    }
+
+    /// Promises that the one shared column holds element ids, and that equal ids give equal inner rows with no negative
+    /// weight. `Exists` and `Count` then run the inner plan only for the ids that their partition has not seen.
+    pub fn once_per_id(mut self, once_per_id: bool) -> Self {
+        self.once_per_id = once_per_id;
+        self
     }
 
     /// Sets how many outer rows one run sees.

@@ -95,8 +95,10 @@ fn holds_state(plan: &Plan) -> bool {
 }
 
 fn with_fresh_state(plan: &Plan) -> Result<Plan> {
-    let refresh =
-        |node: Plan| Ok(if holds_state(&node) { Transformed::yes(node.reset_state()?) } else { Transformed::no(node) });
+    let refresh = |node: Plan| {
+        let fresh = if holds_state(&node) { Arc::clone(&node).reset_state()? } else { Arc::clone(&node) };
+        Ok(if Arc::ptr_eq(&fresh, &node) { Transformed::no(node) } else { Transformed::yes(fresh) })
+    };
     Arc::clone(plan).transform_up(refresh).data()
 }
 

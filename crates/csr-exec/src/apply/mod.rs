@@ -2,6 +2,7 @@
 
 mod builder;
 mod inner;
+mod memo;
 mod shared_input;
 mod stage;
 mod summary;

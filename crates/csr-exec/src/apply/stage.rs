@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::{concat_batches, max, take};
 use arrow::datatypes::{DataType, Field, UInt32Type};
-use datafusion::common::{Result, exec_err};
+use datafusion::common::{Result, exec_err, plan_err};
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::LogicalPlan;
@@ -14,14 +14,21 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::TryStreamExt;
 
 use super::inner::{Inner, without_dealing};
+use super::memo::Memo;
 use super::{Apply, ApplyMode, Chunk, SharedInput, summary};
-use crate::operator::column;
+use crate::operator::{column, id_column};
 use crate::stage::{Flow, Job, Producer, Slices, Stage, StageShape, held_bytes};
 
 impl Apply {
     /// The plan that applies the inner plan to the rows of `outer`.
     pub fn build(self, outer: LogicalPlan) -> Result<LogicalPlan> {
-        let Self { shared, inner, mode, chunk, keep } = self;
+        let Self { shared, inner, mode, chunk, once_per_id, keep } = self;
+        let once_per_id = once_per_id && matches!(mode, ApplyMode::Exists { .. } | ApplyMode::Count { .. });
+        match shared.columns.as_slice() {
+            _ if !once_per_id => {}
+            [ids] => drop(id_column(&outer, ids)?),
+            _ => return plan_err!("a subquery that runs once for each id must share one column"),
+        }
         let mut reads = Vec::new();
         let mut read =
             |name: &String, data_type: &DataType| column(&inner, name, data_type).map(|_| reads.push(name.clone()));
@@ -57,7 +64,7 @@ impl Apply {
             outer.schema().field_with_unqualified_name(name)?;
         }
         let inputs = vec![(outer, shared.columns.clone()), (inner, reads)];
-        let stage = ApplyStage { shared, mode, chunk, own: own.clone() };
+        let stage = ApplyStage { shared, mode, chunk, once_per_id, own: own.clone() };
         StageShape { inputs, keep, own, ..Default::default() }.plan(stage)
     }
 }
@@ -66,6 +73,7 @@ struct ApplyStage {
     shared: SharedInput,
     mode: ApplyMode,
     chunk: Chunk,
+    once_per_id: bool,
     own: Vec<Field>,
 }
 
@@ -98,6 +106,7 @@ impl Stage for ApplyStage {
             waiting: Slices::default(),
             inner: Inner::new(job.plan.input(1)?, &job.task)?,
             joining: None,
+            memo: None,
             outer_memory: None,
             list_memory: None,
         };
@@ -112,6 +121,7 @@ struct Applying {
     inner: Inner,
     /// The current chunk and its run, and for an optional join which rows have a match.
     joining: Option<(RecordBatch, InnerRows, Vec<bool>)>,
+    memo: Option<Memo>,
     outer_memory: Option<MemoryReservation>,
     list_memory: Option<MemoryReservation>,
 }
@@ -127,24 +137,16 @@ impl Producer for Applying {
             if !stage.joins() && stage.own.is_empty() {
                 return job.extended(&outer, None).map(Some);
             }
-            let stream = {
-                let _timer = job.time.timer();
-                self.inner.start(&stage.shared, &outer, &job.task, stage.chunk == Chunk::All)?
-            };
-            let row_number = stream.schema().index_of(&stage.shared.row_number)?;
-            let rows = InnerRows { stream, row_number, outer_rows: outer.num_rows() };
-            let summary = match &stage.mode {
-                ApplyMode::Join | ApplyMode::OptionalJoin => {
-                    let tracked = if stage.mode == ApplyMode::Join { 0 } else { outer.num_rows() };
-                    self.joining = Some((outer, rows, vec![false; tracked]));
-                    continue;
-                }
-                ApplyMode::Exists { .. } => summary::exists(rows, job).await?,
-                ApplyMode::Count { weight, .. } => summary::count(rows, weight.as_deref(), job).await?,
-                ApplyMode::Collect { value, position, .. } => {
-                    let memory = self.list_memory.get_or_insert_with(|| job.reservation());
-                    summary::collect(rows, value, position.as_deref(), memory, job).await?
-                }
+            if stage.joins() {
+                let tracked = if stage.mode == ApplyMode::Join { 0 } else { outer.num_rows() };
+                let rows = self.start(&outer, job)?;
+                self.joining = Some((outer, rows, vec![false; tracked]));
+                continue;
+            }
+            let summary = if stage.once_per_id && self.memo.as_ref().is_none_or(Memo::pays) {
+                self.remembered_summary(&outer, job).await?
+            } else {
+                self.summary(&outer, job).await?
             };
             return job.extended(&outer, [summary]).map(Some);
         }
@@ -152,6 +154,38 @@ impl Producer for Applying {
 }
 
 impl Applying {
+    fn start(&mut self, outer: &RecordBatch, job: &Job) -> Result<InnerRows> {
+        let (stage, _timer) = (self.stage.as_ref(), job.time.timer());
+        let stream = self.inner.start(&stage.shared, outer, &job.task, stage.chunk == Chunk::All)?;
+        let row_number = stream.schema().index_of(&stage.shared.row_number)?;
+        Ok(InnerRows { stream, row_number, outer_rows: outer.num_rows() })
+    }
+
+    async fn summary(&mut self, outer: &RecordBatch, job: &mut Job) -> Result<ArrayRef> {
+        let rows = self.start(outer, job)?;
+        match &self.stage.mode {
+            ApplyMode::Count { weight, .. } => summary::count(rows, weight.as_deref(), job).await,
+            ApplyMode::Collect { value, position, .. } => {
+                let memory = self.list_memory.get_or_insert_with(|| job.reservation());
+                summary::collect(rows, value, position.as_deref(), memory, job).await
+            }
+            _ => summary::exists(rows, job).await,
+        }
+    }
+
+    async fn remembered_summary(&mut self, outer: &RecordBatch, job: &mut Job) -> Result<ArrayRef> {
+        let name = self.stage.shared.columns[0].clone();
+        let ids = outer.column(outer.schema_ref().index_of(&name)?).as_primitive();
+        let mut memo = self.memo.take().unwrap_or_else(|| Memo::new(job.reservation()));
+        let unknown = memo.unknown(ids)?;
+        if !unknown.is_empty() {
+            let chunk =
+                RecordBatch::try_from_iter_with_nullable([(name, Arc::new(unknown.clone()) as ArrayRef, true)])?;
+            memo.learn(&unknown, &self.summary(&chunk, job).await?)?;
+        }
+        self.memo.insert(memo).values(ids, matches!(self.stage.mode, ApplyMode::Exists { .. }))
+    }
+
     async fn next_chunk(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
         let most_rows = match self.stage.chunk {
             Chunk::Row => 1,
@@ -250,6 +284,7 @@ impl fmt::Display for ApplyStage {
             ApplyMode::Count { name, weight: Some(weight) } => write!(f, "sum of {weight} as {name}"),
             ApplyMode::Collect { name, value, .. } => write!(f, "collect {value} as {name}"),
         }?;
-        write!(f, ", row={}, chunk={:?}", self.shared.row_number, self.chunk)
+        let repeats = if self.once_per_id { ", once per id" } else { "" };
+        write!(f, ", row={}, chunk={:?}{repeats}", self.shared.row_number, self.chunk)
     }
 }

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use crate::id::{row_of, table_of};
 
 /// Hashes the first few ids. From then on it is an array for each table, in pages that are made on first use.
-pub(super) struct IdMap<T> {
+pub(crate) struct IdMap<T> {
     few: HashMap<u64, T>,
     is_paged: bool,
     /// For each page of the table in use, where it ends in `cells`, or 0.

@@ -3,6 +3,7 @@
 mod distinct_ids;
 mod id_map;
 mod row_number;
+mod sequence;
 mod spread;
 mod top_cut;
 mod unwind;
@@ -11,6 +12,7 @@ use std::ops::Range;
 
 use datafusion::common::Result;
 pub use distinct_ids::DistinctIds;
+pub(crate) use id_map::IdMap;
 pub use row_number::RowNumber;
 pub use spread::Spread;
 pub use top_cut::TopCut;

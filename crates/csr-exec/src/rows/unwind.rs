@@ -1,6 +1,7 @@
 //! One row for each item of a list.
 
 use std::fmt;
+use std::num::NonZeroI64;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, DictionaryArray, Int32Array, UInt32Array};
@@ -11,12 +12,16 @@ use datafusion::logical_expr::{ColumnarValue, Expr, ExprSchemable, LogicalPlan, 
 
 use super::RowNumber;
 use super::row_number::sort_options;
+use super::sequence::Counting;
 use crate::operator::{Cursor, Input, Keep, Operator, OperatorNode, Rows, Run, Runs, Step};
 
 /// Repeats each row for each item of a list, and adds the item. A null list has no items.
 #[derive(Debug, Clone)]
 pub struct Unwind {
+    /// The list, or the first integer of a range.
     list: Expr,
+    /// The last integer and the step.
+    range: Option<(Expr, NonZeroI64)>,
     name: String,
     position: Option<(String, Vec<SortExpr>)>,
     keep: Keep,
@@ -25,7 +30,12 @@ pub struct Unwind {
 impl Unwind {
     /// Adds the items of `list` as the column `name`. The list may be of any kind, or a `Dictionary(Int32, List)`.
     pub fn new(list: Expr, name: impl Into<String>) -> Self {
-        Self { list, name: name.into(), position: None, keep: Keep::default() }
+        Self { list, range: None, name: name.into(), position: None, keep: Keep::default() }
+    }
+
+    /// Adds the integers from `first` as far as `last`, which may be any number of them. A null bound gives none.
+    pub fn range(first: Expr, last: Expr, step: NonZeroI64, name: impl Into<String>) -> Self {
+        Self { range: Some((last, step)), ..Self::new(first, name) }
     }
 
     /// Also adds a position as [`RowNumber`] does: by the input's `order`, then by the place in the list.
@@ -42,15 +52,23 @@ impl Unwind {
 
     /// The plan that unwinds the list of each row of `input`.
     pub fn build(self, input: LogicalPlan) -> Result<LogicalPlan> {
-        let Self { list, name, position, keep } = self;
+        let Self { list, range, name, position, keep } = self;
         let position = position.filter(|(name, _)| keep.wants(name));
-        let (list, item) = plain_or_shared(list, &input)?;
+        let step = range.as_ref().map(|(_, step)| *step);
+        let (mut arguments, item) = match range {
+            Some((last, _)) => {
+                let bounds = [list, last].into_iter().map(|bound| bound.cast_to(&DataType::Int64, input.schema()));
+                (bounds.collect::<Result<_>>()?, DataType::Int64)
+            }
+            None => plain_or_shared(list, &input).map(|(list, item)| (vec![list], item))?,
+        };
         let keys = position.iter().flat_map(|(_, order)| order);
-        let arguments = std::iter::once(list).chain(keys.map(|key| key.expr.clone())).collect();
-        let order = position.as_ref().map(|(_, order)| (1..).zip(order.iter().map(sort_options)).collect());
+        let order =
+            position.as_ref().map(|(_, order)| (arguments.len()..).zip(order.iter().map(sort_options)).collect());
+        arguments.extend(keys.map(|key| key.expr.clone()));
         let is_used = keep.wants(&name);
         let own = Vec::from_iter(is_used.then(|| Field::new(&name, item, true)));
-        let unwound = OperatorNode::plan(Unwinding { name, is_used, order }, vec![input], arguments, own, &keep)?;
+        let unwound = OperatorNode::plan(Unwinding { name, is_used, step, order }, vec![input], arguments, own, &keep)?;
         match position {
             Some((name, _)) => RowNumber::new(name, Vec::new()).build(unwound),
             None => Ok(unwound),
@@ -98,6 +116,7 @@ fn as_dictionary(arguments: &[ColumnarValue]) -> Result<ColumnarValue> {
 struct Unwinding {
     name: String,
     is_used: bool,
+    step: Option<NonZeroI64>,
     order: Option<Vec<(usize, SortOptions)>>,
 }
 
@@ -107,7 +126,10 @@ impl Operator for Unwinding {
     }
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {
-        Ok(Box::new(Place { row: 0, done: 0, is_used: self.is_used }))
+        Ok(match self.step {
+            Some(step) => Box::new(Counting::new(step, self.is_used)),
+            None => Box::new(Place { row: 0, done: 0, is_used: self.is_used }),
+        })
     }
 
     fn serial_order(&self) -> Option<Vec<(usize, SortOptions)>> {

@@ -14,6 +14,7 @@ use datafusion::physical_expr::{
 };
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
 use datafusion::physical_plan::metrics::{Count, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, Time};
+use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, Distribution, ExecutionPlan, ExecutionPlanProperties, Partitioning, PlanProperties,
 };
@@ -70,6 +71,17 @@ impl StageExec {
     fn fresh(fixed: Arc<Fixed>, inputs: Vec<Arc<dyn ExecutionPlan>>, properties: Arc<PlanProperties>) -> Self {
         let meters = vec![OnceLock::new(); properties.partitioning.partition_count()];
         Self(Arc::new(Parts { fixed, inputs, properties, state: OnceLock::new(), metrics: Default::default(), meters }))
+    }
+
+    /// A plain projection in place of a stage that would deal rows out to one partition.
+    pub fn without_spreading(&self) -> Result<Option<Arc<dyn ExecutionPlan>>> {
+        let Fixed { flow, least_partitions, carried, schema, .. } = self.0.fixed.as_ref();
+        if !flow.spread || *least_partitions > 1 {
+            return Ok(None);
+        }
+        let names = schema.fields().iter().map(|field| field.name());
+        let columns = carried.iter().zip(names).map(|(&at, name)| (Arc::new(Column::new(name, at)) as _, name.clone()));
+        Ok(Some(Arc::new(ProjectionExec::try_new(columns, Arc::clone(self.input(0)?))?)))
     }
 
     pub fn stage<S: Stage>(&self) -> Option<&S> {

@@ -16,7 +16,7 @@ use super::counting_sort::{self, Nodes};
 use super::endpoints::Endpoints;
 use super::lazy::{Lazy, compute};
 use super::table::{ExprReader, Origin};
-use super::{Csr, Dangling, NodeIndex, StoredColumn, StoredTable};
+use super::{Csr, Dangling, Direction, NodeIndex, StoredColumn, StoredTable};
 use crate::element_id;
 
 /// The sorted neighbour lists of one relationship table, built on first use.
@@ -90,6 +90,16 @@ impl Adjacency {
     /// Builds the lists and both node indexes now, unless that was done.
     pub async fn warm(&self) -> Result<()> {
         self.lists(true).await.map(drop)
+    }
+
+    /// As [`warm`](Self::warm), but without the second copy that only hops which skip loops use.
+    pub async fn load(&self) -> Result<()> {
+        self.lists.built().await.map(drop)
+    }
+
+    /// The lists of one direction, if they are built.
+    pub(super) fn loaded(&self, direction: Direction) -> Option<&Csr> {
+        Some(&self.lists.built.get()?.directions[usize::from(direction == Direction::Backward)])
     }
 
     /// The id of each row's source node. It is null for a row that is in no list.

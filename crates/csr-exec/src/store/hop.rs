@@ -7,7 +7,7 @@ use datafusion::common::{Result, internal_datafusion_err};
 use futures::future::try_join_all;
 
 use super::{Adjacency, Csr, write_some};
-use crate::id::{ByTable, table_of};
+use crate::id::{ByTable, NO_ROW, table_of};
 use crate::operator::Loading;
 
 /// One way to walk one adjacency.
@@ -42,6 +42,17 @@ impl Hop {
     /// Sets whether to leave out relationships from a node to itself.
     pub fn skip_loops(self, skip_loops: bool) -> Self {
         Self { skip_loops, ..self }
+    }
+
+    /// Estimates this hop's degree at the end of a random relationship of `arrival`, which leads to the table that it
+    /// starts from. Where degrees are skewed, that is far above their mean. Both adjacencies must be loaded.
+    pub fn degree_after(&self, arrival: &Self) -> Option<f64> {
+        const SAMPLES: usize = 128;
+        let (lists, ends) = (self.adjacency.loaded(self.direction)?, arrival.adjacency.loaded(arrival.direction)?);
+        let sample =
+            ends.neighbours().iter().step_by(ends.neighbours().len() / SAMPLES + 1).filter(|&&end| end != NO_ROW);
+        let (count, sum) = sample.fold((0, 0), |(count, sum), &end| (count + 1, sum + lists.positions(end).len()));
+        (count > 0).then(|| sum as f64 / f64::from(count))
     }
 
     /// The same relationships, walked from their other end.

@@ -58,6 +58,12 @@ pub(super) struct PathParts {
 }
 
 impl Binding {
+    /// Whether the name, or a part of the path that it stands for, is read from `var`.
+    pub fn reads(&self, var: Var) -> bool {
+        let parts = self.parts.iter().flat_map(|parts| [&parts.nodes, &parts.relationships, &parts.length]);
+        self.var == var || parts.flat_map(Expr::free_variables).any(|part| part == var)
+    }
+
     pub fn expr(&self) -> Expr {
         Expr { kind: ExprKind::Variable(self.var), ty: self.ty.clone() }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use datafusion_cypher_udfs::{CypherError, ErrorKind, Type};
+use datafusion_cypher_udfs::{CypherError, ErrorKind};
 
 use super::Result;
 use crate::suggest::nearest;
@@ -28,7 +28,7 @@ pub(super) fn unsupported(what: impl Display) -> CypherError {
     CypherError::new(ErrorKind::Unsupported, "UnsupportedFeature", format!("{what} is not supported"))
 }
 
-pub(super) fn wrong_type(expected: impl Display, found: &Type) -> CypherError {
+pub(super) fn wrong_type(expected: impl Display, found: impl Display) -> CypherError {
     syntax("InvalidArgumentType", format!("Expected {expected}, but found {found}"))
 }
 

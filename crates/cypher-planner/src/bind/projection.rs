@@ -225,7 +225,10 @@ impl Binder<'_> {
     }
 
     fn first_hidden(&self, value: &Expr, groups: &Groups) -> Option<Var> {
-        value.free_variables().into_iter().find(|var| *var >= self.frame.first_var && !groups.live.contains(var))
+        // The new nodes of a pattern inside `value` are free too, but are in no scope.
+        let is_in_scope = |var: &Var| self.frame.scope.values().any(|binding| binding.reads(*var));
+        let hidden = |var: &Var| *var >= self.frame.first_var && !groups.live.contains(var) && is_in_scope(var);
+        value.free_variables().into_iter().find(hidden)
     }
 
     fn ambiguous(&self, var: Var) -> CypherError {

@@ -51,7 +51,8 @@ impl Lowerer<'_> {
         }
         let rows = rows.map(|plan| LogicalPlanBuilder::from(plan).aggregate(groups, calls)?.build())?;
         if rows.outer.is_none() {
-            return Ok(rows);
+            // DataFusion moves a constant condition below a grouping without keys, but not below a limit.
+            return if keys.is_empty() { self.slice(0, Some(1), rows) } else { Ok(rows) };
         }
         let has_one_row_each = keys.is_empty() && !aggregates.is_empty();
         let rows = self.rejoin_outer(rows, &after.variables, has_one_row_each)?;

@@ -22,27 +22,21 @@ mod way;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion_cypher_udfs::Typed;
 
-use crate::Result;
-use crate::index::GraphIndex;
 use crate::plan::Query;
-use crate::schema::GraphSchema;
+use crate::{FastPath, Planner, Result};
 use names::Names;
 use rows::Rows;
 use steps::Wanted;
 use way::Way;
 
 /// `parameters` has an expression for each of the query's.
-pub(crate) fn lower(
-    query: &Query,
-    schema: &GraphSchema,
-    index: Option<&GraphIndex>,
-    parameters: Vec<Typed>,
-) -> Result<LogicalPlan> {
+pub(crate) fn lower(query: &Query, planner: &Planner, parameters: Vec<Typed>) -> Result<LogicalPlan> {
+    let (schema, index, fast_paths) = (planner.schema.as_ref(), planner.index.as_deref(), &planner.fast_paths);
     let names = &Names::new(query);
     let indexed = index.map(|index| indexed::Indexed { schema, index, names });
     let joins = joins::Joins { schema, names };
     let way: &dyn Way = indexed.as_ref().map_or(&joins, |indexed| indexed);
-    let lowerer = Lowerer { names, way, indexed: indexed.as_ref(), parameters };
+    let lowerer = Lowerer { names, way, indexed: indexed.as_ref(), fast_paths, parameters };
 
     let wanted = Wanted { variables: query.columns.iter().map(|(_, var)| *var).collect(), order: true };
     let rows = lowerer.steps(&query.steps, Rows::unit(), wanted)?;
@@ -56,5 +50,6 @@ struct Lowerer<'a> {
     way: &'a dyn Way,
     /// For the fast paths that only the index has.
     indexed: Option<&'a indexed::Indexed<'a>>,
+    fast_paths: &'a [FastPath],
     parameters: Vec<Typed>,
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::functions_window::expr_fn::row_number;
-use datafusion::logical_expr::{self as df, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, Sort, ident, lit};
+use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder, Sort, ident, lit};
 use datafusion_csr_exec::{Chunk, RowNumber, TopCut};
 
 use super::Lowerer;
-use super::rows::{OrderColumn, Rows, extend};
+use super::rows::{OrderColumn, Rows, extend, place_in_group};
 use crate::Result;
 use crate::plan::{SortKey, VarSet};
 
@@ -54,7 +53,7 @@ impl Lowerer<'_> {
             return rows.sorted().map(|plan| LogicalPlanBuilder::from(plan).limit(skip as usize, limit)?.build());
         };
         let rank = self.names.fresh("rank");
-        let window = row_number().partition_by(vec![ident(&outer.row_number)]).order_by(rows.sort_keys()).build()?;
+        let window = place_in_group(vec![ident(&outer.row_number)], rows.sort_keys())?;
         let rows = rows.map(|plan| LogicalPlanBuilder::from(plan).window([window.alias(&rank)])?.build())?;
         rows.filter(ident(&rank).gt(lit(skip)).and(ident(&rank).lt_eq(lit(skip + limit.unwrap_or(ALL_ROWS)))))
     }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{Column, DFSchema, NullEquality};
+use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{
-    EmptyRelation, Expr, Filter, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr, Union, ident,
+    EmptyRelation, Expr, ExprFunctionExt, Filter, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr,
+    Union, ident,
 };
 
 use super::subquery::Outer;
@@ -116,6 +118,13 @@ pub(super) fn join(
     let keys: (Vec<_>, Vec<_>) =
         on.iter().map(|(a, b)| (Column::new_unqualified(a), Column::new_unqualified(b))).unzip();
     Ok(left.join_detailed(right, kind, keys, None, NullEquality::NullEqualsNothing)?.build()?)
+}
+
+/// Each row's place in its group, from 1.
+pub(super) fn place_in_group(group: Vec<Expr>, order: Vec<SortExpr>) -> Result<Expr> {
+    let window = row_number().partition_by(group);
+    // An empty order would ask for a frame by range, which DataFusion then refuses.
+    Ok(if order.is_empty() { window } else { window.order_by(order) }.build()?)
 }
 
 /// All rows of at least one plan. They have the same columns.

@@ -1,8 +1,10 @@
 //! Lists of steps, and the steps that work on one row at a time.
 
+use std::num::NonZeroI64;
+
 use datafusion::logical_expr::{self as df, ident};
 use datafusion_csr_exec::{Spread, Unwind};
-use datafusion_cypher_udfs::{Aggregator, Type};
+use datafusion_cypher_udfs::{Aggregator, Function, Type, Value};
 use recursive::recursive;
 
 use super::expr::lost;
@@ -132,7 +134,12 @@ impl Lowerer<'_> {
     }
 
     fn unwind(&self, var: Var, list: &Expr, mut rows: Rows, after: &Wanted) -> Result<Rows> {
-        let mut unwind = Unwind::new(self.list_operand(list, &rows)?.expr, self.names.of(var));
+        let mut unwind = match as_range(list) {
+            Some(([first, last], step)) => {
+                Unwind::range(self.expr(first, &rows)?.expr, self.expr(last, &rows)?.expr, step, self.names.of(var))
+            }
+            None => Unwind::new(self.list_operand(list, &rows)?.expr, self.names.of(var)),
+        };
         if after.order {
             let position = self.names.fresh("position");
             unwind = unwind.position(&position, rows.sort_keys());
@@ -149,6 +156,16 @@ impl Lowerer<'_> {
         let columns = plain.map(|name| (name.clone(), shared_lists::shared(ident(name)))).collect();
         rows.with_columns(columns)
     }
+}
+
+/// The bounds and the step, if this is a `range()` that cannot fail. Unwinding it builds no list.
+fn as_range(list: &Expr) -> Option<([&Expr; 2], NonZeroI64)> {
+    let (first, last, step) = match list.arguments_of(&Function::named("range")?)? {
+        [first, last] => (first, last, 1),
+        [first, last, Expr { kind: ExprKind::Literal(Value::Integer(step)), .. }] => (first, last, *step),
+        _ => return None,
+    };
+    (first.ty == Type::Integer && last.ty == Type::Integer).then_some(([first, last], NonZeroI64::new(step)?))
 }
 
 /// Whether the order of the step's input matters, given whether that of its output does.

@@ -5,18 +5,21 @@ use std::rc::Rc;
 use datafusion::logical_expr::{JoinType, LogicalPlan, ident, lit, when};
 use datafusion_csr_exec::{Apply, ApplyMode, Chunk, ExpandOutput, SharedInput, Unmatched};
 use datafusion_cypher_udfs::{Function, Type, Typed};
+use itertools::Itertools;
 
 use super::rows::{Rows, extend, join};
 use super::steps::Wanted;
 use super::way::Keep;
 use super::{Lowerer, shared_lists};
-use crate::Result;
-use crate::plan::{Search, Step, SubqueryKind, Var, VarSet, Weigh, any_step, live_before};
+use crate::plan::{ExprKind, Search, Step, SubqueryKind, Var, VarSet, Weigh, any_expression, any_step, live_before};
+use crate::{FastPath, Result};
 
 /// The rows that a subquery runs for.
 pub(super) struct Outer {
     pub row_number: String,
     pub chunk: Chunk,
+    /// Whether the subquery gives the same rows for the same node, which is all that it reads.
+    depends_on_one_node: bool,
     shared: SharedInput,
     leaf: LogicalPlan,
 }
@@ -150,10 +153,19 @@ impl Lowerer<'_> {
     }
 
     fn inner(&self, steps: &[Step], rows: &Rows, wanted: Wanted) -> Result<(Rc<Outer>, Rows)> {
-        let read = self.columns_of(&live_before(steps, wanted.variables.clone()));
+        let mut read = live_before(steps, wanted.variables.clone());
+        read.retain(|var| rows.has(&self.names.of(*var)));
+        let depends_on_one_node = self.fast_paths.contains(&FastPath::OncePerNode)
+            && read.iter().exactly_one().is_ok_and(|var| matches!(self.names.ty(*var), Type::Node(_)))
+            && !any_expression(
+                steps,
+                &mut |expr| matches!(&expr.kind, ExprKind::Call(call, _) if !call.is_deterministic()),
+            );
+        let read = self.columns_of(&read);
         let row_number = self.names.fresh("row");
         let shared = SharedInput::new(&row_number, read.into_iter().filter(|name| rows.has(name)));
-        let outer = Rc::new(Outer { row_number, chunk: self.chunk(steps), leaf: shared.build(&rows.plan)?, shared });
+        let (chunk, leaf) = (self.chunk(steps), shared.build(&rows.plan)?);
+        let outer = Rc::new(Outer { row_number, chunk, depends_on_one_node, leaf, shared });
         let inner = self.steps(steps, outer.start(), wanted)?;
         Ok((outer, inner))
     }
@@ -166,7 +178,7 @@ impl Lowerer<'_> {
             _ => false,
         };
         let fetches_by_join =
-            self.indexed.is_none() && crate::plan::any_expression(steps, &mut |expr| self.names.read(expr).is_some());
+            self.indexed.is_none() && any_expression(steps, &mut |expr| self.names.read(expr).is_some());
         if needs_single_rows(steps, self.indexed.is_some()) {
             Chunk::Row
         } else if fetches_by_join || any_step(steps, &reads_tables) {
@@ -197,7 +209,8 @@ impl Lowerer<'_> {
 }
 
 fn join_back(rows: Rows, outer: &Outer, inner: LogicalPlan, mode: ApplyMode, keep: Keep) -> Result<Rows> {
-    rows.map(|plan| Apply::new(outer.shared.clone(), inner, mode).chunk(outer.chunk).keep(keep).build(plan))
+    let apply = Apply::new(outer.shared.clone(), inner, mode).chunk(outer.chunk).once_per_id(outer.depends_on_one_node);
+    rows.map(|plan| apply.keep(keep).build(plan))
 }
 
 /// Whether a search in `steps` has a graph of its own for each outer row, or must be ended by that row's limit.

@@ -49,6 +49,8 @@ pub enum FastPath {
     GroupByElement,
     /// Count the rows of each node in an array, before grouping them.
     DenseCounts,
+    /// Run a subquery or a costly condition that reads one node once for each node, not for each row.
+    OncePerNode,
 }
 
 impl FastPath {
@@ -68,11 +70,12 @@ impl FastPath {
         Self::Uncollect,
         Self::GroupByElement,
         Self::DenseCounts,
+        Self::OncePerNode,
     ];
 
     pub(crate) fn needs_index(self) -> bool {
         use FastPath::*;
-        matches!(self, Seek | OrImplications | Intersect | TopCut | Spread | GroupByElement | DenseCounts)
+        matches!(self, Seek | OrImplications | Intersect | TopCut | Spread | GroupByElement | DenseCounts | OncePerNode)
     }
 }
 

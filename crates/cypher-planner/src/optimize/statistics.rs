@@ -1,12 +1,16 @@
 //! Estimates from table sizes, average degrees and distinct values. They steer the order of work and nothing else.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use datafusion_cypher_udfs::{Function, Type, Value};
+use futures::future::try_join_all;
+use itertools::Itertools;
+use parking_lot::Mutex;
 use recursive::recursive;
 
 use crate::index::GraphIndex;
-use crate::plan::{Access, Expr, ExprKind, Query, Route, any_expression};
+use crate::plan::{Access, Expr, ExprKind, Query, Route, Step, Var, any_expression, any_step};
 use crate::schema::GraphSchema;
 use crate::{Parameters, Result};
 
@@ -17,22 +21,37 @@ pub(crate) struct Statistics<'a> {
     /// By node table and property, for the properties that the query compares for equality.
     distinct: BTreeMap<(u32, String), f64>,
     parameter_lengths: Vec<Option<usize>>,
+    /// The estimated lengths of collected lists.
+    collected: Mutex<HashMap<Var, f64>>,
+    index: Option<&'a GraphIndex>,
+    degrees_after: Mutex<HashMap<(Route, Route), Option<f64>>>,
 }
+
+/// Degrees are sampled only for hops with at most this many routes.
+const MOST_SAMPLED_ROUTES: usize = 8;
 
 impl<'a> Statistics<'a> {
     pub async fn gather(
         query: &Query,
         parameters: &Parameters,
         schema: &'a GraphSchema,
-        index: Option<&GraphIndex>,
+        index: Option<&'a GraphIndex>,
     ) -> Result<Self> {
         let length = |name: &String| match parameters.get(name) {
             Some(Value::List(items)) => Some(items.len()),
             _ => None,
         };
         let parameter_lengths = query.parameters.iter().map(|(name, _)| length(name)).collect();
-        let mut statistics = Self { schema, distinct: BTreeMap::new(), parameter_lengths };
+        let mut statistics = Self {
+            schema,
+            distinct: BTreeMap::new(),
+            parameter_lengths,
+            collected: Mutex::default(),
+            index,
+            degrees_after: Mutex::default(),
+        };
         let Some(index) = index else { return Ok(statistics) };
+        try_join_all(sampled_edge_sets(query).into_iter().map(|set| index.edge_sets[set as usize].load())).await?;
         for (table, property) in compared_properties(query) {
             let known =
                 statistics.is_key(table, &property) || statistics.distinct.contains_key(&(table, property.clone()));
@@ -52,6 +71,20 @@ impl<'a> Statistics<'a> {
 
     pub fn relationships(&self, routes: &[Route]) -> f64 {
         routes.iter().map(|route| self.schema.edge_sets[route.edge_set as usize].rows as f64).sum()
+    }
+
+    /// The mean degree on `routes` of the nodes that `arrival` leads to, each counted as often as it is reached.
+    pub fn degree_after(&self, arrival: &[Route], routes: &[Route]) -> Option<f64> {
+        let index = self.index.filter(|_| arrival.len().max(routes.len()) <= MOST_SAMPLED_ROUTES)?;
+        let (mut known, mut sum) = (self.degrees_after.lock(), 0.0);
+        for (&first, &second) in arrival.iter().cartesian_product(routes) {
+            let weight = self.relationships(&[first]);
+            if weight > 0.0 && first.ends(self.schema).1 == second.ends(self.schema).0 {
+                let sample = || index.hop(second).degree_after(&index.hop(first));
+                sum += weight * (*known.entry((first, second)).or_insert_with(sample))?;
+            }
+        }
+        Some(sum / self.relationships(arrival).max(1.0))
     }
 
     pub fn is_key(&self, table: u32, property: &str) -> bool {
@@ -81,8 +114,13 @@ impl<'a> Statistics<'a> {
         per_table.sum()
     }
 
+    pub fn note_collected(&self, list: Var, length: f64) {
+        self.collected.lock().insert(list, length);
+    }
+
     pub fn list_length(&self, list: &Expr) -> f64 {
         match &list.kind {
+            ExprKind::Variable(var) => self.collected.lock().get(var).copied().unwrap_or(USUAL_LIST_LENGTH),
             ExprKind::Call(Function::List, items) => items.len() as f64,
             ExprKind::Literal(Value::List(items)) => items.len() as f64,
             ExprKind::Parameter(index) => {
@@ -129,7 +167,7 @@ impl<'a> Statistics<'a> {
         }
     }
 
-    fn labelled(&self, tables: &[u32], label: &String) -> f64 {
+    pub fn labelled(&self, tables: &[u32], label: &String) -> f64 {
         let rows = tables.iter().map(|table| &self.schema.nodes[*table as usize]).map(|node| {
             if node.labels.contains(label) {
                 node.table.rows
@@ -139,6 +177,19 @@ impl<'a> Statistics<'a> {
         });
         rows.sum::<usize>() as f64
     }
+}
+
+/// With one hop there is little to order, so planning it builds nothing.
+fn sampled_edge_sets(query: &Query) -> BTreeSet<u32> {
+    let hops = RefCell::new(Vec::new());
+    any_step(&query.steps, &|step| {
+        if let Step::Match(pattern) = step {
+            hops.borrow_mut().extend(pattern.hops.iter().map(|hop| hop.routes.clone()));
+        }
+        false
+    });
+    let hops = Some(hops.into_inner()).filter(|hops| hops.len() > 1).into_iter().flatten();
+    hops.filter(|routes| routes.len() <= MOST_SAMPLED_ROUTES).flatten().map(|route| route.edge_set).collect()
 }
 
 fn compared_properties(query: &Query) -> Vec<(u32, String)> {

@@ -183,16 +183,19 @@ mod tests {
 
     fn people(key: &str) -> NodeTable {
         let kinds = [Some("Admin"), None, Some("Admin")];
-        let rows =
-            record_batch!(("id", Int32, [1, 2, 3]), ("Kind", Utf8, kinds.to_vec()), ("age", Float64, [1., 2., 3.]));
+        let rows = record_batch!(
+            ("id", Int32, vec![1, 2, 3]),
+            ("Kind", Utf8, kinds.to_vec()),
+            ("age", Float64, vec![1., 2., 3.])
+        );
         NodeTable::new("Person", table(rows.unwrap()), key)
     }
 
     fn links(source: (&str, &str)) -> RelationshipTable {
         let rows = record_batch!(
-            ("src", Int64, [1, 2, 3]),
-            ("type", Utf8, ["A", "B", "A"]),
-            ("blank", Utf8, [None::<&str>, None, None])
+            ("src", Int64, vec![1, 2, 3]),
+            ("type", Utf8, vec!["A", "B", "A"]),
+            ("blank", Utf8, vec![None::<&str>, None, None])
         );
         RelationshipTable::new("links", table(rows.unwrap()), source, ("Person", "src"))
     }

@@ -116,7 +116,8 @@ fn compare_with_definition(function: &Function, samples: &[&Sample]) {
     let (types, rows) = rows_of(samples);
     let Ok(result) = function.result_type(&types) else { return };
     let (good, bad): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| define(function, row, &result).is_ok());
-    for row in bad.chunks(1).take(3) {
+    // `AND` and `OR` need not look at an operand that cannot change the result.
+    for row in bad.chunks(1).take(if matches!(function, Function::And | Function::Or) { 0 } else { 3 }) {
         let error = run(function, columns(&types), &batch(row, &types)).expect_err(&format!("{function:?} {row:?}"));
         assert_eq!(error.code(), define(function, &row[0], &result).unwrap_err().code(), "{function:?} {row:?}");
     }

@@ -93,6 +93,15 @@ pub(crate) fn convert(
     }
 }
 
+/// To learn whether a join's condition rejects nulls, DataFusion tries it on columns of the type `Null`. It takes an
+/// error as "not known".
+pub(crate) fn check_typed(name: &str, args: &[ColumnarValue]) -> DataFusionResult<()> {
+    if args.iter().any(|arg| matches!(arg, ColumnarValue::Array(array) if array.data_type().is_null())) {
+        return datafusion_common::plan_err!("{name} takes no column without a type");
+    }
+    Ok(())
+}
+
 fn any_arguments(count: usize, volatility: Volatility) -> Signature {
     if count == 0 { Signature::nullary(volatility) } else { Signature::any(count, volatility) }
 }
@@ -139,6 +148,7 @@ impl ScalarUDFImpl for Call {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
+        check_typed(&self.name, &args.args)?;
         self.run(args.args, args.number_rows, &args.config_options)
     }
 }
@@ -182,6 +192,9 @@ impl ScalarUDFImpl for Conversion {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
+        if self.ty != Type::Null {
+            check_typed(&self.name, &args.args)?;
+        }
         let [arg] = datafusion_common::utils::take_function_args(&self.name, args.args)?;
         convert(arg, |array| (self.convert)(array, &self.ty))
     }

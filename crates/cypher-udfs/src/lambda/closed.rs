@@ -159,6 +159,7 @@ impl ScalarUDFImpl for Closed {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        crate::kernel::udf::check_typed(&self.name, &args.args)?;
         if self.is_random() {
             let arrays = args.args.iter().map(|argument| argument.to_array(1)).collect::<Result<Vec<_>>>()?;
             return self.run(&args, &arrays, args.number_rows).map(ColumnarValue::Array);

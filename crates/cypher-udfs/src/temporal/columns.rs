@@ -26,6 +26,10 @@ pub(crate) fn column_type(data_type: &DataType) -> Option<Type> {
         DataType::Timestamp(_, None) => Type::LocalDateTime,
         DataType::Timestamp(_, Some(_)) => Type::DateTime,
         DataType::Duration(_) | DataType::Interval(_) => Type::Duration,
+        DataType::Struct(_) => {
+            let own_layouts = [Type::Time, Type::LocalDateTime, Type::DateTime, Type::Duration];
+            return own_layouts.into_iter().find(|ty| ty.data_type() == *data_type);
+        }
         _ => return None,
     })
 }

@@ -165,6 +165,16 @@ pub fn values_to_array(values: &[Value], ty: &Type) -> Result<ArrayRef> {
     refs_to_array(&values.iter().collect::<Vec<_>>(), ty)
 }
 
+fn mismatch(expected: &Type, found: &Value) -> CypherError {
+    let message = format!("Expected {expected}, but got {}", found.type_name());
+    match expected {
+        Type::Node(_) | Type::Relationship(_) => {
+            CypherError::new(crate::ErrorKind::TypeError, "InvalidArgumentValue", message)
+        }
+        _ => CypherError::wrong_type(message),
+    }
+}
+
 pub(crate) fn refs_to_array(values: &[&Value], ty: &Type) -> Result<ArrayRef> {
     macro_rules! pick {
         ($($pattern:pat $(if $guard:expr)? => $inner:expr),*) => {
@@ -173,7 +183,7 @@ pub(crate) fn refs_to_array(values: &[&Value], ty: &Type) -> Result<ArrayRef> {
                 .map(|value| match value {
                     Value::Null => Ok(None),
                     $($pattern $(if $guard)? => Ok(Some($inner)),)*
-                    other => Err(CypherError::wrong_type(format!("Expected {ty}, but got {}", other.type_name()))),
+                    other => Err(mismatch(ty, other)),
                 })
                 .collect::<Result<Vec<Option<_>>>>()?
         };

@@ -22,10 +22,12 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt, future};
 
+use super::few_rows::FewRowsExec;
+
 type Plan = Arc<dyn ExecutionPlan>;
 
-/// Replaces the projections of a finished plan. In a small plan it replaces the filters too; elsewhere it pays that
-/// they gather their rows into full batches.
+/// Replaces the projections of a finished plan, and the sorts and groupings of one partition. In a small plan it
+/// replaces the filters too; elsewhere it pays that they gather their rows into full batches.
 pub(super) fn without_metrics(plan: Plan, is_small: bool) -> Result<Plan> {
     plan.transform_up(|plan| {
         let (condition, columns) = if let Some(projection) = plan.downcast_ref::<ProjectionExec>() {
@@ -36,7 +38,7 @@ pub(super) fn without_metrics(plan: Plan, is_small: bool) -> Result<Plan> {
             let columns = kept.into_iter().map(|at| Arc::new(Column::new(input.field(at).name(), at)) as _);
             (Some(Arc::clone(filter.predicate())), columns.collect())
         } else {
-            return Ok(Transformed::no(plan));
+            return Ok(FewRowsExec::instead_of(&plan).map_or(Transformed::no(plan), Transformed::yes));
         };
         let step = Arc::new(Step { condition, columns, schema: plan.schema() });
         let (input, properties) = (Arc::clone(plan.children()[0]), Arc::clone(plan.properties()));

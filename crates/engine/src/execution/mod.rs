@@ -6,8 +6,10 @@
 
 mod chain;
 mod explain;
+mod few_rows;
 mod lean;
 mod limits;
+mod memory;
 mod prepared;
 mod ready;
 mod reset;
@@ -18,6 +20,7 @@ mod sessions;
 mod sql;
 mod stack;
 mod start;
+mod threading;
 
 pub use limits::Cancellation;
 pub(crate) use limits::{InterruptCheck, Limits};

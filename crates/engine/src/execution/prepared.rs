@@ -1,6 +1,7 @@
 //! An entry of the plan cache.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion_cypher_planner::PlannedQuery;
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::ready::Ready;
 use super::stack::{Deep, Stack};
+use super::threading::Threading;
 use crate::result::Header;
 use crate::snapshot::Setup;
 use crate::{Parameters, Result};
@@ -20,7 +22,15 @@ const MAX_IDLE_PLANS: usize = 32;
 pub(crate) struct Prepared {
     pub query: Deep<PlannedQuery>,
     pub header: Arc<Header>,
-    idle: Mutex<Vec<Ready>>,
+    pool: Mutex<Pool>,
+}
+
+struct Pool {
+    /// The plans for all threads, then those for one.
+    idle: [Vec<Ready>; 2],
+    threading: Threading,
+    /// Whether the graph's options leave no choice of threads.
+    is_fixed: bool,
 }
 
 /// The part of a result that SQL asks for.
@@ -31,21 +41,36 @@ pub(crate) struct Selection {
 }
 
 impl Prepared {
-    pub fn new(query: PlannedQuery) -> Result<Self> {
+    pub fn new(query: PlannedQuery, setup: &Setup) -> Result<Self> {
         let stack = Stack::for_plan(query.template())?;
         let header = Header::new(query.columns().iter().cloned(), query.warnings());
-        Ok(Self { query: Deep::new(query, stack), header, idle: Mutex::default() })
+        let (always, never) = (setup.definition.always_parallel, setup.sessions.threads == 1);
+        let threading = Threading::new(!always && query.is_small());
+        let pool = Mutex::new(Pool { idle: Default::default(), threading, is_fixed: always || never });
+        Ok(Self { query: Deep::new(query, stack), header, pool })
     }
 
     pub(super) fn take_idle(&self, parameters: &Parameters) -> Result<Option<Ready>> {
-        let Some(ready) = self.idle.lock().pop() else { return Ok(None) };
+        let Some(mut ready) = ({
+            let Pool { idle, threading, .. } = &mut *self.pool.lock();
+            idle[usize::from(threading.is_small)].pop()
+        }) else {
+            return Ok(None);
+        };
+        ready.reused_at = Some(Instant::now());
         ready.slot.set_parameters(self.query.slot_values(parameters)?);
         Ok(Some(ready))
     }
 
     pub(super) fn give_back(&self, mut ready: Ready) {
+        let time = ready.reused_at.map(|start| start.elapsed());
         if ready.reset().is_ok() {
-            let mut idle = self.idle.lock();
+            let Pool { idle, threading, is_fixed } = &mut *self.pool.lock();
+            // A plan's first run may have loaded columns, so it tells nothing.
+            if let Some(time) = time.filter(|_| !*is_fixed) {
+                threading.record(ready.planned_small, time);
+            }
+            let idle = &mut idle[usize::from(ready.planned_small)];
             if idle.len() < MAX_IDLE_PLANS {
                 idle.push(ready);
             }
@@ -70,7 +95,7 @@ impl Prepared {
             Some(selection) => selection.apply(plan)?,
             None => plan,
         };
-        let is_small = self.query.is_small() && !setup.definition.always_parallel;
+        let is_small = self.pool.lock().threading.is_small;
         let state = if is_small { &setup.sessions.small } else { &setup.sessions.parallel };
         Ready::plan(state.clone(), &plan, slot, is_small).await
     }

@@ -24,6 +24,10 @@ const RUNS_OF_ONE_COPY: u32 = 16;
 pub(super) struct Ready {
     pub plan: Deep<Arc<dyn ExecutionPlan>>,
     pub slot: ExecutionSlot,
+    /// Whether it was planned for one thread.
+    pub planned_small: bool,
+    /// When the current run took it from a pool.
+    pub reused_at: Option<Instant>,
     task: Arc<TaskContext>,
     /// Whether it runs on the thread that polls it.
     is_small: bool,
@@ -36,7 +40,7 @@ impl Ready {
         mut state: SessionState,
         plan: &LogicalPlan,
         slot: ExecutionSlot,
-        is_small: bool,
+        planned_small: bool,
     ) -> Result<Self> {
         let stack = Stack::for_plan(plan)?;
         slot.install(state.config_mut().options_mut());
@@ -46,10 +50,12 @@ impl Ready {
         let optimized = state.optimize(plan)?;
         slot.check()?;
         let plan = state.query_planner().create_physical_plan(&optimized, &state).await?;
-        let is_small = is_small && plan.output_partitioning().partition_count() == 1;
+        let is_small = planned_small && plan.output_partitioning().partition_count() == 1;
         Ok(Self {
             plan: Deep::new(plan, stack),
             slot,
+            planned_small,
+            reused_at: None,
             task: state.task_ctx(),
             is_small,
             residue: Residue::State,

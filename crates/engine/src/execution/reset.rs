@@ -17,6 +17,7 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion_csr_exec::is_stateless;
 
 use super::chain::ChainExec;
+use super::few_rows::FewRowsExec;
 use super::lean::LeanExec;
 
 type Plan = Arc<dyn ExecutionPlan>;
@@ -39,6 +40,7 @@ impl Residue {
     fn of_operator(plan: &dyn ExecutionPlan) -> Self {
         if is_stateless(plan)
             || plan.is::<LeanExec>()
+            || plan.is::<FewRowsExec>()
             || plan.is::<ChainExec>()
             || plan.is::<CooperativeExec>()
             || plan.is::<PlaceholderRowExec>()

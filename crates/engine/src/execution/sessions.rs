@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use datafusion::execution::memory_pool::{FairSpillPool, MemoryPool};
+use datafusion::execution::memory_pool::MemoryPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
@@ -10,6 +10,7 @@ use datafusion_csr_exec::CsrPlanner;
 use datafusion_cypher_udfs::register_all;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
+use super::memory::HeadroomPool;
 use super::rules;
 use crate::Result;
 
@@ -26,7 +27,7 @@ pub(crate) struct Sessions {
 impl Sessions {
     pub fn standalone(memory_limit: Option<usize>, threads: usize, batch_size: usize, joins: bool) -> Result<Self> {
         let limit = memory_limit.unwrap_or_else(default_memory_limit);
-        let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(FairSpillPool::new(limit))).build_arc()?;
+        let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(HeadroomPool::new(limit))).build_arc()?;
         let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
         // Every partition of a sort sets this much aside, however few rows it gets.
         let for_merging = &mut config.options_mut().execution.sort_spill_reservation_bytes;

@@ -76,6 +76,10 @@ impl Binder<'_> {
 
     pub fn as_boolean(&mut self, value: Expr) -> Result<Expr> {
         match value.ty {
+            // The empty map has no struct to be, so its type is `Any`.
+            Type::Any if matches!(value.kind, ExprKind::Literal(Value::Map(_))) => {
+                Err(errors::wrong_type("a boolean", "Map"))
+            }
             Type::Boolean | Type::Null | Type::Any => self.cast(value, &Type::Boolean),
             _ => Err(errors::wrong_type("a boolean", &value.ty)),
         }

@@ -46,7 +46,7 @@ fn check_steps(cases: &[(&str, &str)]) {
 #[test]
 fn patterns_narrow_to_tables() {
     check_steps(&[
-        ("MATCH (w:Work:!Book)", "Match(w[2])"),
+        ("MATCH (w:Work&!Book)", "Match(w[2])"),
         ("MATCH (p:City|Author)", "Match(p[0, 3]) Filter"),
         ("MATCH (a)-->(b)-->(c)", "Match(a[0, 1, 2] b[1, 2] c[1] -0>,1>,2>,3>- -2>,3>-)"),
         ("MATCH (a)--(b) WHERE a:Essay", "Match(a[2] b[0, 1] -1<,3>-)"),

@@ -5,7 +5,7 @@ mod fetch;
 use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
-use datafusion_csr_exec::{self as csr, Direction, Expand, Hop, PathGraph, Probe, Scan};
+use datafusion_csr_exec::{self as csr, Expand, Hop, PathGraph, Probe, Scan};
 use datafusion_cypher_udfs::{Type, Typed, lambda};
 
 use super::names::{Names, Read};
@@ -84,11 +84,6 @@ impl Indexed<'_> {
     }
 
     fn hops(&self, routes: &[Route]) -> Vec<Hop> {
-        let hop = |route: &Route| {
-            let direction = if route.forward { Direction::Forward } else { Direction::Backward };
-            Hop::new(Arc::clone(&self.index.edge_sets[route.edge_set as usize]), direction)
-                .skip_loops(route.repeats_loops(routes))
-        };
-        routes.iter().map(hop).collect()
+        routes.iter().map(|route| self.index.hop(*route).skip_loops(route.repeats_loops(routes))).collect()
     }
 }

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::datasource::provider_as_source;
-use datafusion::functions_window::expr_fn::row_number;
-use datafusion::logical_expr::{EmptyRelation, Expr, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, ident, lit};
+use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident, lit};
 
 use super::Joins;
 use super::key_id::{end_id, own_id};
 use crate::Result;
 use crate::lower::element_id::element_id;
 use crate::lower::names::Read;
-use crate::lower::rows::concatenate;
+use crate::lower::rows::{concatenate, place_in_group};
 use crate::lower::stored::Table;
 use crate::plan::{Access, Route};
 use crate::schema::Endpoint;
@@ -98,7 +97,7 @@ impl Joins<'_> {
         let readable = table.type_column.iter().chain(table.table.properties.values());
         let order = readable.map(|column| Ok(column.read()?.sort_key().sort(true, false))).collect::<Result<_>>()?;
         let place = self.names.fresh("place");
-        let window = row_number().partition_by(key.clone()).order_by(order).build()?.alias(&place);
+        let window = place_in_group(key.clone(), order)?.alias(&place);
         key.push(ident(place));
         Ok((plan.filter(has_ends)?.window([window])?, key))
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::region::Region;
 use super::sequence::Orderer;
-use crate::plan::{Expr, ExprKind, Neighbour, PatternHop, Step, Var, VarSet};
+use crate::plan::{Access, Expr, ExprKind, Neighbour, PatternHop, Step, Var, VarSet};
 use crate::{FastPath, Result};
 
 pub(super) struct Condition {
@@ -87,6 +87,12 @@ pub(super) fn as_inequality(predicate: &Expr) -> Option<(Var, Var)> {
     let node = |side: &Expr| side.as_variable().filter(|_| matches!(side.ty, Type::Node(_)));
     let [a, b] = predicate.arguments_of(&Function::NotEqual)? else { return None };
     Some((node(a)?, node(b)?)).filter(|(a, b)| a != b)
+}
+
+/// The two halves of `variable:Label`.
+pub(super) fn as_label_test(predicate: &Expr) -> Option<(Var, &String)> {
+    let ExprKind::Element(Access::HasLabel(label), element) = &predicate.kind else { return None };
+    Some((element.as_variable()?, label))
 }
 
 fn link(predicate: &Expr, region: &Region) -> Option<Link> {

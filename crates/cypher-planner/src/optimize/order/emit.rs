@@ -1,6 +1,7 @@
 //! Turns the moves chosen for a region into steps.
 
 use datafusion_cypher_udfs::Function;
+use itertools::Itertools;
 use recursive::recursive;
 
 use super::condition::Link;
@@ -16,7 +17,10 @@ use crate::{FastPath, Result};
 
 /// Rows are dealt out to all cores once there are this many, if this much work follows.
 const SPREAD_ROWS: f64 = 16.0;
-const SPREAD_WORK: f64 = 20_000.0;
+const SPREAD_WORK: f64 = 2_000.0;
+/// A condition this costly is tested once for each node, if each is expected to come this many times.
+const REMEMBERED_COST: f64 = 3.0;
+const REMEMBERED_VISITS: f64 = 4.0;
 /// Only the nearest guards are repeated, or many conditions that can fail would make the plan quadratic.
 const MOST_GUARDS: usize = 4;
 
@@ -131,6 +135,14 @@ impl Emitter<'_, '_> {
         if !branches.is_empty() && predicate.as_exists().is_none() {
             branches.push(predicate);
             predicate = Expr::call(Function::Case, branches)?;
+        }
+        if let Ok(node) = predicate.free_variables().into_iter().exactly_one()
+            && self.region.sizes.get(&node).is_some_and(|nodes| self.flow.rows > REMEMBERED_VISITS * nodes)
+            && condition.cost >= REMEMBERED_COST
+            && predicate.as_exists().is_none()
+            && self.orderer.allows(FastPath::OncePerNode)
+        {
+            predicate = Expr::exists(vec![Step::Filter(predicate)]);
         }
         self.push(Step::Filter(predicate));
         Ok(())

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::condition::Link;
 use super::demand::Demand;
-use super::moves::{Move, Plan, State};
+use super::moves::{CONNECT_COST, Move, Plan, State};
 use super::search::{Goal, Search};
 use crate::FastPath;
 use crate::plan::{Var, VarSet};
@@ -29,7 +29,7 @@ impl Search<'_> {
         let parts = self.parts_of(state).into_iter();
         let unread =
             parts.filter(|part| part.is_disjoint(&self.region.needed) && !is_whole_goal(part) && is_affordable(part));
-        unread.filter_map(|part| self.summarize(state, part)).collect()
+        unread.filter_map(|part| self.summarize(state, part, goal)).collect()
     }
 
     /// The unbound variables, grouped by the hops and conditions that tie them together.
@@ -54,41 +54,63 @@ impl Search<'_> {
         parts
     }
 
-    fn summarize(&self, state: &State, part: VarSet) -> Option<State> {
+    fn summarize(&self, state: &State, part: VarSet, goal: Goal) -> Option<State> {
         let mut next = state.clone();
         next.unbound.retain(|var| !part.contains(var));
-        let hops =
+        let hops: Vec<usize> =
             next.open_hops.extract_if(.., |index| part.contains(&self.region.hops[*index].pattern.var)).collect();
         let conditions = &self.region.conditions;
-        let conditions =
+        let conditions: Vec<usize> =
             next.open_conditions.extract_if(.., |index| !conditions[*index].needs.is_disjoint(&part)).collect();
+        let anchors: Vec<Var> = self.read_by(&hops, &conditions).difference(&part).copied().collect();
         let known = self.parts.borrow().get(&part).cloned();
         let plan = known.unwrap_or_else(|| {
             let plan = Plan { moves: Vec::new(), rows: SAMPLE_ROWS, cost: 0.0, demand: self.demand };
-            let start = State { plan, unbound: part.clone(), open_hops: hops, open_conditions: conditions };
+            let (unbound, arrivals) = (part.clone(), state.arrivals.clone());
+            let start = State { plan, unbound, open_hops: hops, open_conditions: conditions, arrivals };
             let plan = self.complete(start, Goal::Part).map(Rc::new);
             self.parts.borrow_mut().insert(part, plan.clone());
             plan
         })?;
-        let cost = self.cost_from_degrees(&plan).unwrap_or((plan.cost + plan.rows) / SAMPLE_ROWS + JOIN_BACK_COST);
         let rows = state.plan.rows;
+        let runs = match anchors.as_slice() {
+            // Each core remembers the nodes that it has seen.
+            [node] if goal != Goal::Part && self.fast_paths.contains(&FastPath::OncePerNode) => {
+                self.region.sizes.get(node).map_or(rows, |nodes| rows.min(2.0 * nodes))
+            }
+            _ => rows,
+        };
+        let listed = runs * (plan.cost + plan.rows) / SAMPLE_ROWS + rows * JOIN_BACK_COST;
+        let cost = self.cost_from_degrees(state, &plan).map_or(listed, |cost| rows * cost);
         let kept = rows * (plan.rows / SAMPLE_ROWS).min(1.0);
-        next.push(Move::Summarize(plan), kept, rows * cost);
+        next.push(Move::Summarize(plan), kept, cost);
         Some(next)
     }
 
+    /// The variables that these hops and conditions need.
+    fn read_by(&self, hops: &[usize], conditions: &[usize]) -> VarSet {
+        let mut read: VarSet =
+            conditions.iter().flat_map(|index| &self.region.conditions[*index].needs).copied().collect();
+        for hop in hops.iter().map(|index| &self.region.hops[*index]) {
+            read.extend(hop.needs.iter().chain([&hop.pattern.left, &hop.pattern.right]));
+            read.extend(hop.rivals.iter().map(|rival| self.region.hops[*rival].pattern.var));
+        }
+        read
+    }
+
     /// The cost for each row, if the plan is one expansion, which can count without listing.
-    fn cost_from_degrees(&self, plan: &Plan) -> Option<f64> {
+    fn cost_from_degrees(&self, state: &State, plan: &Plan) -> Option<f64> {
         let [(Move::Hop { hop, from, target_is_bound, rivals }, _), rest @ ..] = plan.moves.as_slice() else {
             return None;
         };
         let hop = Some(&self.region.hops[*hop]).filter(|hop| hop.pattern.range.is_none())?;
-        let list_cost = 0.3 * self.degree(hop, *from);
-        let mut cost = if *target_is_bound { 3.0 } else { 1.0 } + rivals.len() as f64;
+        let list_cost = 0.3 * self.degree(state, hop, *from);
+        let mut cost = if *target_is_bound { CONNECT_COST } else { self.look_up_cost(state, *from) };
+        cost += CONNECT_COST * rivals.len() as f64;
         for (step, _) in rest {
             let Move::Filter(index) = step else { return None };
             cost += match self.region.conditions[*index].link.as_ref()? {
-                Link::Differ(..) => 1.0,
+                Link::Differ(..) => CONNECT_COST,
                 Link::Adjacent { .. } => list_cost,
             };
         }
@@ -104,18 +126,14 @@ impl Search<'_> {
             return;
         }
         let region = self.region;
-        let mut needed = region.needed.clone();
-        for hop in state.open_hops.iter().map(|index| &region.hops[*index]) {
-            needed.extend(hop.needs.iter().chain([&hop.pattern.left, &hop.pattern.right]));
-            needed.extend(hop.rivals.iter().map(|rival| region.hops[*rival].pattern.var));
-        }
-        needed.extend(state.open_conditions.iter().flat_map(|index| &region.conditions[*index].needs));
+        let needed = &region.needed | &self.read_by(&state.open_hops, &state.open_conditions);
         let mut carried = needed.difference(&state.unbound);
         if let (Some(node), None) = (carried.next(), carried.next())
-            && let Some(tables) = region.nodes.get(node)
-            && state.plan.rows > 4.0 * self.statistics.nodes(tables)
+            && let Some(&nodes) = region.sizes.get(node)
+            && state.plan.rows > 4.0 * nodes
         {
-            state.push(Move::Merge(*node), self.statistics.nodes(tables), 2.0 * state.plan.rows);
+            state.arrivals.clear();
+            state.push(Move::Merge(*node), nodes, 2.0 * state.plan.rows);
         }
     }
 }

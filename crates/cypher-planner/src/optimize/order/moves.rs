@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::condition::as_label_test;
 use super::demand::Demand;
 use super::region::Hop;
 use super::search::Search;
@@ -9,6 +10,9 @@ use crate::plan::{self, HopRange, Var, VarSet};
 
 /// An open range is costed as if it ended here.
 const USUAL_DEPTH: u64 = 4;
+/// The search for one node in another's list.
+pub(super) const CONNECT_COST: f64 = 6.0;
+const CACHED_NODES: f64 = 200_000.0;
 
 #[derive(Clone)]
 pub(super) enum Move {
@@ -51,11 +55,24 @@ pub(super) struct State {
     pub unbound: VarSet,
     pub open_hops: Vec<usize>,
     pub open_conditions: Vec<usize>,
+    /// How the nodes were reached that were not scanned or given.
+    pub arrivals: Vec<(Var, Arrival)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Arrival {
+    Sought,
+    /// Over this hop of the region.
+    Over(usize),
 }
 
 impl State {
     pub fn has(&self, variables: &VarSet) -> bool {
         self.unbound.is_disjoint(variables)
+    }
+
+    fn arrival(&self, node: Var) -> Option<Arrival> {
+        self.arrivals.iter().find(|(var, _)| *var == node).map(|(_, arrival)| *arrival)
     }
 
     pub fn push(&mut self, step: Move, rows: f64, cost: f64) {
@@ -102,6 +119,7 @@ impl Search<'_> {
         let way = &self.region.conditions[condition].finders[finder];
         let mut next = state.clone();
         next.unbound.remove(&way.node);
+        next.arrivals.push((way.node, Arrival::Sought));
         next.open_conditions.retain(|index| *index != condition || !way.is_exact);
         let tables = &self.region.nodes[&way.node];
         let probes = state.plan.rows * if way.any_of { self.statistics.list_length(&way.probe) } else { 1.0 };
@@ -119,20 +137,46 @@ impl Search<'_> {
             next.unbound.remove(&var);
         }
         next.open_hops.retain(|open| *open != index);
-        let targets = self.statistics.nodes(&self.region.nodes[&target]);
+        let degree = self.degree(state, hop, from);
         let (fan_out, cost) = match &hop.pattern.range {
             Some(range) => self.range_estimate(hop, range, from, target_is_bound),
-            None if target_is_bound => ((self.degree(hop, from) / targets).min(1.0), 3.0),
-            None => (self.degree(hop, from), 1.0 + self.degree(hop, from)),
+            None if target_is_bound => {
+                let chance = degree * self.degree(state, hop, target)
+                    / self.statistics.relationships(&hop.pattern.routes).max(1.0);
+                (chance.min(1.0), CONNECT_COST)
+            }
+            None => (degree, self.look_up_cost(state, from) + degree),
         };
+        if !target_is_bound && hop.pattern.range.is_none() {
+            next.arrivals.push((target, Arrival::Over(index)));
+        }
         let rivals = hop.rivals.iter().copied().filter(|rival| !state.open_hops.contains(rival)).collect();
         let rows = state.plan.rows;
         next.push(Move::Hop { hop: index, from, target_is_bound, rivals }, rows * fan_out, rows * cost);
         next
     }
 
-    pub fn degree(&self, hop: &Hop, from: Var) -> f64 {
-        self.statistics.relationships(&hop.pattern.routes) / self.statistics.nodes(&self.region.nodes[&from])
+    pub fn degree(&self, state: &State, hop: &Hop, from: Var) -> f64 {
+        let mean = self.statistics.relationships(&hop.pattern.routes) / self.region.sizes[&from];
+        let after = |arrival: &Hop| {
+            let arrival = arrival.pattern.routes_from(arrival.pattern.other_end(from));
+            self.statistics.degree_after(&arrival, &hop.pattern.routes_from(from))
+        };
+        let estimate = match state.arrival(from) {
+            // A sample may miss a rare kind of relationship altogether.
+            Some(Arrival::Over(arrival)) => after(&self.region.hops[arrival]).map(|degree| degree.max(mean / 16.0)),
+            // People ask about well-connected nodes more often than about others.
+            Some(Arrival::Sought) => after(hop).map(|skewed| (mean * skewed).sqrt()),
+            None => None,
+        };
+        estimate.unwrap_or(mean)
+    }
+
+    /// What it costs to find a node's list: little if nodes come in the order of their table, or if that fits a cache.
+    pub fn look_up_cost(&self, state: &State, node: Var) -> f64 {
+        let is_scanned =
+            matches!(state.plan.moves.first(), Some((Move::Scan { node: first, .. }, _)) if *first == node);
+        if is_scanned || self.region.sizes[&node] < CACHED_NODES { 1.0 } else { 2.5 }
     }
 
     /// The rows and the cost for each input row.
@@ -145,7 +189,7 @@ impl Search<'_> {
         let degree = edges / self.statistics.nodes(&starts);
         let depth = range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(32) as i32;
         let trails: f64 = (0..=depth).map(|hops| degree.powi(hops)).sum();
-        let targets = self.statistics.nodes(&self.region.nodes[&hop.pattern.other_end(from)]);
+        let targets = self.region.sizes[&hop.pattern.other_end(from)];
         let lists_trails = matches!(
             self.region.search_for(hop, self.demand, self.fast_paths),
             Some(plan::Search::Trails | plan::Search::TrailsByLength)
@@ -173,7 +217,9 @@ impl Search<'_> {
         for index in ready {
             let (condition, rows) = (&conditions[index], state.plan.rows);
             let cost = if condition.link.is_some() { 0.3 } else { condition.cost };
-            state.push(Move::Filter(index), rows * condition.selectivity, rows * cost);
+            // A label mostly restates what the hop or the property that led to the node implies.
+            let share = if as_label_test(&condition.predicate).is_some() { 0.9 } else { condition.selectivity };
+            state.push(Move::Filter(index), rows * share, rows * cost);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use datafusion_cypher_udfs::{Function, Tables, Type};
 
-use super::condition::Condition;
+use super::condition::{Condition, as_label_test};
 use super::demand::Demand;
 use super::sequence::Orderer;
 use super::uniqueness;
@@ -15,6 +15,8 @@ use crate::{FastPath, Result};
 pub(super) struct Region {
     /// The tables of each node, over all the patterns.
     pub nodes: BTreeMap<Var, Vec<u32>>,
+    /// How many nodes each variable can be, given its tables and labels.
+    pub sizes: BTreeMap<Var, f64>,
     pub hops: Vec<Hop>,
     pub conditions: Vec<Condition>,
     pub definitions: Vec<Definition>,
@@ -77,6 +79,7 @@ impl Region {
         }
         region.needed = region.sources(live.clone());
         region.narrow_hops(orderer);
+        region.estimate_sizes(&predicates, orderer);
         let mut implicit = region.checks_of_given_nodes(orderer)?;
         implicit.extend(uniqueness::separate_hops(&mut region, &predicates, orderer)?);
         for predicate in implicit.into_iter().chain(predicates) {
@@ -109,6 +112,15 @@ impl Region {
         }
         variables.retain(|var| self.new.contains(var) || self.given.contains(var));
         variables
+    }
+
+    fn estimate_sizes(&mut self, predicates: &[Expr], Orderer { statistics, .. }: &Orderer) {
+        self.sizes = self.nodes.iter().map(|(var, tables)| (*var, statistics.nodes(tables))).collect();
+        for (var, label) in predicates.iter().filter_map(as_label_test) {
+            if let Some(size) = self.sizes.get_mut(&var) {
+                *size = size.min(statistics.labelled(&self.nodes[&var], label)).max(1.0);
+            }
+        }
     }
 
     /// Keeps the routes that fit both ends, so that a fixed hop needs no check of its nodes' tables.

@@ -49,6 +49,7 @@ impl<'a> Search<'a> {
             unbound: self.region.new.clone(),
             open_hops: (0..self.region.hops.len()).collect(),
             open_conditions: (0..self.region.conditions.len()).collect(),
+            arrivals: Vec::new(),
         };
         self.complete(start, Goal::Region { can_merge: !input.in_subquery }).ok_or_else(|| {
             let message = "the conditions inside these hop ranges read each other's relationships";

@@ -1,7 +1,5 @@
 //! Walks a list of steps, keeping track of what is bound and how many rows there are.
 
-use std::collections::HashMap;
-
 use datafusion_cypher_udfs::{Aggregator, Type};
 use recursive::recursive;
 
@@ -20,7 +18,7 @@ pub(in crate::optimize) fn order_patterns(
     statistics: &Statistics,
     fast_paths: &[FastPath],
 ) -> Result<f64> {
-    let mut orderer = Orderer { variables, statistics, fast_paths, list_lengths: HashMap::new(), work: 0.0 };
+    let mut orderer = Orderer { variables, statistics, fast_paths, work: 0.0 };
     orderer.list(steps, Flow::from_nothing(), results, Demand::Rows)?;
     Ok(orderer.work)
 }
@@ -29,8 +27,6 @@ pub(super) struct Orderer<'a> {
     pub variables: &'a mut Variables,
     pub statistics: &'a Statistics<'a>,
     pub fast_paths: &'a [FastPath],
-    /// The estimated lengths of collected lists.
-    list_lengths: HashMap<Var, f64>,
     pub work: f64,
 }
 
@@ -105,10 +101,7 @@ impl Orderer<'_> {
         let orders = |step: &Step| matches!(step, Step::Sort(_) | Step::Unwind(..) | Step::Union { .. });
         flow.may_have_order |= orders(&step) || step.lists().into_iter().any(|steps| any_step(steps, &orders));
         match &mut step {
-            Step::Unwind(_, list) => {
-                let collected = list.as_variable().and_then(|var| self.list_lengths.get(&var).copied());
-                flow.rows *= collected.unwrap_or_else(|| self.statistics.list_length(list)).max(1.0);
-            }
+            Step::Unwind(_, list) => flow.rows *= self.statistics.list_length(list).max(1.0),
             Step::Aggregate { keys, aggregates } => self.aggregate(keys, aggregates, flow)?,
             Step::Slice { limit: Some(limit), .. } if !flow.in_subquery => {
                 flow.rows = flow.rows.min(*limit as f64).max(1.0)
@@ -178,7 +171,7 @@ impl Orderer<'_> {
         let weight = flow.weight.take();
         for (var, call) in aggregates {
             if call.function == Aggregator::Collect {
-                self.list_lengths.insert(*var, flow.rows / groups);
+                self.statistics.note_collected(*var, flow.rows / groups);
             }
             if let Some(weight) = weight {
                 weigh_aggregate(call, self.variables.expr(weight))?;

@@ -1,0 +1,201 @@
+//! Sorts and groupings that cost little to start.
+//!
+//! DataFusion's own set up metrics, spilling and buffers each time they run, which takes longer than the work on a few
+//! rows. These call the same kernels directly, and hand over to DataFusion's operator if more rows come.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::compute::{SortColumn, concat_batches, lexsort_to_indices, take_record_batch};
+use arrow::datatypes::Schema;
+use datafusion::common::utils::take_function_args;
+use datafusion::common::{Result, internal_datafusion_err};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::EmitTo;
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
+use datafusion::physical_plan::aggregates::group_values::new_group_values;
+use datafusion::physical_plan::aggregates::order::GroupOrdering;
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
+use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+/// It must see no optimizer rule: its properties stay as they are, whatever input it gets.
+#[derive(Debug, Clone)]
+pub(super) struct FewRowsExec {
+    input: Plan,
+    /// Never runs itself, so it holds no state.
+    original: Plan,
+}
+
+impl FewRowsExec {
+    /// What can stand in for `plan`, if anything.
+    pub fn instead_of(plan: &Plan) -> Option<Plan> {
+        let [input] = plan.children()[..] else { return None };
+        let is_plain_grouping = |grouping: &AggregateExec| {
+            let has_keys = !grouping.group_expr().is_true_no_grouping();
+            *grouping.mode() == AggregateMode::Single
+                && (!has_keys || grouping.group_expr().is_single() && !grouping.group_expr().expr().is_empty())
+                && *grouping.input_order_mode() == InputOrderMode::Linear
+                && grouping.limit_options().is_none()
+                && grouping.filter_expr().iter().all(Option::is_none)
+                && grouping.aggr_expr().iter().all(|call| !has_keys || call.groups_accumulator_supported())
+        };
+        let applies = input.properties().partitioning.partition_count() == 1
+            && (plan.is::<SortExec>() || plan.downcast_ref().is_some_and(is_plain_grouping));
+        applies.then(|| Arc::new(Self { input: Arc::clone(input), original: Arc::clone(plan) }) as Plan)
+    }
+
+    async fn run(self, mut input: SendableRecordBatchStream, task: Arc<TaskContext>) -> Result<Output> {
+        let (schema, mut batches, mut rows) = (input.schema(), Vec::new(), 0);
+        while let Some(batch) = input.try_next().await? {
+            rows += batch.num_rows();
+            batches.push(batch);
+            if rows >= task.session_config().batch_size() {
+                let all = RecordBatchStreamAdapter::new(schema, stream::iter(batches).map(Ok).chain(input));
+                let rest =
+                    Replay { rows: Mutex::new(Some(Box::pin(all))), properties: self.input.properties().clone() };
+                let original = self.original.with_new_children(vec![Arc::new(rest)])?.reset_state()?;
+                return Ok(original.execute(0, task)?.right_stream());
+            }
+        }
+        let all = if batches.len() == 1 { batches.remove(0) } else { concat_batches(&schema, &batches)? };
+        let output = match (self.original.downcast_ref(), self.original.downcast_ref()) {
+            (Some(sort), _) => sorted(sort, all)?,
+            (_, Some(grouping)) => grouped(grouping, &all)?,
+            _ => return Err(internal_datafusion_err!("{} has no quick form", self.original.name())),
+        };
+        Ok(stream::iter((output.num_rows() > 0).then_some(Ok(output))).left_stream())
+    }
+}
+
+type Output =
+    futures::future::Either<stream::Iter<std::option::IntoIter<Result<RecordBatch>>>, SendableRecordBatchStream>;
+
+fn sorted(sort: &SortExec, rows: RecordBatch) -> Result<RecordBatch> {
+    if rows.num_rows() <= 1 && sort.fetch() != Some(0) {
+        return Ok(rows);
+    }
+    let keys =
+        sort.expr().iter().map(|key| Ok(SortColumn { values: column(&key.expr, &rows)?, options: Some(key.options) }));
+    Ok(take_record_batch(&rows, &lexsort_to_indices(&keys.collect::<Result<Vec<_>>>()?, sort.fetch())?)?)
+}
+
+fn grouped(grouping: &AggregateExec, rows: &RecordBatch) -> Result<RecordBatch> {
+    let (schema, keys) = (grouping.schema(), grouping.group_expr().expr());
+    let arguments = |call: &AggregateFunctionExpr| -> Result<Vec<ArrayRef>> {
+        call.expressions()
+            .iter()
+            .chain(call.order_bys().iter().map(|key| &key.expr))
+            .map(|expr| column(expr, rows))
+            .collect()
+    };
+    let (mut columns, mut groups) = (Vec::new(), 1);
+    if keys.is_empty() {
+        for call in grouping.aggr_expr() {
+            let mut accumulator = call.create_accumulator()?;
+            if rows.num_rows() > 0 {
+                accumulator.update_batch(&arguments(call)?)?;
+            }
+            columns.push(accumulator.evaluate()?.to_array()?);
+        }
+    } else if rows.num_rows() == 0 {
+        return Ok(RecordBatch::new_empty(schema));
+    } else {
+        let mut values = new_group_values(Arc::new(Schema::new(&schema.fields()[..keys.len()])), &GroupOrdering::None)?;
+        let mut numbers = Vec::with_capacity(rows.num_rows());
+        values.intern(&keys.iter().map(|(key, _)| column(key, rows)).collect::<Result<Vec<_>>>()?, &mut numbers)?;
+        groups = values.len();
+        columns = values.emit(EmitTo::All)?;
+        for call in grouping.aggr_expr() {
+            let mut accumulator = call.create_groups_accumulator()?;
+            accumulator.update_batch(&arguments(call)?, &numbers, None, groups)?;
+            columns.push(accumulator.evaluate(EmitTo::All)?);
+        }
+    }
+    Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(groups)))?)
+}
+
+fn column(expr: &Arc<dyn PhysicalExpr>, rows: &RecordBatch) -> Result<ArrayRef> {
+    expr.evaluate(rows)?.into_array_of_size(rows.num_rows())
+}
+
+impl ExecutionPlan for FewRowsExec {
+    fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let output = self.clone().run(self.input.execute(partition, Arc::clone(&task))?, task);
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(output).try_flatten())))
+    }
+
+    fn name(&self) -> &str {
+        "FewRowsExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        self.original.properties()
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        vec![&self.input]
+    }
+
+    fn with_new_children(self: Arc<Self>, children: Vec<Plan>) -> Result<Plan> {
+        let [input] = take_function_args(self.name(), children)?;
+        Ok(Arc::new(Self { input, original: Arc::clone(&self.original) }))
+    }
+
+    fn reset_state(self: Arc<Self>) -> Result<Plan> {
+        Ok(self)
+    }
+}
+
+/// A stream that has started already, as a plan.
+struct Replay {
+    rows: Mutex<Option<SendableRecordBatchStream>>,
+    properties: Arc<PlanProperties>,
+}
+
+impl ExecutionPlan for Replay {
+    fn execute(&self, _partition: usize, _task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        self.rows.lock().take().ok_or_else(|| internal_datafusion_err!("a stream was asked for twice"))
+    }
+
+    fn name(&self) -> &str {
+        "ReplayExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        Vec::new()
+    }
+
+    fn with_new_children(self: Arc<Self>, _children: Vec<Plan>) -> Result<Plan> {
+        Ok(self)
+    }
+}
+
+impl fmt::Debug for Replay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl DisplayAs for Replay {
+    fn fmt_as(&self, _format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl DisplayAs for FewRowsExec {
+    fn fmt_as(&self, _format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,62 @@
+//! Whether a cached query runs on the caller's thread or on all of them. An estimate decides at first, and then its runs.
+
+use std::time::Duration;
+
+/// Below this, in seconds, handing work to other threads costs more than it can save.
+const WORTH_THREADS: f64 = 300e-6;
+/// Above this, what threads cost to start does not matter.
+const SURELY_WORTH_THREADS: f64 = 3e-3;
+/// The time of the way that is not taken shrinks by this at each run, so that it is tried again some time.
+const FADING: f64 = 0.99;
+
+pub(super) struct Threading {
+    pub is_small: bool,
+    /// The recent time of a run with threads, then of one without.
+    seconds: [Option<f64>; 2],
+}
+
+impl Threading {
+    pub fn new(is_small: bool) -> Self {
+        Self { is_small, seconds: [None; 2] }
+    }
+
+    pub fn record(&mut self, was_small: bool, time: Duration) {
+        let [threaded, small] = &mut self.seconds;
+        let (taken, other) = if was_small { (small, threaded) } else { (threaded, small) };
+        let time = time.as_secs_f64();
+        *taken = Some(taken.map_or(time, |recent| (2.0 * recent + time) / 3.0));
+        *other = other.map(|recent| recent * FADING);
+        self.is_small = match self.seconds {
+            [_, Some(small)] if was_small && small < WORTH_THREADS => true,
+            [Some(threaded), _] if !was_small && threaded > SURELY_WORTH_THREADS => false,
+            [Some(threaded), Some(small)] => small < threaded,
+            _ => !was_small,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many of 100 runs are on one thread, when they take these times in microseconds.
+    fn small_runs(estimated_small: bool, small: u64, threaded: u64) -> usize {
+        let mut threading = Threading::new(estimated_small);
+        let runs = (0..100).filter(|_| {
+            let is_small = threading.is_small;
+            threading.record(is_small, Duration::from_micros(if is_small { small } else { threaded }));
+            is_small
+        });
+        runs.count()
+    }
+
+    #[test]
+    fn runs_correct_a_wrong_estimate() {
+        assert_eq!(small_runs(true, 50, 400), 100);
+        assert_eq!(small_runs(false, 50, 400), 99);
+        assert_eq!(small_runs(true, 20_000, 11_000), 1);
+        assert_eq!(small_runs(false, 20_000, 11_000), 0);
+        assert!(small_runs(true, 2000, 1200) < 10);
+        assert!(small_runs(false, 500, 800) > 90);
+    }
+}
