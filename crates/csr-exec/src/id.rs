@@ -64,6 +64,10 @@ impl<T> ByTable<T> {
         &self.values[self.positions(table)]
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
+        self.tables.iter().copied().zip(&self.values)
+    }
+
     pub fn values(&self) -> &[T] {
         &self.values
     }

@@ -3,10 +3,11 @@
 //! The count is first taken as if nothing had to differ. A "differs from" condition can change the
 //! matches of only one target for each hop, so those few targets are then counted again, exactly.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, UInt64Array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Int64Type;
 use arrow::error::ArrowError;
@@ -14,12 +15,12 @@ use datafusion::common::Result;
 use datafusion_cypher_slot::ExecutionSlot;
 use futures::future::try_join_all;
 
+use super::columns::{connections, degrees, plain_ids};
 use super::matcher::Matcher;
-use super::side::{Marks, Role, count_between, degree};
-use super::{ExpandOperator, Mode, STEP_WORK, Unmatched, id_at};
-use crate::id::{row_of, table_of};
+use super::side::{Marks, Role};
+use super::{ExpandOperator, LegPlan, Mode, STEP_WORK, Unmatched};
+use crate::id::row_of;
 use crate::operator::{Cursor, Input, Loading, Rows, Run, Step};
-use crate::store::HopIndex;
 
 pub(super) struct CountCursor {
     expand: Arc<ExpandOperator>,
@@ -60,9 +61,17 @@ impl CountCursor {
     /// The counts of these rows or of the first of them. `u64::MAX` stands for anything larger too.
     fn count(&mut self, input: &Input, rows: Range<usize>, run: &mut Run) -> Result<Vec<u64>> {
         let expand = self.expand.as_ref();
-        if let Some(leg) = expand.only_leg().filter(|leg| leg.differs.is_empty() && expand.target_differs.is_empty()) {
-            let targets = expand.bound_target.map(|target| input.ids(target)).transpose()?;
-            return Ok(count_plain(leg.hops.index()?, input.ids(leg.from)?, targets, rows));
+        match (expand.only_leg(), expand.bound_target) {
+            (Some(leg), None) if leg.differs.is_empty() => return count_lone_leg(expand, leg, input, rows),
+            // Until relationships are indexed, each row may read a whole list.
+            (Some(leg), None) => {
+                let most = if self.rows_seen > ROWS_BEFORE_INDEX { rows.len() } else { ROWS_BEFORE_INDEX / 16 };
+                return count_lone_leg(expand, leg, input, rows.start..rows.end.min(rows.start + most));
+            }
+            (Some(leg), Some(_)) if leg.differs.is_empty() && expand.target_differs.is_empty() => {
+                return Ok(expand.connections(input, rows)?.unwrap_or_default());
+            }
+            _ => {}
         }
         let mut counter = Counter {
             matcher: Matcher::new(expand, input, &mut self.marks)?,
@@ -127,21 +136,30 @@ impl Cursor for CountCursor {
     }
 }
 
-fn count_plain(index: &HopIndex, from: &UInt64Array, targets: Option<&UInt64Array>, rows: Range<usize>) -> Vec<u64> {
-    let nodes = rows.clone().map(|row| id_at(from, row));
-    match (targets, index.links()) {
-        (Some(targets), _) => nodes
-            .zip(rows)
-            .map(|(node, row)| count_between(index.leaving(node), node, id_at(targets, row)) as u64)
-            .collect(),
-        (None, [link]) if from.null_count() == 0 => {
-            let (table, lists) = (link.back.neighbour_table(), link.out.as_ref());
-            let degree =
-                |&node: &u64| if table_of(node) == table { lists.positions(row_of(node)).len() as u64 } else { 0 };
-            from.values()[rows].iter().map(degree).collect()
+/// The matches of a lone leg to any target: its degree, less those that must differ and do not.
+fn count_lone_leg(expand: &ExpandOperator, leg: &LegPlan, input: &Input, rows: Range<usize>) -> Result<Vec<u64>> {
+    let column = |argument| Ok(plain_ids(input.ids(argument)?, rows.clone()));
+    let (index, nodes) = (leg.hops.index()?, column(leg.from)?);
+    let targets: Vec<_> = expand.target_differs.iter().copied().map(column).collect::<Result<_>>()?;
+    let relationships: Vec<_> = leg.differing_arguments().map(column).collect::<Result<_>>()?;
+    let holds = |columns: &[Cow<[u64]>], row: usize, id: u64| columns.iter().any(|ids| ids[row] == id);
+
+    let mut counts = degrees(index, &nodes);
+    for (at, ids) in targets.iter().enumerate() {
+        for (row, (count, excess)) in counts.iter_mut().zip(connections(index, &nodes, ids)).enumerate() {
+            *count -= if holds(&targets[..at], row, ids[row]) { 0 } else { excess };
         }
-        (None, _) => nodes.map(|node| degree(index.leaving(node), node) as u64).collect(),
     }
+    for (at, ids) in relationships.iter().enumerate() {
+        for (row, (count, &node)) in counts.iter_mut().zip(&*nodes).enumerate() {
+            for lists in index.leaving(node).iter().map(|link| &link.out) {
+                *count -= u64::from(lists.position_of(row_of(node), ids[row]).is_some_and(|position| {
+                    !holds(&relationships[..at], row, ids[row]) && !holds(&targets, row, lists.neighbour_id(position))
+                }));
+            }
+        }
+    }
+    Ok(counts)
 }
 
 fn rows_where(counts: &[u64], mut rows: Vec<u32>, matched: bool) -> Rows {

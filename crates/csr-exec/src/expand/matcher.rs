@@ -7,6 +7,7 @@ use std::ops::Range;
 use arrow::array::UInt64Array;
 use datafusion::common::Result;
 
+use super::columns::load_ahead;
 use super::side::{Marks, Role, SEARCH_COST, Side, count_between};
 use super::{ExpandOperator, ROW_WORK, id_arguments, id_at};
 use crate::operator::{Input, Run};
@@ -25,7 +26,11 @@ pub(super) struct Matcher<'a> {
     first_leg: &'a HopIndex,
     ids: Vec<&'a UInt64Array>,
     row: usize,
+    /// The lists of the rows before this one were brought into the cache.
+    loaded_until: usize,
 }
+
+const ROWS_AHEAD: usize = 128;
 
 impl<'a> Matcher<'a> {
     pub fn new(expand: &'a ExpandOperator, input: &'a Input, marks: &'a mut Vec<Marks>) -> Result<Self> {
@@ -46,6 +51,7 @@ impl<'a> Matcher<'a> {
             first_leg: expand.legs[0].hops.index()?,
             ids: id_arguments(input),
             row: 0,
+            loaded_until: 0,
         })
     }
 
@@ -54,6 +60,12 @@ impl<'a> Matcher<'a> {
     pub fn move_to(&mut self, row: usize) -> bool {
         self.row = row;
         self.work += ROW_WORK;
+        if row >= self.loaded_until {
+            self.loaded_until = self.ids[self.sides[0].argument].len().min(row + ROWS_AHEAD);
+            for side in &self.sides {
+                load_ahead(side.index, &self.ids[side.argument].values()[row..self.loaded_until]);
+            }
+        }
         if let Some(target) = self.bound_target() {
             let from = self.id(self.sides[0].argument);
             if count_between(self.first_leg.leaving(from), from, target) == 0 {

@@ -17,6 +17,8 @@ pub(super) struct MatchesCursor {
     expand: Arc<ExpandOperator>,
     marks: Vec<Marks>,
     hits: Vec<u32>,
+    /// For each row of the input batch, the first leg's relationships to a bound target.
+    connections: Option<Vec<u64>>,
     next: Next,
 }
 
@@ -44,13 +46,16 @@ struct Output {
 
 impl MatchesCursor {
     pub fn new(expand: Arc<ExpandOperator>) -> Self {
-        Self { expand, marks: Vec::new(), hits: Vec::new(), next: Next::default() }
+        Self { expand, marks: Vec::new(), hits: Vec::new(), connections: None, next: Next::default() }
     }
 }
 
 impl Cursor for MatchesCursor {
     fn step(&mut self, input: &Input, run: &mut Run) -> Result<Step> {
-        let Self { expand, marks, hits, next } = self;
+        let Self { expand, marks, hits, connections, next } = self;
+        if connections.is_none() {
+            *connections = expand.connections(input, 0..input.rows)?;
+        }
         let mut matcher = Matcher::new(expand, input, marks)?;
         let mut output = Output {
             limit: run.batch_size,
@@ -60,15 +65,21 @@ impl Cursor for MatchesCursor {
             relationships: vec![Vec::new(); expand.legs.len()],
             picked: Vec::new(),
         };
+        let is_plain = !output.lists_relationships && expand.only_leg().is_some() && expand.target_differs.is_empty();
         while next.row < input.rows && matcher.work < STEP_WORK {
-            if matcher.move_to(next.row) && !output.add_row(&mut matcher, next, hits, run)? {
+            let is_done = match connections.as_ref().map(|counts| counts[next.row]) {
+                Some(0) => true,
+                Some(count) if is_plain => output.repeat(count, next).1,
+                _ => !matcher.move_to(next.row) || output.add_row(&mut matcher, next, hits, run)?,
+            };
+            if !is_done {
                 break;
             }
             *next = Next { row: next.row + 1, ..Next::default() };
         }
         let finished = next.row == input.rows;
         if finished {
-            next.row = 0;
+            (next.row, *connections) = (0, None);
         }
         let targets = expand.outputs_target.then_some(output.targets);
         let relationships = expand.legs.iter().zip(output.relationships).filter(|(leg, _)| leg.outputs_relationship);
@@ -78,6 +89,15 @@ impl Cursor for MatchesCursor {
 }
 
 impl Output {
+    /// Adds what is left of `count` copies of the input row. Gives how many fitted, and whether that was all.
+    #[inline]
+    fn repeat(&mut self, count: u64, next: &mut Next) -> (usize, bool) {
+        let added = (count - next.combination).min((self.limit - self.runs.len()) as u64);
+        self.runs.push(next.row, added as usize);
+        next.combination += added;
+        (added as usize, next.combination == count)
+    }
+
     /// False if the step ended before the row did.
     fn add_row(
         &mut self,
@@ -136,13 +156,12 @@ impl Output {
                 next.combination += 1;
                 matcher.work += ROW_WORK;
             }
+            self.runs.push(next.row, added);
         } else {
             combinations =
                 if matcher.is_excluded(target) { 0 } else { matcher.weight(target, driver.map(|(leg, _)| leg)) };
-            added = (combinations - next.combination).min(room as u64) as usize;
-            next.combination += added as u64;
+            added = self.repeat(combinations, next).0;
         }
-        self.runs.push(next.row, added);
         if matcher.expand.outputs_target {
             self.targets.extend(std::iter::repeat_n(target, added));
         }

@@ -1,9 +1,11 @@
 //! Follows relationships one hop.
 //!
-//! A hop that only lists neighbours copies slices (`neighbours`). Every other kind looks at one input
-//! row at a time (`matcher`), and lists its matches (`matches`) or counts them (`count`).
+//! A hop that only lists neighbours copies slices (`neighbours`), and one that only counts them or joins two bound
+//! nodes works on whole `columns`. Every other kind looks at one input row at a time
+//! (`matcher`), and lists its matches (`matches`) or counts them (`count`).
 
 mod builder;
+mod columns;
 mod count;
 mod matcher;
 mod matches;
@@ -11,6 +13,7 @@ mod neighbours;
 mod side;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
@@ -90,6 +93,13 @@ impl ExpandOperator {
     /// The leg, if there is just one and no test of adjacency.
     fn only_leg(&self) -> Option<&LegPlan> {
         if let ([leg], []) = (&self.legs[..], &self.adjacent[..]) { Some(leg) } else { None }
+    }
+
+    /// For each of these rows, the first leg's relationships to the target, if that is bound.
+    fn connections(&self, input: &Input, rows: Range<usize>) -> Result<Option<Vec<u64>>> {
+        let (Some(target), leg) = (self.bound_target, &self.legs[0]) else { return Ok(None) };
+        let [nodes, targets] = [input.ids(leg.from)?, input.ids(target)?].map(|ids| columns::plain_ids(ids, rows.clone()));
+        Ok(Some(columns::connections(leg.hops.index()?, &nodes, &targets)))
     }
 }
 

@@ -1,28 +1,26 @@
 //! Lists the neighbours of each input row, by copying slices of the adjacency.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, UInt64Array};
 use datafusion::common::Result;
 
+use super::columns::{FEW_LINKS, plain_ids};
 use super::{ExpandOperator, NULL_ID, id_array, id_at};
 use crate::element_id;
-use crate::id::{NO_ROW, row_of, table_of};
+use crate::id::{NO_ROW, row_of};
 use crate::operator::{Cursor, Input, Rows, Run, Runs, Step};
-use crate::store::{Csr, HopIndex};
+use crate::store::{Csr, HopIndex, Link};
 
 pub(super) struct NeighboursCursor {
     expand: Arc<ExpandOperator>,
-    next: Next,
-}
-
-/// The next neighbour to list: an input row, one of its hops, and a place in that hop's list.
-#[derive(Default)]
-struct Next {
+    /// The first input row whose lists are not found yet.
     row: usize,
-    link: usize,
-    offset: usize,
+    segments: Vec<Segment>,
+    /// How many of them were given.
+    listed: usize,
 }
 
 /// Output rows, with the columns that were asked for.
@@ -40,32 +38,36 @@ struct Wanted {
 
 impl NeighboursCursor {
     pub fn new(expand: Arc<ExpandOperator>) -> Self {
-        Self { expand, next: Next::default() }
+        Self { expand, row: 0, segments: Vec::new(), listed: 0 }
     }
 }
 
 impl Cursor for NeighboursCursor {
     fn step(&mut self, input: &Input, run: &mut Run) -> Result<Step> {
-        let (expand, leg) = (&self.expand, &self.expand.legs[0]);
+        let expand = Arc::clone(&self.expand);
+        let leg = &expand.legs[0];
         let (index, from) = (leg.hops.index()?, input.ids(leg.from)?);
         let wanted = Wanted {
             targets: expand.outputs_target || !expand.target_differs.is_empty(),
             relationships: leg.outputs_relationship || !leg.differs.is_empty(),
         };
-        let mut listed = if index.has_one_neighbour_at_most() {
-            let rows = self.next.row..input.rows.min(self.next.row + run.batch_size);
-            self.next.row = rows.end;
+        let mut listed = if index.has_one_neighbour_at_most() && index.links().len() <= FEW_LINKS {
+            let rows = self.row..input.rows.min(self.row + run.batch_size);
+            self.row = rows.end;
             look_up(index, from, rows, wanted)
         } else {
-            copy_lists(index, from, &mut self.next, run.batch_size, wanted)
+            if self.listed == self.segments.len() {
+                self.find_segments(index, from, run.batch_size);
+            }
+            self.copy_lists(index, run.batch_size, wanted)
         };
         if !expand.target_differs.is_empty() || !leg.differs.is_empty() {
             listed = without_equals(listed, input, &expand.target_differs, leg.differing_arguments())?;
         }
 
-        let finished = self.next.row == input.rows;
+        let finished = self.row == input.rows && self.listed == self.segments.len();
         if finished {
-            self.next = Next::default();
+            self.row = 0;
         }
         let targets = listed.targets.filter(|_| expand.outputs_target);
         let relationships = listed.relationships.filter(|_| leg.outputs_relationship);
@@ -74,23 +76,21 @@ impl Cursor for NeighboursCursor {
     }
 }
 
-/// For hops that give no node two neighbours. If every row has one, the input's columns are not copied.
+/// For a few hops that give no node two neighbours. If every row has one, the input's columns are not copied.
 fn look_up(index: &HopIndex, from: &UInt64Array, rows: Range<usize>, wanted: Wanted) -> Listed {
+    let nodes = plain_ids(from, rows.clone());
     let gather = |column: fn(&Csr) -> (u32, &[u32])| -> Vec<u64> {
-        let id =
-            |(table, values): (u32, &[u32]), id| element_id(table, *values.get(row_of(id) as usize).unwrap_or(&NO_ROW));
-        match index.links() {
-            [link] if from.null_count() == 0 => {
-                let (table, column) = (link.back.neighbour_table(), column(&link.out));
-                let ids = from.values()[rows.clone()].iter();
-                ids.map(|&from| if table_of(from) == table { id(column, from) } else { NULL_ID }).collect()
-            }
-            _ => {
-                let ids = rows.clone().map(|row| id_at(from, row));
-                ids.map(|from| index.leaving(from).first().map_or(NULL_ID, |link| id(column(&link.out), from)))
-                    .collect()
+        let mut ids = vec![NULL_ID; nodes.len()];
+        for link in index.links() {
+            let ((table, values), first) = (column(&link.out), element_id(link.back.neighbour_table(), 0));
+            for (id, &node) in ids.iter_mut().zip(&*nodes).filter(|_| !values.is_empty()) {
+                let row = node.wrapping_sub(first);
+                let is_inside = row < values.len() as u64;
+                let found = element_id(table, values[select_unpredictable(is_inside, row, 0) as usize]);
+                *id = select_unpredictable(is_inside, found, *id);
             }
         }
+        ids
     };
     let mut targets = gather(|lists| (lists.neighbour_table(), lists.neighbours()));
     let mut relationships =
@@ -107,58 +107,88 @@ fn look_up(index: &HopIndex, from: &UInt64Array, rows: Range<usize>, wanted: Wan
     Listed { rows, targets: Some(targets), relationships }
 }
 
-/// A part of one node's list.
-struct Segment<'a> {
-    lists: &'a Csr,
+/// What is left of one input row's list on one hop.
+#[derive(Clone, Copy, Default)]
+struct Segment {
+    row: u32,
+    link: u32,
     start: u32,
     len: u32,
 }
 
-/// Finds all the lists first and copies them after, so that cache misses overlap and buffers have their exact size.
-fn copy_lists(index: &HopIndex, from: &UInt64Array, next: &mut Next, limit: usize, wanted: Wanted) -> Listed {
-    let capacity = limit.min(from.len() - next.row);
-    let (mut runs, mut segments) = (Runs::with_capacity(capacity), Vec::with_capacity(capacity));
-    let Next { mut row, mut link, mut offset } = *next;
-    let (mut table, mut links) = (table_of(NULL_ID), index.leaving(NULL_ID));
-    'rows: while row < from.len() {
-        let id = id_at(from, row);
-        if table_of(id) != table {
-            (table, links) = (table_of(id), index.leaving(id));
-        }
-        while let Some(lists) = links.get(link).map(|link| link.out.as_ref()) {
-            let positions = lists.positions(row_of(id));
-            let start = positions.start + offset;
-            let len = (positions.end - start).min(limit - runs.len());
-            if len > 0 {
-                runs.push(row, len);
-                segments.push(Segment { lists, start: start as u32, len: len as u32 });
+impl NeighboursCursor {
+    /// Finds the lists of the next rows. Copying comes after, so that cache misses overlap.
+    fn find_segments(&mut self, index: &HopIndex, from: &UInt64Array, limit: usize) {
+        let (first, links) = (self.row, index.links());
+        let nodes = plain_ids(from, first..from.len().min(first + limit));
+        (self.listed, self.row) = (0, first + nodes.len());
+        self.segments.clear();
+        if links.len() > FEW_LINKS {
+            for (row, &node) in (first..).zip(&*nodes) {
+                if self.segments.len() >= limit {
+                    self.row = row;
+                    break;
+                }
+                self.segments.extend(index.positions_leaving(node).filter_map(|link| {
+                    let list = links[link].out.positions(row_of(node));
+                    let (start, len) = (list.start as u32, list.len() as u32);
+                    (len > 0).then_some(Segment { row: row as u32, link: link as u32, start, len })
+                }));
             }
-            if start + len < positions.end {
-                offset += len;
-                break 'rows;
-            }
-            (link, offset) = (link + 1, 0);
+            return;
         }
-        (row, link) = (row + 1, 0);
+        self.segments.resize(nodes.len() * links.len(), Segment::default());
+        for (link, Link { out, back }) in links.iter().enumerate() {
+            let slots = self.segments.chunks_exact_mut(links.len()).zip(first as u32..);
+            out.find_lists(back.neighbour_table(), &nodes, slots, |(slots, row), start, len| {
+                slots[link] = Segment { row, link: link as u32, start, len };
+            });
+        }
+        let (segments, mut kept) = (self.segments.as_mut_slice(), 0);
+        for at in 0..segments.len() {
+            let segment = segments[at];
+            segments[kept] = segment;
+            kept += usize::from(segment.len > 0);
+        }
+        self.segments.truncate(kept);
     }
-    *next = Next { row, link, offset };
-    let len = runs.len();
-    Listed {
-        rows: Rows::Runs(runs),
-        targets: wanted.targets.then(|| copy(&segments, len, |lists| (lists.neighbour_table(), lists.neighbours()))),
-        relationships: wanted
-            .relationships
-            .then(|| copy(&segments, len, |lists| (lists.relationship_table(), lists.relationships()))),
+
+    fn copy_lists(&mut self, index: &HopIndex, limit: usize, wanted: Wanted) -> Listed {
+        let left = &mut self.segments[self.listed..];
+        let (mut runs, mut taken, mut rest) = (Runs::with_capacity(left.len().min(limit)), 0, None);
+        while let Some(segment) = left.get_mut(taken).filter(|_| runs.len() < limit) {
+            let room = (limit - runs.len()) as u32;
+            if segment.len > room {
+                rest = Some(Segment { start: segment.start + room, len: segment.len - room, ..*segment });
+                segment.len = room;
+            }
+            runs.push(segment.row as usize, segment.len as usize);
+            taken += 1;
+        }
+        let copy = |column: fn(&Csr) -> (u32, &[u32])| {
+            let columns: Vec<_> = index.links().iter().map(|link| column(&link.out)).collect();
+            copy(&left[..taken], runs.len(), &columns)
+        };
+        let targets = wanted.targets.then(|| copy(|lists| (lists.neighbour_table(), lists.neighbours())));
+        let relationships =
+            wanted.relationships.then(|| copy(|lists| (lists.relationship_table(), lists.relationships())));
+        if let Some(rest) = rest {
+            taken -= 1;
+            left[taken] = rest;
+        }
+        self.listed += taken;
+        Listed { rows: Rows::Runs(runs), targets, relationships }
     }
 }
 
 /// A list up to this long is copied at this length, without a loop. The next one overwrites the excess.
 const SHORT_LIST: usize = 8;
 
-fn copy(segments: &[Segment<'_>], len: usize, column: impl Fn(&Csr) -> (u32, &[u32])) -> Vec<u64> {
+/// `columns` has a table and its rows for each hop.
+fn copy(segments: &[Segment], len: usize, columns: &[(u32, &[u32])]) -> Vec<u64> {
     let mut ids = Vec::with_capacity(len + SHORT_LIST);
     for segment in segments {
-        let (table, rows) = column(segment.lists);
+        let (table, rows) = columns[segment.link as usize];
         let (rows, len) = (&rows[segment.start as usize..], segment.len as usize);
         match rows.first_chunk::<SHORT_LIST>() {
             Some(chunk) if len <= SHORT_LIST => {

@@ -25,7 +25,7 @@ pub(super) struct Side<'a> {
     pub degree: usize,
     /// Whether the row before had the same node.
     pub repeats: bool,
-    index: &'a HopIndex,
+    pub index: &'a HopIndex,
     marks: &'a mut Marks,
 }
 

@@ -1,5 +1,6 @@
 //! Copies stored values into one array, in the order of some ids.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::{
@@ -127,6 +128,9 @@ fn fixed<T: ArrowPrimitiveType>(
         });
         return (values.into(), nulls);
     }
+    if output.sources.values().len() <= FEW_TABLES {
+        return by_table::<T>(output, ids);
+    }
     let mut nulls = Nulls::new(ids.len());
     let values = cells(output, ids, None).enumerate().map(|(at, cell)| match cell {
         Some((data, row)) if data.fixed_nulls().is_none_or(|nulls| nulls.is_valid(row)) => data.fixed()[row],
@@ -136,6 +140,35 @@ fn fixed<T: ArrowPrimitiveType>(
         }
     });
     (values.collect::<Vec<_>>().into(), nulls.finish())
+}
+
+const FEW_TABLES: usize = 4;
+
+/// A pass without branches for each table, so that many cache misses overlap.
+fn by_table<T: ArrowPrimitiveType>(output: &Output, ids: &UInt64Array) -> (Buffer, Option<NullBuffer>) {
+    let (mut values, mut valid) = (vec![T::Native::default(); ids.len()], vec![false; ids.len()]);
+    let sources = output.sources.iter().filter_map(|(table, source)| Some((table, source.data()?)));
+    // Of two sources for one table, the first counts.
+    for (table, (data, mask)) in Vec::from_iter(sources).into_iter().rev().filter(|(_, (data, _))| data.len() > 0) {
+        let stored = data.fixed::<T::Native>();
+        let place = |id: u64| {
+            let row = (row_of(id) & mask) as usize;
+            let is_inside = (table_of(id) == table) & (row < stored.len());
+            (select_unpredictable(is_inside, row, 0), is_inside)
+        };
+        for ((value, valid), &id) in values.iter_mut().zip(&mut valid).zip(ids.values()) {
+            let (row, is_inside) = place(id);
+            *value = select_unpredictable(is_inside, stored[row], *value);
+            *valid |= is_inside;
+        }
+        if let Some(nulls) = data.fixed_nulls() {
+            for (valid, (row, is_inside)) in valid.iter_mut().zip(ids.values().iter().map(|&id| place(id))) {
+                *valid &= !is_inside | nulls.is_valid(row);
+            }
+        }
+    }
+    let nulls = valid.contains(&false).then(|| NullBuffer::from(valid));
+    (values.into(), NullBuffer::union(nulls.as_ref(), ids.nulls()))
 }
 
 fn typed(output: &Output, len: usize, (values, nulls): (Buffer, Option<NullBuffer>)) -> Result<ArrayRef> {

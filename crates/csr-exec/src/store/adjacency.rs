@@ -97,6 +97,11 @@ impl Adjacency {
         self.lists.built().await.map(drop)
     }
 
+    /// Whether some relationship leads from a node to itself, if the lists are built.
+    pub fn has_loops(&self) -> Option<bool> {
+        Some(self.lists.built.get()?.has_loops)
+    }
+
     /// The lists of one direction, if they are built.
     pub(super) fn loaded(&self, direction: Direction) -> Option<&Csr> {
         Some(&self.lists.built.get()?.directions[usize::from(direction == Direction::Backward)])

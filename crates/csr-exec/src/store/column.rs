@@ -6,9 +6,9 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::ArrayRef;
+use arrow::array::{Array, ArrayRef, UInt64Array};
 use arrow::datatypes::DataType;
-use datafusion::common::{Result, ScalarValue};
+use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::future::BoxFuture;
 
@@ -16,6 +16,7 @@ use super::column_data::{ColumnData, memory_size};
 use super::key_map::ValueIndex;
 use super::lazy::{Lazy, compute};
 use super::table::Origin;
+use crate::element_id;
 use crate::operator::Loading;
 
 type Read = dyn Fn() -> BoxFuture<'static, Result<Vec<ArrayRef>>> + Send + Sync;
@@ -31,6 +32,7 @@ pub struct StoredColumn {
     /// How many values were sought without the index.
     probes: AtomicUsize,
     distinct: OnceLock<usize>,
+    first_equals: OnceLock<Arc<Self>>,
 }
 
 /// The number of scans after which an index is likely to pay.
@@ -53,6 +55,7 @@ impl StoredColumn {
             index: Lazy::default(),
             probes: AtomicUsize::new(0),
             distinct: OnceLock::new(),
+            first_equals: OnceLock::new(),
         })
     }
 
@@ -70,6 +73,28 @@ impl StoredColumn {
     pub async fn warm_index(&self) -> Result<()> {
         let (data, origin) = (self.values().await?, Arc::clone(&self.origin));
         self.index.load(compute(move || ValueIndex::new(&data, &origin))).await.map(drop)
+    }
+
+    /// For each row, the id of the first row that has the same value; null where the value is. Rows group by these ids as
+    /// they do by their values. `table` is the table's number.
+    pub fn first_equal_ids(self: &Arc<Self>, table: u32) -> Arc<Self> {
+        let column = Arc::downgrade(self);
+        let read = move || -> BoxFuture<'static, _> {
+            let column = column.upgrade();
+            Box::pin(async move {
+                let column = column.ok_or_else(|| exec_datafusion_err!("a table was dropped while in use"))?;
+                let data = column.values().await?;
+                compute(move || {
+                    let firsts = ValueIndex::new(&data, &column.origin)?.firsts();
+                    let valid = data.chunks().iter().flat_map(|chunk| (0..chunk.len()).map(|row| chunk.is_valid(row)));
+                    let ids = firsts.into_iter().zip(valid).map(|(row, valid)| valid.then(|| element_id(table, row)));
+                    Ok(vec![Arc::new(ids.collect::<UInt64Array>()) as ArrayRef])
+                })
+                .await
+            })
+        };
+        let new = || Self::new(format!("{}.<first>", self.name), DataType::UInt64, Arc::clone(&self.origin), read);
+        Arc::clone(self.first_equals.get_or_init(new))
     }
 
     /// About how many distinct values other than null there are, judged from a sample. Loads the column.

@@ -1,5 +1,6 @@
 //! The neighbour lists of one relationship table in one direction.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 
 use super::lazy::{Lazy, compute};
-use crate::id::{NO_ROW, row_of, table_of};
+use crate::id::{NO_ROW, element_id, row_of, table_of};
 
 /// Compressed sparse rows. Each node's list is sorted by neighbour, then by relationship.
 pub(crate) struct Csr {
@@ -49,6 +50,30 @@ impl Csr {
         match self.offsets.get(row..row.saturating_add(2)) {
             Some(&[start, end]) => start as usize..end as usize,
             _ => 0..0,
+        }
+    }
+
+    /// Gives `visit` each node's slot, and the start and length of its list. Only nodes of `table` have one.
+    #[inline]
+    pub fn find_lists<S>(
+        &self,
+        table: u32,
+        nodes: &[u64],
+        slots: impl IntoIterator<Item = S>,
+        mut visit: impl FnMut(S, u32, u32),
+    ) {
+        let (first, count) = (element_id(table, 0), self.node_count() as u64);
+        let rows = nodes.iter().zip(slots).map(|(node, slot)| {
+            let row = node.wrapping_sub(first);
+            (slot, select_unpredictable(row < count, row, 0) as usize, u32::from(row < count))
+        });
+        let (offsets, neighbours) = (self.offsets.as_slice(), self.neighbours.as_slice());
+        if count == 0 {
+            rows.for_each(|(slot, ..)| visit(slot, 0, 0));
+        } else if offsets.is_empty() {
+            rows.for_each(|(slot, row, inside)| visit(slot, row as u32, inside & u32::from(neighbours[row] != NO_ROW)));
+        } else {
+            rows.for_each(|(slot, row, inside)| visit(slot, offsets[row], inside * (offsets[row + 1] - offsets[row])));
         }
     }
 

@@ -33,6 +33,8 @@ pub enum Direction {
     Backward,
 }
 
+const SAMPLES: usize = 128;
+
 impl Hop {
     /// A hop that walks loops too.
     pub fn new(adjacency: Arc<Adjacency>, direction: Direction) -> Self {
@@ -47,12 +49,24 @@ impl Hop {
     /// Estimates this hop's degree at the end of a random relationship of `arrival`, which leads to the table that it
     /// starts from. Where degrees are skewed, that is far above their mean. Both adjacencies must be loaded.
     pub fn degree_after(&self, arrival: &Self) -> Option<f64> {
-        const SAMPLES: usize = 128;
         let (lists, ends) = (self.adjacency.loaded(self.direction)?, arrival.adjacency.loaded(arrival.direction)?);
         let sample =
             ends.neighbours().iter().step_by(ends.neighbours().len() / SAMPLES + 1).filter(|&&end| end != NO_ROW);
         let (count, sum) = sample.fold((0, 0), |(count, sum), &end| (count + 1, sum + lists.positions(end).len()));
         (count > 0).then(|| sum as f64 / f64::from(count))
+    }
+
+    /// Estimates how often a neighbour lies far from the one before it in their table, so that reading about it misses
+    /// the cache. The adjacency must be loaded.
+    pub fn scatter(&self) -> Option<f64> {
+        const NEAR: u32 = 1024;
+        let neighbours = self.adjacency.loaded(self.direction)?.neighbours();
+        let pairs = (0..neighbours.len()).step_by(neighbours.len() / SAMPLES + 1).filter_map(|at| {
+            let mut present = neighbours[at..].iter().take(16).filter(|&&row| row != NO_ROW);
+            Some(present.next()?.abs_diff(*present.next()?))
+        });
+        let (count, far) = pairs.fold((0, 0), |(count, far), gap| (count + 1, far + i32::from(gap > NEAR)));
+        (count > 0).then(|| f64::from(far) / f64::from(count))
     }
 
     /// The same relationships, walked from their other end.
@@ -141,6 +155,11 @@ impl HopIndex {
     #[inline]
     pub fn leaving(&self, id: u64) -> &[Link] {
         self.starting.get(table_of(id))
+    }
+
+    /// Where those are in [`links`](Self::links).
+    pub fn positions_leaving(&self, id: u64) -> std::ops::Range<usize> {
+        self.starting.positions(table_of(id))
     }
 
     /// The hops that lead to this node's table, reversed: `out` walks back from it.

@@ -62,6 +62,14 @@ impl KeyMap {
         };
         map.slots.resize(slots, NO_ROW);
         for row in (0..rows as u32).rev() {
+            if dense.is_none() && (row as usize).is_multiple_of(BLOCK) {
+                // Loading the next slots together lets their cache misses overlap.
+                let mut homes = [0; BLOCK];
+                for (home, row) in homes.iter_mut().zip(row.saturating_sub(BLOCK as u32)..row) {
+                    *home = map.key(row).map_or(0, |key| map.home(key).0);
+                }
+                map.touch(homes.into_iter());
+            }
             let Some(key) = map.key(row) else { continue };
             let (slot, tag) = map.slot(key);
             let replaced = std::mem::replace(&mut map.slots[slot], tag | row);
@@ -122,9 +130,14 @@ impl KeyMap {
             rows.push(row as u32);
             block = rest;
         }
-        // Two passes without branches let many cache misses overlap. The third settles collisions.
-        let start = rows.len();
-        rows.extend(block.iter().map(|&key| self.slots[self.home(Key::Integer(key)).0] & self.row_mask));
+        // The passes that miss the cache have no branches, so that many misses overlap.
+        let (start, mut homes) = (rows.len(), [(0, 0); BLOCK]);
+        homes.iter_mut().zip(block).for_each(|(home, &key)| *home = self.home(Key::Integer(key)));
+        self.touch(homes[..block.len()].iter().map(|home| home.0));
+        rows.extend(homes[..block.len()].iter().map(|&(slot, tag)| {
+            let is_likely = |entry: &&u32| **entry == NO_ROW || **entry & !self.row_mask == tag;
+            self.slots[slot..].iter().find(is_likely).unwrap_or(&NO_ROW) & self.row_mask
+        }));
         let mut guessed = [0; BLOCK];
         for (guessed, &row) in guessed.iter_mut().zip(&rows[start..]) {
             *guessed = stored[(row as usize).min(stored.len() - 1)];
@@ -137,9 +150,14 @@ impl KeyMap {
     }
 
     #[inline]
+    fn touch(&self, slots: impl Iterator<Item = usize>) {
+        std::hint::black_box(slots.fold(0, |all, slot| all ^ self.slots[slot]));
+    }
+
+    #[inline]
     fn key(&self, row: u32) -> Option<Key<'_>> {
         let row = row as usize;
-        if *self.keys.data_type() == DataType::Binary {
+        if matches!(self.keys.data_type(), DataType::Binary) {
             return self.keys.bytes(row).map(Key::Bytes);
         }
         self.keys.fixed_nulls().is_none_or(|nulls| nulls.is_valid(row)).then(|| Key::Integer(self.keys.fixed()[row]))
@@ -195,6 +213,15 @@ impl ValueIndex {
         })?;
         first.reservation.grow(chain.free());
         Ok(Self { first, next })
+    }
+
+    /// For each row, the first that has the same value.
+    pub(super) fn firsts(&self) -> Vec<u32> {
+        let mut firsts: Vec<u32> = (0..self.next.len() as u32).collect();
+        for (row, &next) in self.next.iter().enumerate().filter(|(_, next)| **next != NO_ROW) {
+            firsts[next as usize] = firsts[row];
+        }
+        firsts
     }
 
     /// The first row with this value, or `NO_ROW`.

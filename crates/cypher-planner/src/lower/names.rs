@@ -43,6 +43,7 @@ impl<'a> Names<'a> {
         let column = self.fresh(&match access {
             Access::Property(property) => format!("{name}.{property}"),
             Access::HasLabel(label) => format!("{name}:{label}"),
+            Access::FirstAlike(property) => format!("first({name}.{property})"),
             Access::Labels => format!("labels({name})"),
             Access::Type => format!("type({name})"),
             Access::StartNode => format!("startNode({name})"),

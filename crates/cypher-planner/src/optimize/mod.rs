@@ -4,6 +4,7 @@ mod count_optional;
 mod delay_definitions;
 mod distinct_first;
 mod group_by_element;
+mod group_by_first_alike;
 mod hoist;
 mod lift_lambdas;
 mod order;
@@ -47,6 +48,8 @@ pub enum FastPath {
     Uncollect,
     /// Group by a node instead of by its key and other properties.
     GroupByElement,
+    /// Group by the first node that has a string, instead of by the string.
+    GroupByFirstAlike,
     /// Count the rows of each node in an array, before grouping them.
     DenseCounts,
     /// Run a subquery or a costly condition that reads one node once for each node, not for each row.
@@ -69,13 +72,14 @@ impl FastPath {
         Self::DistinctFirst,
         Self::Uncollect,
         Self::GroupByElement,
+        Self::GroupByFirstAlike,
         Self::DenseCounts,
         Self::OncePerNode,
     ];
 
     pub(crate) fn needs_index(self) -> bool {
         use FastPath::*;
-        matches!(self, Seek | OrImplications | Intersect | TopCut | Spread | GroupByElement | DenseCounts | OncePerNode)
+        matches!(self, Seek | OrImplications | Intersect | TopCut | Spread | GroupByElement | GroupByFirstAlike | DenseCounts | OncePerNode)
     }
 }
 
@@ -85,14 +89,17 @@ pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &
     let results: VarSet = columns.iter().map(|(_, var)| *var).collect();
     simplify::simplify(steps)?;
     lift_lambdas::lift_lambdas(steps, variables)?;
+    if fast_paths.contains(&FastPath::GroupByElement) {
+        group_by_element::group_by_element(steps, variables, statistics)?;
+    }
+    if fast_paths.contains(&FastPath::GroupByFirstAlike) {
+        group_by_first_alike::group_by_first_alike(steps, variables, statistics);
+    }
     if fast_paths.contains(&FastPath::DistinctFirst) {
         distinct_first::distinct_first(steps, variables)?;
     }
     if fast_paths.contains(&FastPath::Uncollect) {
         uncollect::uncollect(steps, &results, variables)?;
-    }
-    if fast_paths.contains(&FastPath::GroupByElement) {
-        group_by_element::group_by_element(steps, variables, statistics)?;
     }
     if fast_paths.contains(&FastPath::CountOptional) {
         count_optional::count_optional(steps, variables)?;

@@ -1,4 +1,4 @@
-//! Estimates from table sizes, average degrees and distinct values. They steer the order of work and nothing else.
+//! Estimates from table sizes, degrees and distinct values. They steer the order of work, and change no answer.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -18,13 +18,14 @@ const USUAL_LIST_LENGTH: f64 = 10.0;
 
 pub(crate) struct Statistics<'a> {
     pub schema: &'a GraphSchema,
-    /// By node table and property, for the properties that the query compares for equality.
+    /// By node table and property, for the properties that the query compares for equality or groups by.
     distinct: BTreeMap<(u32, String), f64>,
     parameter_lengths: Vec<Option<usize>>,
     /// The estimated lengths of collected lists.
     collected: Mutex<HashMap<Var, f64>>,
     index: Option<&'a GraphIndex>,
     degrees_after: Mutex<HashMap<(Route, Route), Option<f64>>>,
+    scatters: Mutex<HashMap<Route, f64>>,
 }
 
 /// Degrees are sampled only for hops with at most this many routes.
@@ -48,11 +49,11 @@ impl<'a> Statistics<'a> {
             parameter_lengths,
             collected: Mutex::default(),
             index,
-            degrees_after: Mutex::default(),
+            degrees_after: Mutex::default(), scatters: Mutex::default(),
         };
         let Some(index) = index else { return Ok(statistics) };
         try_join_all(sampled_edge_sets(query).into_iter().map(|set| index.edge_sets[set as usize].load())).await?;
-        for (table, property) in compared_properties(query) {
+        for (table, property) in compared_properties(query).into_iter().chain(grouped_properties(query)) {
             let known =
                 statistics.is_key(table, &property) || statistics.distinct.contains_key(&(table, property.clone()));
             if !known
@@ -85,6 +86,30 @@ impl<'a> Statistics<'a> {
             }
         }
         Some(sum / self.relationships(arrival).max(1.0))
+    }
+
+    /// How often a node that `routes` lead to lies far from the one before it.
+    pub fn scatter(&self, routes: &[Route]) -> f64 {
+        let Some(index) = self.index.filter(|_| routes.len() <= MOST_SAMPLED_ROUTES) else { return 1.0 };
+        let mut known = self.scatters.lock();
+        let far = routes.iter().map(|&route| {
+            self.relationships(&[route]) * *known.entry(route).or_insert_with(|| index.hop(route).scatter().unwrap_or(1.0))
+        });
+        far.sum::<f64>() / self.relationships(routes).max(1.0)
+    }
+
+    /// Whether it is certain that none of `routes` leads from a node to itself. Plans may rely on this.
+    pub fn excludes_loops(&self, routes: &[Route]) -> bool {
+        routes.iter().all(|route| {
+            let (from, to) = route.ends(self.schema);
+            from != to || self.index.is_some_and(|index| index.edge_sets[route.edge_set as usize].has_loops() == Some(false))
+        })
+    }
+
+    /// Whether numbering the property's values takes little time and memory.
+    pub fn has_few_values(&self, table: u32, property: &str) -> bool {
+        const FEW: f64 = 250_000.0;
+        self.distinct.get(&(table, property.to_owned())).copied().unwrap_or(f64::MAX).min(self.nodes(&[table])) <= FEW
     }
 
     pub fn is_key(&self, table: u32, property: &str) -> bool {
@@ -190,6 +215,16 @@ fn sampled_edge_sets(query: &Query) -> BTreeSet<u32> {
     });
     let hops = Some(hops.into_inner()).filter(|hops| hops.len() > 1).into_iter().flatten();
     hops.filter(|routes| routes.len() <= MOST_SAMPLED_ROUTES).flatten().map(|route| route.edge_set).collect()
+}
+
+fn grouped_properties(query: &Query) -> Vec<(u32, String)> {
+    let keys = query.steps.iter().filter_map(|step| if let Step::Aggregate { keys, .. } = step { Some(keys) } else { None });
+    let keys: BTreeSet<&Var> = keys.flatten().collect();
+    let properties = query.steps.iter().filter_map(|step| match step {
+        Step::Define(var, value) if keys.contains(var) => value.as_string_of_one_table(),
+        _ => None,
+    });
+    properties.map(|(_, table, name)| (table, name.to_owned())).collect()
 }
 
 fn compared_properties(query: &Query) -> Vec<(u32, String)> {

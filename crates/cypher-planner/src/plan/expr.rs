@@ -77,6 +77,8 @@ pub(crate) enum Access {
     EndNode,
     /// The id that users see: table and key, as a string.
     ElementId,
+    /// The first node of the operand's one table that has the same value of this property; null without a value.
+    FirstAlike(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -146,6 +148,13 @@ impl Expr {
             ExprKind::Element(Access::Property(name), operand) => Some((operand.as_variable()?, name)),
             _ => None,
         }
+    }
+
+    /// The node, its table and the name, if this is a string property of a node that has one table.
+    pub fn as_string_of_one_table(&self) -> Option<(&Expr, u32, &str)> {
+        let ExprKind::Element(Access::Property(name), node) = &self.kind else { return None };
+        let (Type::String, Type::Node(tables)) = (&self.ty, &node.ty) else { return None };
+        if let [table] = tables.numbers() { Some((node, *table, name)) } else { None }
     }
 
     /// The steps, and whether it is negated, if this is `EXISTS {}` or `NOT EXISTS {}`.

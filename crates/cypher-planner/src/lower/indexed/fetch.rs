@@ -9,6 +9,7 @@ use datafusion_cypher_udfs::Value;
 use super::Indexed;
 use crate::Result;
 use crate::lower::element_id::element_id;
+use crate::lower::expr::lost;
 use crate::lower::names::Read;
 use crate::lower::rows::extend;
 use crate::lower::stored::Table;
@@ -43,7 +44,11 @@ impl Indexed<'_> {
 
     fn source(&self, table: Table, read: &Read) -> Result<FetchSource> {
         let adjacency = || &self.index.relationships[table.number() as usize].1;
-        match read.access {
+        match &read.access {
+            Access::FirstAlike(name) => {
+                let column = self.index.node_property(self.schema, table.number(), name)?.ok_or_else(|| lost(name))?;
+                Ok(FetchSource::Column(column.first_equal_ids(table.number())))
+            }
             Access::StartNode => Ok(FetchSource::Column(adjacency().source_ids())),
             Access::EndNode => Ok(FetchSource::Column(adjacency().target_ids())),
             _ => self.stored(table, table.value(read, self.schema)?),

@@ -18,6 +18,8 @@ use crate::{FastPath, Result};
 /// Rows are dealt out to all cores once there are this many, if this much work follows.
 const SPREAD_ROWS: f64 = 16.0;
 const SPREAD_WORK: f64 = 2_000.0;
+/// Shorter lists are quicker to list, and to test a column at a time, than to intersect a row at a time.
+const INTERSECTED_DEGREE: f64 = 6.0;
 /// A condition this costly is tested once for each node, if each is expected to come this many times.
 const REMEMBERED_COST: f64 = 3.0;
 const REMEMBERED_VISITS: f64 = 4.0;
@@ -58,7 +60,11 @@ impl Emitter<'_, '_> {
                 Move::Find { condition, finder } => self.find(*condition, *finder)?,
                 Move::Hop { hop, from, target_is_bound, rivals } => match &self.region.hops[*hop].pattern.range {
                     Some(range) => self.walk(&self.region.hops[*hop], range, *from, *target_is_bound)?,
-                    None => self.expand(*hop, *from, *target_is_bound, rivals, &mut moves)?,
+                    None => {
+                        let leg = self.leg(*hop, *from, rivals);
+                        let has_long_lists = rows * scale >= INTERSECTED_DEGREE * self.flow.rows;
+                        self.expand(*hop, leg, *target_is_bound, has_long_lists, &mut moves)?
+                    }
                 },
                 Move::Filter(index) => self.filter(*index)?,
                 Move::Summarize(part) => self.summarize(part)?,
@@ -203,19 +209,21 @@ impl Emitter<'_, '_> {
     fn expand(
         &mut self,
         hop: usize,
-        from: Var,
+        leg: Leg,
         target_is_bound: bool,
-        rivals: &[usize],
+        has_long_lists: bool,
         later: &mut Vec<&(Move, f64)>,
     ) -> Result<()> {
-        let target = self.region.hops[hop].pattern.other_end(from);
-        let legs = vec![self.leg(hop, from, rivals)];
+        let (target, legs) = (self.region.hops[hop].pattern.other_end(leg.from), vec![leg]);
+        let is_inequality = |step: &Move| matches!(step, Move::Filter(index) if matches!(self.region.conditions[*index].link, Some(Link::Differ(..))));
         let mut expansion =
             Expansion { legs, target, target_is_bound, target_differs_from: Vec::new(), neighbours: Vec::new() };
         if !target_is_bound && self.orderer.allows(FastPath::Intersect) {
             for position in (0..later.len()).rev() {
                 match &later[position].0 {
-                    step if self.absorb(step, &mut expansion) => drop(later.remove(position)),
+                    step if (has_long_lists || is_inequality(step)) && self.absorb(step, &mut expansion) => {
+                        later.remove(position);
+                    }
                     Move::Filter(_) => {}
                     _ => break,
                 }

@@ -17,6 +17,8 @@ pub(super) const SAMPLE_ROWS: f64 = 1000.0;
 /// Each part is searched by itself, which in a larger pattern takes longer than it is likely to save.
 const LARGEST_SPLIT_PATTERN: usize = 12;
 const JOIN_BACK_COST: f64 = 2.0;
+/// What an expansion that intersects lists spends on each row before it reads them.
+const ROW_BY_ROW_COST: f64 = 30.0;
 
 impl Search<'_> {
     pub fn summaries(&self, state: &State, goal: Goal) -> Vec<State> {
@@ -104,8 +106,8 @@ impl Search<'_> {
             return None;
         };
         let hop = Some(&self.region.hops[*hop]).filter(|hop| hop.pattern.range.is_none())?;
-        let list_cost = 0.3 * self.degree(state, hop, *from);
-        let mut cost = if *target_is_bound { CONNECT_COST } else { self.look_up_cost(state, *from) };
+        let list_cost = ROW_BY_ROW_COST + 0.3 * self.degree(state, hop, *from);
+        let mut cost = self.look_up_cost(state, *from) + if *target_is_bound { CONNECT_COST } else { 0.0 };
         cost += CONNECT_COST * rivals.len() as f64;
         for (step, _) in rest {
             let Move::Filter(index) = step else { return None };

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::condition::as_label_test;
+use super::condition::{Link, as_label_test};
 use super::demand::Demand;
 use super::region::Hop;
 use super::search::Search;
@@ -11,7 +11,8 @@ use crate::plan::{self, HopRange, Var, VarSet};
 /// An open range is costed as if it ended here.
 const USUAL_DEPTH: u64 = 4;
 /// The search for one node in another's list.
-pub(super) const CONNECT_COST: f64 = 6.0;
+pub(super) const CONNECT_COST: f64 = 3.0;
+const MISS_COST: f64 = 4.0;
 const CACHED_NODES: f64 = 200_000.0;
 
 #[derive(Clone)]
@@ -55,12 +56,13 @@ pub(super) struct State {
     pub unbound: VarSet,
     pub open_hops: Vec<usize>,
     pub open_conditions: Vec<usize>,
-    /// How the nodes were reached that were not scanned or given.
+    /// How the nodes were reached that were not given.
     pub arrivals: Vec<(Var, Arrival)>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Arrival {
+    Scanned,
     Sought,
     /// Over this hop of the region.
     Over(usize),
@@ -87,8 +89,9 @@ impl Search<'_> {
     pub fn scan(&self, state: &State, node: Var) -> State {
         let mut next = state.clone();
         next.unbound.remove(&node);
+        next.arrivals.push((node, Arrival::Scanned));
         let mut found = self.statistics.nodes(&self.region.nodes[&node]);
-        let (mut cost, mut share) = (found, 1.0);
+        let (mut cost, mut share) = (0.3 * found, 1.0);
         let (mut local, mut keys) = (Vec::new(), Vec::new());
         for index in state.open_conditions.iter().copied() {
             let condition = &self.region.conditions[index];
@@ -107,11 +110,10 @@ impl Search<'_> {
         }
         next.open_conditions.retain(|index| !local.contains(index) && !keys.contains(index));
         let rows = state.plan.rows * found.max(1.0) * share;
-        next.push(
-            Move::Scan { node, local, keys, input_is_smaller: state.plan.rows <= found },
-            rows,
-            cost + 2.0 * rows,
-        );
+        if !state.plan.moves.is_empty() || !self.region.given.is_empty() {
+            cost += 2.0 * rows;
+        }
+        next.push(Move::Scan { node, local, keys, input_is_smaller: state.plan.rows <= found }, rows, cost);
         next
     }
 
@@ -143,7 +145,7 @@ impl Search<'_> {
             None if target_is_bound => {
                 let chance = degree * self.degree(state, hop, target)
                     / self.statistics.relationships(&hop.pattern.routes).max(1.0);
-                (chance.min(1.0), CONNECT_COST)
+                (chance.min(1.0), CONNECT_COST + self.look_up_cost(state, from).max(self.look_up_cost(state, target)))
             }
             None => (degree, self.look_up_cost(state, from) + degree),
         };
@@ -167,16 +169,27 @@ impl Search<'_> {
             Some(Arrival::Over(arrival)) => after(&self.region.hops[arrival]).map(|degree| degree.max(mean / 16.0)),
             // People ask about well-connected nodes more often than about others.
             Some(Arrival::Sought) => after(hop).map(|skewed| (mean * skewed).sqrt()),
-            None => None,
+            Some(Arrival::Scanned) | None => None,
         };
         estimate.unwrap_or(mean)
     }
 
     /// What it costs to find a node's list: little if nodes come in the order of their table, or if that fits a cache.
     pub fn look_up_cost(&self, state: &State, node: Var) -> f64 {
-        let is_scanned =
-            matches!(state.plan.moves.first(), Some((Move::Scan { node: first, .. }, _)) if *first == node);
-        if is_scanned || self.region.sizes[&node] < CACHED_NODES { 1.0 } else { 2.5 }
+        let scatter = match state.arrival(node) {
+            _ if self.region.sizes[&node] < CACHED_NODES => 0.0,
+            Some(Arrival::Scanned) => 0.0,
+            Some(Arrival::Over(hop)) => {
+                let arrival = &self.region.hops[hop].pattern;
+                let from = arrival.other_end(node);
+                // Each list starts somewhere else, unless the nodes that own them come in order.
+                let length = self.statistics.relationships(&arrival.routes) / self.region.sizes[&from];
+                let starts = (self.look_up_cost(state, from) - 1.0) / MISS_COST / length.max(1.0);
+                (self.statistics.scatter(&arrival.routes_from(from)) + starts).min(1.0)
+            }
+            _ => 1.0,
+        };
+        1.0 + MISS_COST * scatter
     }
 
     /// The rows and the cost for each input row.
@@ -216,7 +229,13 @@ impl Search<'_> {
         ready.sort_by(|a, b| rank(*a).total_cmp(&rank(*b)));
         for index in ready {
             let (condition, rows) = (&conditions[index], state.plan.rows);
-            let cost = if condition.link.is_some() { 0.3 } else { condition.cost };
+            let nodes = condition.needs.iter().filter(|var| self.region.sizes.contains_key(var));
+            let misses = nodes.map(|node| self.look_up_cost(state, *node) - 1.0).fold(0.0, f64::max);
+            let cost = match condition.link {
+                Some(Link::Differ(..)) => 0.3,
+                Some(Link::Adjacent { .. }) => 1.0 + misses,
+                None => condition.cost + if condition.cost > 1.0 { misses } else { 0.0 },
+            };
             // A label mostly restates what the hop or the property that led to the node implies.
             let share = if as_label_test(&condition.predicate).is_some() { 0.9 } else { condition.selectivity };
             state.push(Move::Filter(index), rows * share, rows * cost);
