@@ -5,6 +5,9 @@ use std::process::ExitCode;
 use clap::Parser;
 use datafusion_cypher_oracle::{Options, run};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     // A panic is reported once, as a difference, and not again at each step of shrinking.
     if std::env::var_os("RUST_BACKTRACE").is_none() {

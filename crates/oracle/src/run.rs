@@ -33,6 +33,9 @@ pub struct Options {
     /// The most variants to try of each query: indexed, joins, then the others in turn.
     #[arg(long, default_value_t = usize::MAX, hide_default_value = true)]
     variants: usize,
+    /// The most clauses in a query, before its `RETURN`. Nesting is limited in proportion.
+    #[arg(long, default_value_t = 5)]
+    clauses: usize,
     /// Start no query after this many seconds.
     #[arg(long)]
     seconds: Option<u64>,
@@ -65,8 +68,8 @@ pub fn run(options: &Options, mut report: impl FnMut(String)) -> Summary {
         let (graph, mut engines) = (Graph::new(&tables), Engines::new(tables));
         for number in numbers {
             let mut random = Random::new([options.seed, 1, number]);
-            let (case, expected) = generate::case(&mut random, &graph);
-            let title = format!("--seed {} --first {number}", options.seed);
+            let (case, expected) = generate::case(&mut random, &graph, options.clauses);
+            let title = format!("--seed {} --clauses {} --first {number}", options.seed, options.clauses);
             if options.verbose {
                 report(format!("{title}\n{case}"));
             }

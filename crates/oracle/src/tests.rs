@@ -32,7 +32,7 @@ fn a_missing_row_is_noticed() {
     tables.iter_mut().find_map(|table| table.rows.pop()).unwrap();
     let mut engines = Engines::new(tables);
     let fault = (0..50).find_map(|_| {
-        let (case, expected) = case(&mut random, &graph);
+        let (case, expected) = case(&mut random, &graph, 2);
         Check::Rows(Way::INDEXED).run(&mut engines, &graph, &case, &expected).err()
     });
     assert_eq!(fault.map(|fault| fault.kind).as_deref(), Some(WRONG_ROWS));
@@ -44,7 +44,7 @@ fn generated_queries_reach_every_fast_path() {
     for number in 0..300 {
         let mut random = Random::new([number, 0, 0]);
         let mut engines = Engines::new(tables(&mut random));
-        let (case, _) = case(&mut random, &Graph::new(&engines.tables));
+        let (case, _) = case(&mut random, &Graph::new(&engines.tables), 3);
         let mut plan =
             |setting| engines.plan(Way { index: true, setting }, &case.query.to_string(), &case.parameters[0]).unwrap();
         let usual = plan(Setting::Usual);

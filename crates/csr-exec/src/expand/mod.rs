@@ -98,7 +98,8 @@ impl ExpandOperator {
     /// For each of these rows, the first leg's relationships to the target, if that is bound.
     fn connections(&self, input: &Input, rows: Range<usize>) -> Result<Option<Vec<u64>>> {
         let (Some(target), leg) = (self.bound_target, &self.legs[0]) else { return Ok(None) };
-        let [nodes, targets] = [input.ids(leg.from)?, input.ids(target)?].map(|ids| columns::plain_ids(ids, rows.clone()));
+        let [nodes, targets] =
+            [input.ids(leg.from)?, input.ids(target)?].map(|ids| columns::plain_ids(ids, rows.clone()));
         Ok(Some(columns::connections(leg.hops.index()?, &nodes, &targets)))
     }
 }

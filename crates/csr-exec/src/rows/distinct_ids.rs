@@ -164,11 +164,16 @@ impl Producer for Summing {
                 let sum = &mut sums[*group as usize - 1];
                 *sum = sum.add_checked(weight.unwrap_or(0))?;
             }
-            self.memory.try_resize(ids.capacity() * size_of::<(u64, i64)>())?;
+            self.memory.try_resize(2 * ids.capacity() * size_of::<(u64, i64)>())?;
         }
+        // In the order of their tables, the nodes' lists and properties are read without cache misses.
+        let null_sum = (null_group > 0)
+            .then(|| (ids.swap_remove(null_group as usize - 1), sums.swap_remove(null_group as usize - 1)));
+        let mut pairs: Vec<(u64, i64)> = ids.into_iter().zip(sums).collect();
+        pairs.sort_unstable_by_key(|pair| pair.0);
+        let (ids, sums): (Vec<_>, Vec<_>) = pairs.into_iter().chain(null_sum).unzip();
         let rows = ids.len();
-        let nulls =
-            (null_group > 0).then(|| (1..=rows).map(|group| group != null_group as usize).collect::<NullBuffer>());
+        let nulls = null_sum.map(|_| (1..=rows).map(|row| row < rows).collect::<NullBuffer>());
         let columns: [(_, ArrayRef); 2] =
             [(id, Arc::new(UInt64Array::new(ids.into(), nulls))), (weight, Arc::new(Int64Array::from(sums)))];
         job.batch(columns.into_iter().filter(|(name, _)| keep.wants(name)).map(|(_, column)| column).collect(), rows)

@@ -124,7 +124,7 @@ impl Fixed {
             known = input.equivalence_properties().project(&mapping, Arc::clone(&self.schema));
         }
         if let Some((at, field)) = self.schema.fields().iter().enumerate().next_back().filter(|_| self.flow.numbered) {
-            known.add_ordering([PhysicalSortExpr::new_default(column(at, field.name()))]);
+            known.add_ordering([PhysicalSortExpr::new_default(column(at, field.name())).nulls_last()]);
         }
         let partitions = inputs.first().map_or(1, |input| input.output_partitioning().partition_count());
         let partitioning = Partitioning::UnknownPartitioning(partitions.max(self.least_partitions));

@@ -6,7 +6,7 @@ use datafusion_csr_exec::DistinctIds;
 use datafusion_cypher_udfs::{Type, Typed};
 
 use super::Lowerer;
-use super::rows::{OrderColumn, Rows, project};
+use super::rows::{OrderColumn, Rows, project, without_dependencies};
 use super::steps::Wanted;
 use crate::Result;
 use crate::plan::{Aggregate, Var};
@@ -49,7 +49,9 @@ impl Lowerer<'_> {
             calls.push(min(ident(position)).alias(&first));
             rows.order.push(OrderColumn::ascending(first));
         }
-        let rows = rows.map(|plan| LogicalPlanBuilder::from(plan).aggregate(groups, calls)?.build())?;
+        let rows = rows
+            .map(|plan| LogicalPlanBuilder::from(plan).aggregate(groups, calls)?.build())?
+            .map(without_dependencies)?;
         if rows.outer.is_none() {
             // DataFusion moves a constant condition below a grouping without keys, but not below a limit.
             return if keys.is_empty() { self.slice(0, Some(1), rows) } else { Ok(rows) };

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::{Column, DFSchema, NullEquality};
 use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{
     EmptyRelation, Expr, ExprFunctionExt, Filter, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr,
-    Union, ident,
+    Union, cast, ident,
 };
 
 use super::subquery::Outer;
@@ -98,6 +98,22 @@ pub(super) fn extend(
         return Ok(input);
     }
     project(input, kept.into_iter().chain(added.into_iter().map(|(name, expr)| expr.alias(name))).collect())
+}
+
+/// Hides which columns determine the others. DataFusion drops sort and grouping keys by that, and it takes the wrong
+/// column for the key once a projection has a computed column in front of it. A cast to the same type costs nothing.
+pub(super) fn without_dependencies(input: LogicalPlan) -> Result<LogicalPlan> {
+    let schema = Arc::clone(input.schema());
+    let dependencies = schema.functional_dependencies();
+    if dependencies.is_empty() {
+        return Ok(input);
+    }
+    let column = |(at, field): (usize, &FieldRef)| {
+        let is_key = dependencies.iter().any(|dependency| dependency.source_indices.first() == Some(&at));
+        let column = ident(field.name());
+        if is_key { cast(column, field.data_type().clone()).alias(field.name()) } else { column }
+    };
+    project(input, schema.fields().iter().enumerate().map(column).collect())
 }
 
 pub(super) fn filter(input: LogicalPlan, predicate: Expr) -> Result<LogicalPlan> {

@@ -34,6 +34,8 @@ pub enum FastPath {
     MergeFrontier,
     /// Search breadth-first where only the distinct ends of a hop range matter.
     DistinctEnds,
+    /// Turn a range of one short length into fixed hops, which can be counted and joined.
+    Unroll,
     /// Close cycles, and test inequality and adjacency, inside the expansion that finds a node.
     Intersect,
     /// Skip the comparison of two relationships that other conditions already keep apart.
@@ -65,6 +67,7 @@ impl FastPath {
         Self::CountOptional,
         Self::MergeFrontier,
         Self::DistinctEnds,
+        Self::Unroll,
         Self::Intersect,
         Self::ImpliedUniqueness,
         Self::TopCut,
@@ -79,7 +82,17 @@ impl FastPath {
 
     pub(crate) fn needs_index(self) -> bool {
         use FastPath::*;
-        matches!(self, Seek | OrImplications | Intersect | TopCut | Spread | GroupByElement | GroupByFirstAlike | DenseCounts | OncePerNode)
+        matches!(
+            self,
+            Seek | OrImplications
+                | Intersect
+                | TopCut
+                | Spread
+                | GroupByElement
+                | GroupByFirstAlike
+                | DenseCounts
+                | OncePerNode
+        )
     }
 }
 

@@ -49,7 +49,8 @@ impl<'a> Statistics<'a> {
             parameter_lengths,
             collected: Mutex::default(),
             index,
-            degrees_after: Mutex::default(), scatters: Mutex::default(),
+            degrees_after: Mutex::default(),
+            scatters: Mutex::default(),
         };
         let Some(index) = index else { return Ok(statistics) };
         try_join_all(sampled_edge_sets(query).into_iter().map(|set| index.edge_sets[set as usize].load())).await?;
@@ -64,6 +65,10 @@ impl<'a> Statistics<'a> {
             }
         }
         Ok(statistics)
+    }
+
+    pub fn has_index(&self) -> bool {
+        self.index.is_some()
     }
 
     pub fn nodes(&self, tables: &[u32]) -> f64 {
@@ -93,7 +98,8 @@ impl<'a> Statistics<'a> {
         let Some(index) = self.index.filter(|_| routes.len() <= MOST_SAMPLED_ROUTES) else { return 1.0 };
         let mut known = self.scatters.lock();
         let far = routes.iter().map(|&route| {
-            self.relationships(&[route]) * *known.entry(route).or_insert_with(|| index.hop(route).scatter().unwrap_or(1.0))
+            self.relationships(&[route])
+                * *known.entry(route).or_insert_with(|| index.hop(route).scatter().unwrap_or(1.0))
         });
         far.sum::<f64>() / self.relationships(routes).max(1.0)
     }
@@ -102,7 +108,8 @@ impl<'a> Statistics<'a> {
     pub fn excludes_loops(&self, routes: &[Route]) -> bool {
         routes.iter().all(|route| {
             let (from, to) = route.ends(self.schema);
-            from != to || self.index.is_some_and(|index| index.edge_sets[route.edge_set as usize].has_loops() == Some(false))
+            from != to
+                || self.index.is_some_and(|index| index.edge_sets[route.edge_set as usize].has_loops() == Some(false))
         })
     }
 
@@ -209,7 +216,10 @@ fn sampled_edge_sets(query: &Query) -> BTreeSet<u32> {
     let hops = RefCell::new(Vec::new());
     any_step(&query.steps, &|step| {
         if let Step::Match(pattern) = step {
-            hops.borrow_mut().extend(pattern.hops.iter().map(|hop| hop.routes.clone()));
+            hops.borrow_mut().extend(pattern.hops.iter().flat_map(|hop| {
+                let repeats = hop.range.as_ref().is_some_and(|range| range.min > 1);
+                std::iter::repeat_n(hop.routes.clone(), if repeats { 2 } else { 1 })
+            }));
         }
         false
     });
@@ -218,7 +228,8 @@ fn sampled_edge_sets(query: &Query) -> BTreeSet<u32> {
 }
 
 fn grouped_properties(query: &Query) -> Vec<(u32, String)> {
-    let keys = query.steps.iter().filter_map(|step| if let Step::Aggregate { keys, .. } = step { Some(keys) } else { None });
+    let keys =
+        query.steps.iter().filter_map(|step| if let Step::Aggregate { keys, .. } = step { Some(keys) } else { None });
     let keys: BTreeSet<&Var> = keys.flatten().collect();
     let properties = query.steps.iter().filter_map(|step| match step {
         Step::Define(var, value) if keys.contains(var) => value.as_string_of_one_table(),

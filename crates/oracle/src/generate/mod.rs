@@ -31,11 +31,12 @@ const TOPICS: &[&[&str]] = &[
 ];
 
 /// A query with the right answers to its two runs. Few are kept in which some clause finds nothing.
-pub fn case(random: &mut Random, graph: &Graph) -> (Case, [Answer; 2]) {
+pub fn case(random: &mut Random, graph: &Graph, most_clauses: usize) -> (Case, [Answer; 2]) {
     // Where there is little to find, asking for rows would leave only queries that do not read the graph.
     let dry_chance = if graph.relationships.len() < 3 { 70 } else { 12 };
     loop {
         let (clauses, fuel) = (random.pick(&[1, 1, 1, 2, 2, 2, 3, 3, 4, 5]), random.pick(&[0, 2, 4, 8, 14]));
+        let (clauses, fuel) = (clauses.min(most_clauses.max(1)), fuel * most_clauses.min(5) / 5);
         let (labelled, may_run_dry, topic) =
             (random.pick(&[15, 45, 80]), random.percent(dry_chance), random.pick(TOPICS));
         let draw = |_| {

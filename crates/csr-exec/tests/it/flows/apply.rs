@@ -141,7 +141,7 @@ async fn a_plan_without_state_has_no_exchange_and_runs_again_without_a_reset() {
     let plan = plan_of(frame(&session, plan.build(outer).unwrap()).sort_by(vec![col("position")]));
     let text = explain(&session, &plan).await;
     assert!(
-        text.contains("ApplyExec") && text.contains("SharedInputExec") && !text.contains("RepartitionExec"),
+        text.starts_with("ApplyExec") && text.contains("SharedInputExec") && !text.contains("RepartitionExec"),
         "{text}"
     );
     let physical = session.state().create_physical_plan(&plan).await.unwrap();

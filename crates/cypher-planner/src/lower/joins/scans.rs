@@ -12,7 +12,7 @@ use super::key_id::{end_id, own_id};
 use crate::Result;
 use crate::lower::element_id::element_id;
 use crate::lower::names::Read;
-use crate::lower::rows::{concatenate, place_in_group};
+use crate::lower::rows::{concatenate, place_in_group, without_dependencies};
 use crate::lower::stored::Table;
 use crate::plan::{Access, Route};
 use crate::schema::Endpoint;
@@ -61,7 +61,8 @@ impl Joins<'_> {
         columns: &Columns,
     ) -> Result<LogicalPlan> {
         let (name, source) = (&table.common().name, provider_as_source(Arc::clone(&table.common().provider)));
-        let mut plan = LogicalPlanBuilder::scan(TableReference::bare(name.as_str()), source, None)?;
+        let scan = LogicalPlanBuilder::scan(TableReference::bare(name.as_str()), source, None)?.build()?;
+        let mut plan = LogicalPlanBuilder::from(without_dependencies(scan)?);
         let mut key = Vec::new();
         if columns.id.is_some() || columns.reads.iter().any(|read| read.access == Access::ElementId) {
             (plan, key) = self.keyed(table, plan)?;

@@ -12,5 +12,6 @@ mod region;
 mod search;
 mod sequence;
 mod uniqueness;
+mod unroll;
 
 pub(super) use sequence::order_patterns;

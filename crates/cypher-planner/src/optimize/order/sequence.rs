@@ -78,7 +78,13 @@ impl Orderer<'_> {
             let length = Region::length_at_start(rest.as_slice());
             let after = total - rest.len() + length.max(1);
             if length > 0 {
-                let region = Region::new(rest.by_ref().take(length), &flow.bound, &live[after], self)?;
+                let mut inside: Vec<Step> = rest.by_ref().take(length).collect();
+                // A breadth-first search of the index is the better way to the distinct ends.
+                if self.allows(FastPath::Unroll) && (demands[after] != Demand::Presence || !self.statistics.has_index())
+                {
+                    self.unroll(&mut inside, &live[after]);
+                }
+                let region = Region::new(inside.into_iter(), &flow.bound, &live[after], self)?;
                 let search = Search::new(&region, self.statistics, self.fast_paths, demands[after]);
                 let plan = search.cheapest(&flow)?;
                 self.work += plan.cost;
