@@ -21,6 +21,17 @@ const BLOCK: usize = 256;
 /// A list up to this long is compared whole.
 const SHORT_LIST: usize = 8;
 
+/// For each length, 1 at the places that a list of it has. A mask from a table lets the comparison use vectors.
+static INSIDE: [[u32; SHORT_LIST]; SHORT_LIST + 1] = {
+    let (mut masks, mut len) = ([[0; SHORT_LIST]; SHORT_LIST + 1], 1);
+    while len <= SHORT_LIST {
+        masks[len] = masks[len - 1];
+        masks[len][len - 1] = 1;
+        len += 1;
+    }
+    masks
+};
+
 /// Some rows of a column, with a null as an id that no table has.
 pub(super) fn plain_ids(ids: &UInt64Array, rows: Range<usize>) -> Cow<'_, [u64]> {
     if ids.null_count() == 0 { ids.values()[rows].into() } else { rows.map(|row| id_at(ids, row)).collect() }
@@ -63,12 +74,19 @@ fn add_occurrences(lists: &Csr, table: u32, owners: &[u64], sought: &[u64], coun
     let (neighbours, mut spans) = (lists.neighbours(), [(0, 0); BLOCK]);
     for ((owners, sought), counts) in owners.chunks(BLOCK).zip(sought.chunks(BLOCK)).zip(counts.chunks_mut(BLOCK)) {
         lists.find_lists(table, owners, &mut spans, |span, start, len| *span = (start, len));
+        if lists.single_neighbours().is_some_and(|all| !all.is_empty()) {
+            for ((&(start, len), &id), count) in spans.iter().zip(sought).zip(counts) {
+                *count += u64::from(len & u32::from(lists.neighbour_id(start as usize) == id));
+            }
+            continue;
+        }
         touch(neighbours, spans[..owners.len()].iter().map(|(start, len)| start + len / 2));
         for ((&(start, len), &id), count) in spans.iter().zip(sought).zip(counts) {
             let (rest, row) = (&neighbours[start as usize..], row_of(id));
             let found = match rest.first_chunk::<SHORT_LIST>() {
                 Some(chunk) if len as usize <= SHORT_LIST => {
-                    (0..).zip(chunk).map(|(at, &other): (u32, _)| u32::from((at < len) & (other == row))).sum()
+                    let found: [u32; SHORT_LIST] = std::array::from_fn(|at| u32::from(chunk[at] == row));
+                    found.iter().zip(&INSIDE[len as usize]).map(|(found, inside)| found & inside).sum()
                 }
                 _ => occurrences(&rest[..len as usize], row, lists.has_parallels()),
             };

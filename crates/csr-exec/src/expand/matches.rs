@@ -65,7 +65,10 @@ impl Cursor for MatchesCursor {
             relationships: vec![Vec::new(); expand.legs.len()],
             picked: Vec::new(),
         };
-        let is_plain = !output.lists_relationships && expand.only_leg().is_some() && expand.target_differs.is_empty();
+        let is_plain = !output.lists_relationships
+            && !expand.outputs_target
+            && expand.only_leg().is_some()
+            && expand.target_differs.is_empty();
         while next.row < input.rows && matcher.work < STEP_WORK {
             let is_done = match connections.as_ref().map(|counts| counts[next.row]) {
                 Some(0) => true,

@@ -136,6 +136,19 @@ pub(super) fn join(
     Ok(left.join_detailed(right, kind, keys, None, NullEquality::NullEqualsNothing)?.build()?)
 }
 
+/// An inner join that builds its table from the side that is said to be smaller, and streams the other.
+pub(super) fn inner_join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    on: Vec<(String, String)>,
+    left_is_smaller: bool,
+) -> Result<LogicalPlan> {
+    if left_is_smaller {
+        return join(left, right, JoinType::Inner, &on);
+    }
+    join(right, left, JoinType::Inner, &on.into_iter().map(|(left, right)| (right, left)).collect::<Vec<_>>())
+}
+
 /// Each row's place in its group, from 1.
 pub(super) fn place_in_group(group: Vec<Expr>, order: Vec<SortExpr>) -> Result<Expr> {
     let window = row_number().partition_by(group);

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::{JoinType, ident, lit};
+use datafusion::logical_expr::{ident, lit};
 use datafusion_csr_exec::{PathGraph, PathSearch, Paths};
 
 use super::Lowerer;
 use super::expr::lost;
-use super::rows::{Rows, join, project};
+use super::rows::{Rows, inner_join, project};
 use super::steps::Wanted;
 use crate::Result;
 use crate::plan::{Edges, Join, PathWalk, Search, Seek, Step, VarSet};
@@ -41,12 +41,7 @@ impl Lowerer<'_> {
             own_keys.iter().zip(&other_keys).map(|(own, other)| (own.0.clone(), other.0.clone())).collect();
         let other = if can_match { other } else { other.filter(lit(false))? };
         let other = other.with_columns(other_keys)?.plan;
-        rows.with_columns(own_keys)?.map(|plan| {
-            if step.input_is_smaller {
-                return join(plan, other, JoinType::Inner, &on);
-            }
-            join(other, plan, JoinType::Inner, &on.into_iter().map(|(own, other)| (other, own)).collect::<Vec<_>>())
-        })
+        rows.with_columns(own_keys)?.map(|plan| inner_join(plan, other, on, step.input_is_smaller))
     }
 
     pub fn paths(&self, walk: &PathWalk, rows: Rows, live: &VarSet) -> Result<Rows> {

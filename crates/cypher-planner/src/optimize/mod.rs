@@ -1,5 +1,6 @@
 //! Rewrites of the graph plan, one a file, in the order that [`optimize`] lists them.
 
+mod count_collected;
 mod count_optional;
 mod delay_definitions;
 mod distinct_first;
@@ -46,7 +47,7 @@ pub enum FastPath {
     Spread,
     /// Remove the duplicates for `count(DISTINCT x)` and its kin in a grouping of their own.
     DistinctFirst,
-    /// Skip a list that is only collected to be unwound.
+    /// Skip a list that is only collected to be unwound or measured.
     Uncollect,
     /// Group by a node instead of by its key and other properties.
     GroupByElement,
@@ -102,6 +103,9 @@ pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &
     let results: VarSet = columns.iter().map(|(_, var)| *var).collect();
     simplify::simplify(steps)?;
     lift_lambdas::lift_lambdas(steps, variables)?;
+    if fast_paths.contains(&FastPath::Uncollect) {
+        count_collected::count_collected(steps, &results, variables)?;
+    }
     if fast_paths.contains(&FastPath::GroupByElement) {
         group_by_element::group_by_element(steps, variables, statistics)?;
     }

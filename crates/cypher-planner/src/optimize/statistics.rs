@@ -131,6 +131,11 @@ impl<'a> Statistics<'a> {
         columns.all(|column| matches!(column.ty, Type::Integer | Type::String | Type::Bytes))
     }
 
+    /// Whether the key can be read back from the id of a node of these tables.
+    pub fn has_readable_keys(&self, tables: &[u32]) -> bool {
+        tables.iter().all(|table| matches!(self.schema.nodes[*table as usize].key.ty, Type::Integer | Type::String))
+    }
+
     /// How many nodes have any one value of the property.
     pub fn nodes_per_value(&self, tables: &[u32], property: &str) -> f64 {
         let having =

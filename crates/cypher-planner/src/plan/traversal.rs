@@ -6,9 +6,22 @@ use super::{Expr, HopRange, PatternNode, Route, Step, Var};
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Seek {
     pub node: PatternNode,
-    pub property: String,
+    pub property: Sought,
     pub probe: Expr,
     pub any_of: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Sought {
+    Property(String),
+    /// A seek by this may find other nodes too.
+    ElementId,
+}
+
+impl std::fmt::Display for Sought {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if let Self::Property(name) = self { name } else { "elementId()" })
+    }
 }
 
 /// Pairs each row with the rows of `steps`, which start from nothing.
@@ -28,6 +41,8 @@ pub(crate) struct Expansion {
     pub target_is_bound: bool,
     pub target_differs_from: Vec<Var>,
     pub neighbours: Vec<Neighbour>,
+    /// The estimated number of rows before it and after it.
+    pub rows: [u64; 2],
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

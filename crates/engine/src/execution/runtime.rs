@@ -132,7 +132,7 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
     let mut future = pin!(tokio::task::coop::unconstrained(future));
     WAKER.with(|waker| {
         loop {
-            match future.as_mut().poll(&mut Context::from_waker(waker)) {
+            match Stack::SMALLEST.run(|| future.as_mut().poll(&mut Context::from_waker(waker))) {
                 Poll::Ready(output) => return output,
                 Poll::Pending => thread::park_timeout(TICK),
             }

@@ -71,6 +71,8 @@ fn for_cypher(tables: &SessionState, joins: bool, is_small: bool) -> Result<Sess
     let options = config.options_mut();
     // They keep what they have learnt when a plan runs again, as a cached plan or a subquery does.
     options.set("datafusion.optimizer.enable_dynamic_filter_pushdown", "false")?;
+    // The planner has chosen the sides. DataFusion takes any join's output to be small, and would build tables from it.
+    options.optimizer.join_reordering = false;
     if is_small {
         options.execution.target_partitions = 1;
     }

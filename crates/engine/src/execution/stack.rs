@@ -22,6 +22,7 @@ pub(super) struct Stack {
 }
 
 impl Stack {
+    pub const SMALLEST: Self = Self { depth: 0 };
     pub const LARGEST: Self = Self { depth: MAX_DEPTH };
 
     pub fn for_plan(plan: &LogicalPlan) -> Result<Self> {

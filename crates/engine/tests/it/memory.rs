@@ -68,3 +68,11 @@ fn many_hops_under_a_limit_stop_early() {
         }
     }
 }
+
+#[test]
+fn a_condition_on_every_step_prunes_an_open_range() {
+    let query = "MATCH p = ({id: 0})-[*]->() WHERE all(n IN nodes(p) WHERE n.id < 4) RETURN count(*)";
+    for graph in both_ways(ring(200, 20)) {
+        assert_eq!(crate::common::text(graph.query(query).timeout(std::time::Duration::from_secs(60)).execute()), "7");
+    }
+}

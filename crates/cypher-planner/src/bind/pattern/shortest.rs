@@ -13,6 +13,9 @@ use crate::bind::binder::Binder;
 use crate::bind::{Result, errors};
 use crate::plan::{Aggregate, Expr, ExprKind, HopRange, Pattern, PatternNode, Search, Step, Var};
 
+/// Up to this many hops, testing the paths that are found costs less than testing every relationship first.
+const SHORT_RANGE: u64 = 3;
+
 /// Where a condition stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Written {
@@ -119,7 +122,8 @@ impl Path<'_> {
 }
 
 impl Binder<'_> {
-    /// Makes `all(...)` or `none(...)` over a shortest path's relationships or nodes a condition on each step.
+    /// Makes `all(...)` or `none(...)` over the relationships or nodes of a shortest path a condition on each step. So
+    /// too for a long range, where listing the paths that fail it might never end.
     pub(super) fn add_to_each_step(
         &mut self,
         condition: &ast::Expr,
@@ -136,18 +140,27 @@ impl Binder<'_> {
             },
             _ => return Ok(false),
         };
-        let mut steered = shape.paths.iter().filter(|path| path.is_steered_by(written)).peekable();
-        if steered.peek().is_none() {
+        let mut ranges = Vec::new();
+        for path in &shape.paths {
+            for (index, range) in
+                path.hops.clone().filter_map(|index| Some((index, shape.hops[index].plan.range.as_ref()?)))
+            {
+                let is_long = path.source.selector.is_none() && range.max.is_none_or(|max| max > SHORT_RANGE);
+                if is_long || path.is_steered_by(written) {
+                    ranges.push((index, [shape.hops[index].plan.var, range.nodes], is_long));
+                }
+            }
+        }
+        if ranges.is_empty() {
             return Ok(false);
         }
         let Some(list) = self.expr(&iteration.list)?.as_variable() else { return Ok(false) };
-        let Some(path) = steered.find(|path| path.outputs.contains(&list)) else { return Ok(false) };
-        let hop = &mut shape.hops[path.hops.start];
-        let (Some(range), Some(step)) = (&hop.plan.range, &mut hop.each_step) else { return Ok(false) };
-        let is_about_nodes = list == range.nodes;
-        if !is_about_nodes && list != hop.plan.var {
+        let Some((index, [_, nodes], only_saves_time)) = ranges.into_iter().find(|(_, lists, _)| lists.contains(&list))
+        else {
             return Ok(false);
-        }
+        };
+        let (hop, is_about_nodes) = (&mut shape.hops[index], list == nodes);
+        let Some(step) = &mut hop.each_step else { return Ok(false) };
 
         let holds_for = |binder: &mut Self, item: Var| {
             let condition = binder.condition_on(item, iteration)?;
@@ -155,7 +168,14 @@ impl Binder<'_> {
         };
         let warnings = self.output.warnings.len();
         let on_step = holds_for(self, if is_about_nodes { step.right } else { step.relationship })?;
-        if on_step.free_variables().iter().any(|var| shape.paths.iter().any(|path| path.outputs.contains(var))) {
+        let reads = on_step.free_variables();
+        // It would be tested on every relationship of the graph, and again for each row that it reads.
+        let is_risky = on_step.can_fail()
+            || !on_step.is_deterministic()
+            || reads.iter().any(|var| ![step.right, step.relationship].contains(var));
+        if only_saves_time && is_risky
+            || reads.iter().any(|var| shape.paths.iter().any(|path| path.outputs.contains(var)))
+        {
             self.output.warnings.truncate(warnings);
             return Ok(false);
         }

@@ -4,15 +4,16 @@ mod fetch;
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{LogicalPlan, lit};
 use datafusion_csr_exec::{self as csr, Expand, Hop, PathGraph, Probe, Scan};
-use datafusion_cypher_udfs::{Type, Typed, lambda};
+use datafusion_cypher_udfs::{Function, Type, Typed, lambda};
 
+use super::expr::lost;
 use super::names::{Names, Read};
 use super::way::{Keep, Way};
 use crate::Result;
 use crate::index::GraphIndex;
-use crate::plan::{Expansion, Leg, PatternNode, Route, Seek};
+use crate::plan::{Expansion, Leg, PatternNode, Route, Seek, Sought};
 use crate::schema::GraphSchema;
 
 pub(super) struct Indexed<'a> {
@@ -63,8 +64,13 @@ impl Indexed<'_> {
     pub fn seek(&self, seek: &Seek, probe: Typed, as_shared: Typed) -> Result<csr::Seek> {
         let mut found = csr::Seek::new(self.names.of(seek.node.var));
         for &table in &seek.node.tables {
-            let Some(column) = self.index.node_property(self.schema, table, &seek.property)? else { continue };
-            let ty = &self.schema.nodes[table as usize].table.properties[&seek.property].ty;
+            let nodes = &self.index.nodes[table as usize].1;
+            let Sought::Property(property) = &seek.property else {
+                found = found.by_key(Arc::clone(nodes), self.keys_in_ids(table, probe.clone(), seek.any_of)?);
+                continue;
+            };
+            let Some(column) = self.index.node_property(self.schema, table, property)? else { continue };
+            let ty = &self.schema.nodes[table as usize].table.properties[property].ty;
             let probe = match &probe.ty {
                 Type::List(item) if seek.any_of && **item == *ty => Probe::AnyOf(as_shared.expr.clone()),
                 Type::List(item) if seek.any_of => {
@@ -73,7 +79,6 @@ impl Indexed<'_> {
                 }
                 _ => Probe::Value(probe.clone().as_key(ty)),
             };
-            let nodes = &self.index.nodes[table as usize].1;
             found = if Arc::ptr_eq(nodes.key(), &column) {
                 found.by_key(Arc::clone(nodes), probe)
             } else {
@@ -81,6 +86,21 @@ impl Indexed<'_> {
             };
         }
         Ok(found)
+    }
+
+    /// What would be the keys, if `ids` were those of the table's nodes.
+    fn keys_in_ids(&self, table: u32, ids: Typed, is_list: bool) -> Result<Probe> {
+        let nodes = &self.schema.nodes[table as usize];
+        let call = |name, arguments| Function::named(name).ok_or_else(|| lost(name))?.call(arguments);
+        let key = |id| {
+            let start = Typed::new(lit(nodes.table.name.chars().count() as i64 + 1), Type::Integer);
+            let text = call("substring", vec![id, start])?;
+            if nodes.key.ty == Type::Integer { call("toIntegerOrNull", vec![text]) } else { Ok(text) }
+        };
+        if !is_list {
+            return Ok(Probe::Value(key(ids)?.expr));
+        }
+        Ok(Probe::AnyOf(lambda::comprehension("id", ids, None, Some(key(lambda::variable("id", Type::String))?))?.expr))
     }
 
     fn hops(&self, routes: &[Route]) -> Vec<Hop> {

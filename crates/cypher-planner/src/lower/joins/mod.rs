@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::expr::lost;
 use super::names::{Names, Read};
-use super::rows::{extend, filter, join, project};
+use super::rows::{extend, filter, inner_join, join, project};
 use super::stored::Table;
 use super::way::{Keep, Way};
 use crate::Result;
@@ -40,14 +40,19 @@ impl Way for Joins<'_> {
         let (edges, [from, to]) = self.edges(&leg.routes, &columns)?;
         let mut on = vec![(self.names.of(leg.from), from)];
         on.extend(expansion.target_is_bound.then(|| (target.clone(), to.clone())));
-        let mut plan = join(input, edges, JoinType::Inner, &on)?;
+        let [rows_before, rows_after] = expansion.rows.map(|rows| rows as usize);
+        let edge_count: usize =
+            leg.routes.iter().map(|route| self.schema.edge_sets[route.edge_set as usize].rows).sum();
+        let mut plan = inner_join(input, edges, on, rows_before < edge_count)?;
         for rival in self.names.all(&leg.differs_from) {
             plan = filter(plan, ident(&relationship).not_eq(ident(rival)))?;
         }
         if !expansion.target_is_bound {
             // Even if nothing is read of the target, this drops the relationships whose end is no node's key.
-            let nodes = self.scan(&PatternNode { var: expansion.target, tables: self.targets(&leg.routes) }, keep)?;
-            plan = join(plan, nodes, JoinType::Inner, &[(to, target)])?;
+            let tables = self.targets(&leg.routes);
+            let node_count: usize = tables.iter().map(|table| self.schema.nodes[*table as usize].table.rows).sum();
+            let nodes = self.scan(&PatternNode { var: expansion.target, tables }, keep)?;
+            plan = inner_join(plan, nodes, vec![(to, target)], rows_after < node_count)?;
         }
         extend(plan, Vec::new(), |name| keep.contains(name))
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::region::Region;
 use super::sequence::Orderer;
-use crate::plan::{Access, Expr, ExprKind, Neighbour, PatternHop, Step, Var, VarSet};
+use crate::plan::{Access, Expr, ExprKind, Neighbour, PatternHop, Sought, Step, Var, VarSet};
 use crate::{FastPath, Result};
 
 pub(super) struct Condition {
@@ -31,7 +31,7 @@ pub(super) enum Link {
 pub(super) struct Finder {
     pub node: Var,
     /// Without one, the probe is the node itself.
-    pub property: Option<String>,
+    pub property: Option<Sought>,
     pub probe: Expr,
     pub any_of: bool,
     pub needs: VarSet,
@@ -57,8 +57,11 @@ impl Condition {
             finders.extend(implied_finders(&predicate, region)?);
         }
         finders.retain(|finder| match &finder.property {
-            Some(name) => {
+            Some(Sought::Property(name)) => {
                 orderer.allows(FastPath::Seek) && orderer.statistics.can_seek(&region.nodes[&finder.node], name)
+            }
+            Some(Sought::ElementId) => {
+                orderer.allows(FastPath::Seek) && orderer.statistics.has_readable_keys(&region.nodes[&finder.node])
             }
             None => true,
         });
@@ -129,13 +132,18 @@ fn finders(predicate: &Expr, region: &Region) -> Vec<Finder> {
         _ => Vec::new(),
     };
     let finder = |(sought, probe, any_of): (&Expr, &Expr, bool)| {
-        let (node, property) = match sought.as_property() {
-            Some((node, name)) => (node, Some(name.to_owned())),
-            None => (sought.as_variable().filter(|_| !any_of && matches!(probe.ty, Type::Node(_)))?, None),
+        let is_text = probe.ty == if any_of { Type::list(Type::String) } else { Type::String };
+        let (node, property) = match &sought.kind {
+            ExprKind::Element(Access::Property(name), node) => {
+                (node.as_variable()?, Some(Sought::Property(name.clone())))
+            }
+            ExprKind::Element(Access::ElementId, node) if is_text => (node.as_variable()?, Some(Sought::ElementId)),
+            _ => (sought.as_variable().filter(|_| !any_of && matches!(probe.ty, Type::Node(_)))?, None),
         };
         let needs = region.sources(probe.free_variables());
         let is_open = region.nodes.contains_key(&node) && region.new.contains(&node) && !needs.contains(&node);
-        is_open.then(|| Finder { node, property, probe: probe.clone(), any_of, needs, is_exact: true })
+        let is_exact = property != Some(Sought::ElementId);
+        is_open.then(|| Finder { node, property, probe: probe.clone(), any_of, needs, is_exact })
     };
     sides.into_iter().filter_map(finder).collect()
 }

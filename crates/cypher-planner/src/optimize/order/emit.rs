@@ -62,8 +62,7 @@ impl Emitter<'_, '_> {
                     Some(range) => self.walk(&self.region.hops[*hop], range, *from, *target_is_bound)?,
                     None => {
                         let leg = self.leg(*hop, *from, rivals);
-                        let has_long_lists = rows * scale >= INTERSECTED_DEGREE * self.flow.rows;
-                        self.expand(*hop, leg, *target_is_bound, has_long_lists, &mut moves)?
+                        self.expand(*hop, leg, *target_is_bound, rows * scale, &mut moves)?
                     }
                 },
                 Move::Filter(index) => self.filter(*index)?,
@@ -211,13 +210,15 @@ impl Emitter<'_, '_> {
         hop: usize,
         leg: Leg,
         target_is_bound: bool,
-        has_long_lists: bool,
+        rows_after: f64,
         later: &mut Vec<&(Move, f64)>,
     ) -> Result<()> {
         let (target, legs) = (self.region.hops[hop].pattern.other_end(leg.from), vec![leg]);
         let is_inequality = |step: &Move| matches!(step, Move::Filter(index) if matches!(self.region.conditions[*index].link, Some(Link::Differ(..))));
+        let has_long_lists = rows_after >= INTERSECTED_DEGREE * self.flow.rows;
+        let rows = [self.flow.rows as u64, rows_after as u64];
         let mut expansion =
-            Expansion { legs, target, target_is_bound, target_differs_from: Vec::new(), neighbours: Vec::new() };
+            Expansion { legs, target, target_is_bound, target_differs_from: Vec::new(), neighbours: Vec::new(), rows };
         if !target_is_bound && self.orderer.allows(FastPath::Intersect) {
             for position in (0..later.len()).rev() {
                 match &later[position].0 {

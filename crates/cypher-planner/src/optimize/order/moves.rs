@@ -6,10 +6,10 @@ use super::condition::{Link, as_label_test};
 use super::demand::Demand;
 use super::region::Hop;
 use super::search::Search;
-use crate::plan::{self, HopRange, Var, VarSet};
+use crate::plan::{self, HopRange, Sought, Var, VarSet};
 
 /// An open range is costed as if it ended here.
-const USUAL_DEPTH: u64 = 4;
+const USUAL_DEPTH: u64 = 5;
 /// The search for one node in another's list.
 pub(super) const CONNECT_COST: f64 = 3.0;
 const MISS_COST: f64 = 4.0;
@@ -125,7 +125,10 @@ impl Search<'_> {
         next.open_conditions.retain(|index| *index != condition || !way.is_exact);
         let tables = &self.region.nodes[&way.node];
         let probes = state.plan.rows * if way.any_of { self.statistics.list_length(&way.probe) } else { 1.0 };
-        let rows = probes * way.property.as_ref().map_or(1.0, |name| self.statistics.nodes_per_value(tables, name));
+        let rows = match &way.property {
+            Some(Sought::Property(name)) => probes * self.statistics.nodes_per_value(tables, name),
+            _ => probes,
+        };
         next.push(Move::Find { condition, finder }, rows, 3.0 * probes + rows);
         next
     }
@@ -169,7 +172,13 @@ impl Search<'_> {
             Some(Arrival::Over(arrival)) => after(&self.region.hops[arrival]).map(|degree| degree.max(mean / 16.0)),
             // People ask about well-connected nodes more often than about others.
             Some(Arrival::Sought) => after(hop).map(|skewed| (mean * skewed).sqrt()),
-            Some(Arrival::Scanned) | None => None,
+            // After one hop from a node, its rows are as many as its neighbours there.
+            Some(Arrival::Scanned) | None => state.plan.moves.iter().find_map(|(earlier, _)| match earlier {
+                Move::Hop { hop, from: start, target_is_bound: false, .. } if *start == from => {
+                    Some(&self.region.hops[*hop]).filter(|hop| hop.pattern.range.is_none()).and_then(after)
+                }
+                _ => None,
+            }),
         };
         estimate.unwrap_or(mean)
     }
@@ -200,8 +209,9 @@ impl Search<'_> {
         starts.dedup();
         let edges = self.statistics.relationships(&routes);
         let degree = edges / self.statistics.nodes(&starts);
+        let onward = self.statistics.degree_after(&routes, &routes).unwrap_or(degree);
         let depth = range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(32) as i32;
-        let trails: f64 = (0..=depth).map(|hops| degree.powi(hops)).sum();
+        let trails = 1.0 + (0..depth).map(|later_hops| degree * onward.powi(later_hops)).sum::<f64>();
         let targets = self.region.sizes[&hop.pattern.other_end(from)];
         let lists_trails = matches!(
             self.region.search_for(hop, self.demand, self.fast_paths),
