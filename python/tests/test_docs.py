@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from datafusion_cypher import Graph
 
 
