@@ -10,8 +10,10 @@ from ._native import (
     QueryResult,
     Relationship,
     RelationshipTable,
+    ScalarFunction,
     Schema,
     __version__,
+    scalar_functions,
 )
 
 __all__ = [
@@ -24,6 +26,8 @@ __all__ = [
     "QueryResult",
     "Relationship",
     "RelationshipTable",
+    "ScalarFunction",
     "Schema",
     "__version__",
+    "scalar_functions",
 ]

@@ -16,8 +16,10 @@ __all__ = [
     "QueryResult",
     "Relationship",
     "RelationshipTable",
+    "ScalarFunction",
     "Schema",
     "__version__",
+    "scalar_functions",
 ]
 __version__: str
 
@@ -245,3 +247,14 @@ class Duration:
     def nanoseconds(self) -> int: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
+
+@final
+class ScalarFunction:
+    """A function that `datafusion.udf()` takes."""
+
+    @property
+    def name(self) -> str: ...
+    def __datafusion_scalar_udf__(self) -> object: ...
+
+def scalar_functions() -> list[ScalarFunction]:
+    """Returns Cypher's scalar functions, sorted by their SQL names, for datafusion-python 54."""

@@ -1,5 +1,9 @@
 import doctest
+import os
 import re
+import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -23,3 +27,13 @@ def test_the_cypher_examples_find_rows(root: Path) -> None:
     assert queries
     for query in queries:
         assert len(graph.execute(query)) > 0, query
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])
+def test_the_commands_run(page: str, root: Path, tmp_path: Path) -> None:
+    shutil.copytree(root / "examples", tmp_path / "examples")
+    text = (root / page).read_text(encoding="utf-8")
+    commands = re.findall(r"^(?:cargo run --|dfcypher) (.*)", text, re.MULTILINE)
+    assert commands
+    for command in commands:
+        subprocess.run([os.environ["DFCYPHER"], *shlex.split(command)], cwd=tmp_path, check=True)

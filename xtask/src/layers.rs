@@ -10,6 +10,10 @@ const CSR: &str = "datafusion-csr-exec";
 const RULES: &str = "datafusion-cypher-rules";
 const PLANNER: &str = "datafusion-cypher-planner";
 const ENGINE: &str = "datafusion-cypher";
+const PYTHON: &str = "datafusion-cypher-python";
+
+/// It hands the engine's functions to another library, and shows nothing of how they work.
+const BRIDGE: &str = "datafusion-ffi";
 
 struct Layer {
     package: &'static str,
@@ -27,7 +31,7 @@ const LAYERS: &[Layer] = &[
     Layer { package: PLANNER, uses: &[PARSER, SLOT, UDFS, CSR], shuns: &["csv", "lance", "parquet"] },
     Layer { package: ENGINE, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &[] },
     Layer { package: "dfcypher", uses: &[ENGINE], shuns: &["datafusion"] },
-    Layer { package: "datafusion-cypher-python", uses: &[ENGINE], shuns: &["datafusion"] },
+    Layer { package: PYTHON, uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-conformance", uses: &[ENGINE, PARSER, UDFS], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-oracle", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "xtask", uses: &[], shuns: &["arrow", "datafusion"] },
@@ -49,7 +53,8 @@ fn may_use(package: &str, dependency: &str, is_ours: bool) -> bool {
     if is_ours {
         layer.is_some_and(|layer| layer.uses.contains(&dependency))
     } else {
-        layer.is_none_or(|layer| layer.shuns.iter().all(|start| !dependency.starts_with(start)))
+        dependency == BRIDGE && package == PYTHON
+            || layer.is_none_or(|layer| layer.shuns.iter().all(|start| !dependency.starts_with(start)))
     }
 }
 

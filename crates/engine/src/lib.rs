@@ -16,6 +16,7 @@ mod tables;
 pub use arrow;
 pub use datafusion;
 pub use datafusion_cypher_planner::{FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription};
+pub use datafusion_cypher_udfs::register_all as register_functions;
 pub use datafusion_cypher_udfs::{CypherError, ErrorKind, Node, Path, Procedure, Relationship, Type, Value, temporal};
 
 pub use builder::GraphBuilder;

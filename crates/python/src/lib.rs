@@ -2,6 +2,7 @@
 
 mod elements;
 mod error;
+mod functions;
 mod graph;
 mod interrupt;
 mod parameters;
@@ -27,6 +28,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<elements::Relationship>()?;
     module.add_class::<elements::Path>()?;
     module.add_class::<values::Duration>()?;
+    module.add_class::<functions::ScalarFunction>()?;
+    module.add_function(wrap_pyfunction!(functions::scalar_functions, module)?)?;
     module.add("CypherError", module.py().get_type::<error::CypherError>())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))
 }

@@ -8,6 +8,7 @@ mod group_by_element;
 mod group_by_first_alike;
 mod hoist;
 mod lift_lambdas;
+mod merge_filters;
 mod order;
 mod simplify;
 mod statistics;
@@ -126,6 +127,7 @@ pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &
         top_cut::cut_before_sorts(steps, work);
     }
     hoist::hoist(steps, variables)?;
+    merge_filters::merge_filters(steps)?;
     delay_definitions::delay_definitions(steps, results);
     Ok(work)
 }

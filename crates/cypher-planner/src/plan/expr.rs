@@ -121,6 +121,12 @@ impl Expr {
         Self { kind: ExprKind::Element(access, Box::new(operand)), ty }
     }
 
+    /// The `WHEN` and `THEN` that make a `CASE` false unless this condition is true.
+    pub fn into_guard(self) -> Result<[Self; 2], CypherError> {
+        let holds = Self::call(Function::Coalesce, vec![self, Self::literal(false)])?;
+        Ok([Self::call(Function::Not, vec![holds])?, Self::literal(false)])
+    }
+
     pub fn exists(steps: Vec<Step>) -> Self {
         Self { kind: ExprKind::Subquery(SubqueryKind::Exists, steps), ty: Type::Boolean }
     }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use arrow::array::AsArray;
+use arrow::array::{AsArray, new_empty_array};
 use arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion_common::utils::take_function_args;
 use datafusion_common::{Result, ScalarValue, internal_err, plan_err};
@@ -61,8 +61,15 @@ impl ScalarUDFImpl for CypherField {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let [subject, name] = take_function_args(self.name(), args.args)?;
-        let name = if let ColumnarValue::Scalar(name) = &name { Some(name) } else { None };
-        let (index, _) = find(&subject.data_type(), name)?;
+        let name = match name {
+            ColumnarValue::Scalar(name) => name,
+            // DataFusion's FFI repeats a constant for each row.
+            ColumnarValue::Array(names) if names.is_empty() => {
+                return Ok(ColumnarValue::Array(new_empty_array(args.return_field.data_type())));
+            }
+            ColumnarValue::Array(names) => ScalarValue::try_from_array(&names, 0)?,
+        };
+        let (index, _) = find(&subject.data_type(), Some(&name))?;
         convert(subject, |structs| member(structs.as_struct(), index))
     }
 }

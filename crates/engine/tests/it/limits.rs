@@ -19,6 +19,15 @@ fn two_thousand_ors() {
 }
 
 #[test]
+fn many_ands_are_tested_in_their_order() {
+    let ands = (0..300).map(|n| format!("n.id <> {}", 2 * n)).join(" AND ");
+    for graph in both_ways(ring(1000, 1)) {
+        assert_eq!(answer(&graph, &format!("MATCH (n) WHERE {ands} RETURN count(*)")), "700");
+        assert_eq!(answer(&graph, &format!("MATCH (n) WHERE {ands} AND 5 / (n.id - 100) > 0 RETURN count(*)")), "3");
+    }
+}
+
+#[test]
 fn a_list_parameter_of_100_000_items() {
     let ids = parameter("ids", Value::List((0..100_000).map(|n| Value::from(2 * n)).collect()));
     for graph in both_ways(ring(20_000, 1)) {

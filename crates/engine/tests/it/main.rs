@@ -4,6 +4,7 @@ mod cache;
 mod common;
 mod deadlines;
 mod explain;
+mod fast_paths;
 mod host;
 mod limits;
 mod memory;

@@ -134,8 +134,7 @@ impl Emitter<'_, '_> {
         let guards = condition.guards.iter().map(|guard| &self.region.conditions[*guard].predicate).filter(is_plain);
         let mut branches = Vec::new();
         for guard in guards.rev().take(MOST_GUARDS).collect::<Vec<_>>().into_iter().rev() {
-            let holds = Expr::call(Function::Coalesce, vec![self.ready(guard)?, Expr::literal(false)])?;
-            branches.extend([Expr::call(Function::Not, vec![holds])?, Expr::literal(false)]);
+            branches.extend(self.ready(guard)?.into_guard()?);
         }
         if !branches.is_empty() && predicate.as_exists().is_none() {
             branches.push(predicate);
