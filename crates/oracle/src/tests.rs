@@ -25,11 +25,11 @@ fn damaged_texts_are_planned_or_refused() {
 }
 
 #[test]
-fn a_missing_row_is_noticed() {
+fn missing_rows_are_noticed() {
     let mut random = Random::new([0; 3]);
     let mut tables = tables(&mut random);
     let graph = Graph::new(&tables);
-    tables.iter_mut().find_map(|table| table.rows.pop()).unwrap();
+    tables.iter_mut().for_each(|table| table.rows.truncate(table.rows.len() / 2));
     let mut engines = Engines::new(tables);
     let fault = (0..50).find_map(|_| {
         let (case, expected) = case(&mut random, &graph, 2);

@@ -75,9 +75,10 @@ fn open_bracket<'a>(tokens: &[Token<'a>]) -> Option<&'a str> {
     open.pop()
 }
 
-fn quoted(name: &String) -> String {
+fn quoted(name: impl AsRef<str>) -> String {
+    let name = name.as_ref();
     let is_plain = !name.is_empty() && tokens(name).all(|token| token.kind == Kind::Word);
-    if is_plain { name.clone() } else { format!("`{}`", name.replace('`', "``")) }
+    if is_plain { name.to_owned() } else { format!("`{}`", name.replace('`', "``")) }
 }
 
 #[cfg(test)]
@@ -89,7 +90,7 @@ mod tests {
         let names = Names {
             labels: vec!["Town".into()],
             types: vec!["TRACK".into()],
-            properties: vec![quoted(&"top speed".into())],
+            properties: vec![quoted("top speed")],
             parameters: vec!["$to".into()],
         };
         for (typed, completed) in [

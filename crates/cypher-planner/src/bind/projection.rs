@@ -19,6 +19,8 @@ pub(super) enum Projecting {
     Return { needs_aliases: bool },
 }
 
+type Aggregates = Vec<(Var, Aggregate)>;
+
 struct Item<'q> {
     name: String,
     /// `None` for a variable that `*` stands for.
@@ -94,7 +96,7 @@ impl Binder<'_> {
         Ok(columns)
     }
 
-    fn items<'q>(&mut self, projection: &'q ast::Projection) -> Result<(Vec<Item<'q>>, Vec<(Var, Aggregate)>)> {
+    fn items<'q>(&mut self, projection: &'q ast::Projection) -> Result<(Vec<Item<'q>>, Aggregates)> {
         let mut names = HashSet::new();
         if let Some(again) = projection.items.iter().find(|item| !names.insert(item.column_name.as_str())) {
             let message = format!("More than one column is named `{}`", again.column_name);

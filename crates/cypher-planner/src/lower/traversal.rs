@@ -64,8 +64,8 @@ impl Lowerer<'_> {
             .keep(self.keep(&rows, live));
         let target = self.names.of(walk.target.var);
         paths = if walk.target_is_bound { paths.to_bound(target) } else { paths.to_new(target) };
-        let outputs: [(_, fn(Paths, String) -> Paths); 3] = [
-            (walk.range.nodes, Paths::nodes),
+        let outputs = [
+            (walk.range.nodes, Paths::nodes as fn(Paths, String) -> Paths),
             (walk.relationships, Paths::relationships),
             (walk.range.length, Paths::length),
         ];

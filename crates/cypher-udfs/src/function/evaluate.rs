@@ -16,7 +16,7 @@ impl Function {
     /// `result` is what [`result_type`](Self::result_type) gave, so the number of arguments is right.
     pub(crate) fn evaluate(&self, args: &[&Value], result: &Type, budget: &Budget) -> Result<Value> {
         use {Function as F, Value as V};
-        let owned = || args.iter().map(|arg| V::clone(arg));
+        let owned = || args.iter().copied().cloned();
         let truths = || args.iter().map(|arg| self.truth(arg)).collect::<Result<Vec<_>>>();
         Ok(match (self, args) {
             (F::Named(builtin), _) => builtin.evaluate(args, budget)?,

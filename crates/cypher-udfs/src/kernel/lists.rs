@@ -71,7 +71,8 @@ pub(crate) fn cut(input: &Input, bounds: impl Fn(usize) -> Option<(i64, i64)>) -
     join_ranges(input, [lists.items()], |row| {
         let (range, (from, to)) = (lists.range(row)?, bounds(row)?);
         let part = slice_range(from, to, range.len());
-        Some([range.start + part.start..range.start + part.end])
+        let kept = range.start + part.start..range.start + part.end;
+        Some([kept])
     })
 }
 

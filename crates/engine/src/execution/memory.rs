@@ -19,6 +19,28 @@ struct Usage {
     total: usize,
     spillable: usize,
     spillers: usize,
+    merging: usize,
+    mergers: usize,
+    /// The most that one spiller has held, since the last time that nothing was sorted.
+    largest_run: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Spiller,
+    /// The part of a sort that merges. It must get what one run needs, and asks for all spilled runs but can do with two.
+    Merger,
+    Other,
+}
+
+impl Role {
+    fn of(consumer: &MemoryConsumer) -> Self {
+        match consumer.can_spill() {
+            true => Self::Spiller,
+            false if consumer.name().starts_with("ExternalSorterMerge") => Self::Merger,
+            false => Self::Other,
+        }
+    }
 }
 
 impl HeadroomPool {
@@ -27,22 +49,33 @@ impl HeadroomPool {
     }
 
     /// Whether a consumer may come to hold `held` bytes by growing by `more`.
-    fn admits(&self, usage: &Usage, can_spill: bool, held: usize, more: usize) -> bool {
+    fn admits(&self, usage: &Usage, role: Role, held: usize, more: usize) -> bool {
         let for_large = self.limit - self.limit / 5;
         let total = usage.total.saturating_add(more);
-        if can_spill {
-            // Spilling takes memory too, so those that can spill share only a part of what is left.
-            let left = for_large.saturating_sub(usage.total - usage.spillable) / 4 * 3;
-            return total <= self.limit && held <= (left / usage.spillers.max(1)).max(self.limit / 64);
+        let Some(free) = self.limit.checked_sub(total) else { return false };
+        match role {
+            Role::Spiller => {
+                // Spilling takes memory too, so those that can spill share only a part of what is left.
+                let left = for_large.saturating_sub(usage.total - usage.spillable) / 4 * 3;
+                held <= (left / usage.spillers.max(1)).max(self.limit / 32)
+            }
+            Role::Merger => held <= (usage.largest_run / 2 * 3).max(self.limit / 32) || usage.merging + more <= free,
+            Role::Other => held <= self.limit / 8 || total <= for_large,
         }
-        total <= if held <= self.limit / 8 { self.limit } else { for_large }
     }
 }
 
 impl Usage {
     fn add(&mut self, reservation: &MemoryReservation, bytes: usize) {
         self.total += bytes;
-        self.spillable += if reservation.consumer().can_spill() { bytes } else { 0 };
+        match Role::of(reservation.consumer()) {
+            Role::Spiller => {
+                self.spillable += bytes;
+                self.largest_run = self.largest_run.max(reservation.size() + bytes);
+            }
+            Role::Merger => self.merging += bytes,
+            Role::Other => {}
+        }
     }
 }
 
@@ -52,14 +85,24 @@ impl MemoryPool for HeadroomPool {
     }
 
     fn register(&self, consumer: &MemoryConsumer) {
-        if consumer.can_spill() {
-            self.usage.lock().spillers += 1;
+        match Role::of(consumer) {
+            Role::Spiller => self.usage.lock().spillers += 1,
+            Role::Merger => {
+                let mut usage = self.usage.lock();
+                if usage.mergers == 0 {
+                    usage.largest_run = 0;
+                }
+                usage.mergers += 1;
+            }
+            Role::Other => {}
         }
     }
 
     fn unregister(&self, consumer: &MemoryConsumer) {
-        if consumer.can_spill() {
-            self.usage.lock().spillers -= 1;
+        match Role::of(consumer) {
+            Role::Spiller => self.usage.lock().spillers -= 1,
+            Role::Merger => self.usage.lock().mergers -= 1,
+            Role::Other => {}
         }
     }
 
@@ -70,13 +113,17 @@ impl MemoryPool for HeadroomPool {
     fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
         let mut usage = self.usage.lock();
         usage.total -= bytes;
-        usage.spillable -= if reservation.consumer().can_spill() { bytes } else { 0 };
+        match Role::of(reservation.consumer()) {
+            Role::Spiller => usage.spillable -= bytes,
+            Role::Merger => usage.merging -= bytes,
+            Role::Other => {}
+        }
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
         let (consumer, held) = (reservation.consumer(), reservation.size().saturating_add(bytes));
         let mut usage = self.usage.lock();
-        if self.admits(&usage, consumer.can_spill(), held, bytes) {
+        if self.admits(&usage, Role::of(consumer), held, bytes) {
             usage.add(reservation, bytes);
             return Ok(());
         }
@@ -96,5 +143,29 @@ impl MemoryPool for HeadroomPool {
 impl fmt::Display for HeadroomPool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {}", self.name(), human_readable_size(self.limit))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn a_partition_that_merges_its_spills_leaves_room_for_the_other() {
+        let pool: Arc<dyn MemoryPool> = Arc::new(HeadroomPool::new(1000));
+        let [(first, greedy), (second, merger)] = [0, 1].map(|partition| {
+            let sorter = MemoryConsumer::new(format!("ExternalSorter[{partition}]")).with_can_spill(true);
+            (sorter.register(&pool), MemoryConsumer::new(format!("ExternalSorterMerge[{partition}]")).register(&pool))
+        });
+        let take_all = |reservation: &MemoryReservation| while reservation.try_grow(10).is_ok() {};
+        take_all(&first);
+        drop(first);
+        take_all(&greedy);
+        take_all(&second);
+        let run = second.free();
+        assert!(run >= 200, "{run}");
+        merger.try_grow(run / 2 * 3).unwrap();
     }
 }

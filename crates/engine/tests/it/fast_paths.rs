@@ -31,7 +31,9 @@ fn query_for(fast_path: FastPath) -> &'static str {
         OrImplications => "MATCH (a)-->(b) WHERE a.id = 1 AND b.id > 9 OR a.id = 0 AND b.id < 9 RETURN sum(b.id)",
         Factorize => "MATCH (a)-->(b)-->(c) RETURN count(*)",
         CountOptional => "MATCH (a) OPTIONAL MATCH (a)<--(b) WITH a, count(b) AS n RETURN sum(n * a.id)",
-        MergeFrontier => "MATCH (a {name: 'name3'})-->(b) MATCH (b)-->(c) MATCH (c)-->(d) RETURN count(DISTINCT d)",
+        MergeFrontier | DenseCounts => {
+            "MATCH (a)-->(b) WHERE a.id < 150 MATCH (b)-->(c) MATCH (c)-->(d) RETURN sum(d.id)"
+        }
         DistinctEnds => "MATCH ({id: 0})-[*1..2]-(b) RETURN count(DISTINCT b)",
         Unroll => "MATCH ({id: 0})-[*2]-(b) RETURN sum(b.id)",
         Intersect => "MATCH (a)-->(b)-->(c)-->(a) RETURN sum(a.id * b.id + c.id)",
@@ -42,8 +44,7 @@ fn query_for(fast_path: FastPath) -> &'static str {
         Uncollect => "MATCH (a)-->(b) WITH a, collect(b) AS ends RETURN sum(a.id * size(ends))",
         GroupByElement => "MATCH (a)-->(b) RETURN b.id, b.name, sum(a.id) ORDER BY b.id",
         GroupByFirstAlike => "MATCH (a)-->(b) RETURN b.name, sum(a.id) ORDER BY b.name",
-        DenseCounts => "MATCH (a)-->(b) WHERE a.id <> b.id + 1 WITH b, count(*) AS n RETURN sum(n * b.id)",
-        OncePerNode => "MATCH (a {name: 'name3'})-->(b)-->(c) WHERE c.name CONTAINS '1' RETURN sum(b.id * c.id)",
+        OncePerNode => "MATCH ({name: 'name3'})-->(b)-->(c) RETURN sum(b.id * COUNT { (c)-->(d) WHERE d.id > c.id })",
         _ => panic!("{fast_path:?} needs a query here"),
     }
 }

@@ -33,7 +33,7 @@ struct Planner;
 #[async_trait]
 impl QueryPlanner for Planner {
     async fn create_physical_plan(&self, plan: &LogicalPlan, state: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
-        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(CsrPlanner::default())]);
+        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(CsrPlanner)]);
         planner.create_physical_plan(plan, state).await
     }
 }

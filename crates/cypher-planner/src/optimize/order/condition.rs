@@ -24,7 +24,7 @@ pub(super) struct Condition {
 /// A condition on two nodes that an expansion can test by itself.
 pub(super) enum Link {
     Differ(Var, Var),
-    Adjacent { hop: PatternHop, negated: bool },
+    Adjacent { hop: Box<PatternHop>, negated: bool },
 }
 
 /// A way to find a node from a condition on it.
@@ -106,7 +106,8 @@ fn link(predicate: &Expr, region: &Region) -> Option<Link> {
     }
     let ([Step::Match(pattern)], negated) = predicate.as_exists()? else { return None };
     let ([hop], [_, _]) = (pattern.hops.as_slice(), pattern.nodes.as_slice()) else { return None };
-    (hop.range.is_none() && are_nodes(hop.left, hop.right)).then(|| Link::Adjacent { hop: hop.clone(), negated })
+    (hop.range.is_none() && are_nodes(hop.left, hop.right))
+        .then(|| Link::Adjacent { hop: Box::new(hop.clone()), negated })
 }
 
 fn cost(predicate: &Expr) -> f64 {
