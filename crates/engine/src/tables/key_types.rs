@@ -52,7 +52,10 @@ pub(super) fn finish(
     for name in &identifiers {
         let text = TextColumn::of(&rows, name);
         match roles.iter().find(|(column, _)| column == name).map(|(_, role)| role) {
-            Some(Role::Name | Role::Key(Type::String) | Role::Endpoint(_, Type::String)) => {}
+            Some(Role::Name | Role::Endpoint(_, Type::String)) => {}
+            Some(Role::Key(Type::String)) => warnings.extend(
+                text.why_text_keys().map(|cause| table.error(format!("the key `{name}` {cause}")).message().into()),
+            ),
             Some(Role::Endpoint(end, Type::Integer)) => {
                 warnings.extend(check_integer_endpoints(table, end, &text)?);
                 rows.replace_column(name, text.as_integer_endpoints())?;

@@ -109,6 +109,49 @@ fn a_column_has_the_type_of_all_its_cells() {
 }
 
 #[test]
+fn dates_are_read_in_any_spelling_that_the_column_settles() {
+    let folder = tempdir().unwrap();
+    let read = |first: &str, second: &str| {
+        let path = folder.path().join("n.csv");
+        fs::write(&path, format!("id;x\n1;{first}\n2;{first}\n3;{second}\n")).unwrap();
+        let graph = nodes_at(&path, true).unwrap();
+        (answer(&graph, "MATCH (n {id: 1}) RETURN toString(n.x)").unwrap(), graph.warnings().join(""))
+    };
+    for (first, second) in [
+        ("2024-02-01", "2024-01-31"),
+        ("2024/02/01", "2024/1/31"),
+        ("01.02.2024", "2.1.2024"),
+        ("01/02/2024", "31/01/2024"),
+        ("2/1/2024", "1/31/2024"),
+        ("1 Feb 2024", "31 January 2024"),
+        ("February 1, 2024", "Jan 31, 2024"),
+    ] {
+        assert_eq!(read(first, second), ("'2024-02-01'".into(), String::new()), "{first}");
+    }
+    assert_eq!(read("01/02/2024 13:05", "31/01/2024 00:00").0, "'2024-02-01T13:05'");
+    assert_eq!(read("1-2-3", "4-5-6"), ("'1-2-3'".into(), String::new()));
+    for (first, second, cause) in [
+        ("01/02/2024", "03/04/2024", "\"01/02/2024\" may have the day or the month first"),
+        ("31/01/2024", "1/31/2024", "\"1/31/2024\" is not a date or time written like \"31/01/2024\""),
+        ("2024-02-01", "n/a", "\"n/a\" is not a date"),
+    ] {
+        let (value, warning) = read(first, second);
+        assert!(value == format!("'{first}'") && warning.contains(cause), "{value}: {warning}");
+    }
+}
+
+#[test]
+fn a_stray_cell_among_integer_keys_is_named() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("n.csv");
+    for (keys, odd) in [("1\n2\nTotal", Some("\"Total\"")), ("1.0\n2.0", Some("\"1.0\"")), ("007\n8\n9", None)] {
+        fs::write(&path, format!("id\n{keys}\n")).unwrap();
+        let warnings = nodes_at(&path, true).unwrap().warnings().join("");
+        assert!(odd.map_or(warnings.is_empty(), |odd| warnings.contains(odd)), "{keys}: {warnings}");
+    }
+}
+
+#[test]
 fn the_last_row_can_change_a_type() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("n.csv");

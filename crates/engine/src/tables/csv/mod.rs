@@ -1,6 +1,7 @@
 //! Reads CSV and TSV files: first every cell as text, then each column as the type that all of its cells have.
 
 mod cells;
+mod dates;
 mod header;
 pub(super) mod types;
 

@@ -6,9 +6,9 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Date32Array, Float64Array, Int64Array, NullArray, StringArray,
     TimestampMicrosecondArray,
 };
-use arrow::datatypes::Date32Type;
-use chrono::{NaiveDate, NaiveDateTime};
+use itertools::Itertools;
 
+use super::dates::Spelling;
 use crate::tables::memory::Rows;
 
 /// The cells of one column: an array for each batch, and always at least one.
@@ -31,9 +31,7 @@ impl TextColumn {
         (self.parse::<Int64Array, _>(integer))
             .or_else(|| self.as_floats())
             .or_else(|| self.parse::<BooleanArray, _>(boolean))
-            .or_else(|| self.parse::<Date32Array, _>(date))
-            .or_else(|| self.parse::<TimestampMicrosecondArray, _>(date_time))
-            .or_else(|| self.as_utc_times())
+            .or_else(|| self.readings_as_dates().all_equal_value().ok())
     }
 
     /// The column as integers, if each cell is exactly how its integer is written. So no two keys become one.
@@ -48,15 +46,53 @@ impl TextColumn {
         self.0.iter().map(|cells| Arc::new(convert(cells)) as _).collect()
     }
 
-    /// Explains a text column whose reader probably expects numbers.
+    /// Explains a text column whose reader probably expects numbers or dates.
     pub fn why_text(&self) -> Option<String> {
+        self.why_not_dates().or_else(|| self.why_not_numbers()).map(|cause| format!("is read as text, because {cause}"))
+    }
+
+    /// Explains text keys that are mostly integers, as with a row of totals. `007` is plainly a code.
+    pub fn why_text_keys(&self) -> Option<String> {
+        let odd =
+            self.cells().find(|cell| integer(cell).is_none() && !cell.bytes().all(|byte| byte.is_ascii_digit()))?;
+        self.mostly(|cell| integer_endpoint(cell).is_some())
+            .then(|| format!("is read as text, because {odd:?} is not a plain integer"))
+    }
+
+    fn mostly(&self, fits: impl Fn(&str) -> bool) -> bool {
+        let sample: Vec<_> = self.cells().take(1000).collect();
+        sample.iter().filter(|cell| fits(cell.trim())).count() * 2 > sample.len()
+    }
+
+    fn why_not_dates(&self) -> Option<String> {
+        if !self.mostly(Spelling::any_fits) {
+            return None;
+        }
+        let first = self.cells().next()?;
+        if self.readings_as_dates().next().is_some() {
+            return Some(format!("{first:?} may have the day or the month first; write dates like 2024-01-31"));
+        }
+        // The spelling that gets furthest is the one that was meant.
+        let misfit = |fits: &dyn Fn(&str) -> bool| self.cells().find_position(|cell| !fits(cell.trim()));
+        let misfits = Spelling::all().flat_map(|spelling| {
+            [
+                misfit(&|cell| spelling.date(cell).is_some()),
+                misfit(&|cell| spelling.date_time(cell).is_some()),
+                misfit(&|cell| utc_time(spelling, cell).is_some()),
+            ]
+        });
+        Some(match misfits.flatten().max()? {
+            (0, odd) => format!("{odd:?} is not a date or time such as 2024-01-31 or 2024-01-31T13:05:00Z"),
+            (_, odd) => format!("{odd:?} is not a date or time written like {first:?}"),
+        })
+    }
+
+    fn why_not_numbers(&self) -> Option<String> {
         let is_number = |cell: &str| cell.trim().parse::<f64>().is_ok_and(f64::is_finite);
         let is_written_number =
             |cell: &str| is_number(&cell.replace([',', '.', ' ', '\u{a0}', '$', '€', '£', '%'], ""));
         let odd = self.cells().find(|cell| !is_number(cell))?;
-        let sample: Vec<_> = self.cells().take(1000).collect();
-        let numbers = sample.iter().filter(|cell| is_written_number(cell)).count();
-        (numbers * 2 > sample.len()).then(|| format!("is read as text, because {odd:?} is not a plain number"))
+        self.mostly(is_written_number).then(|| format!("{odd:?} is not a plain number"))
     }
 
     fn as_floats(&self) -> Option<Vec<ArrayRef>> {
@@ -71,8 +107,17 @@ impl TextColumn {
         })
     }
 
-    fn as_utc_times(&self) -> Option<Vec<ArrayRef>> {
-        let utc = |cell: &str| date_time(cell.strip_suffix('Z').or_else(|| cell.strip_suffix("+00:00"))?);
+    /// One for each spelling that fits every cell.
+    fn readings_as_dates(&self) -> impl Iterator<Item = Vec<ArrayRef>> {
+        Spelling::all().filter_map(|spelling| {
+            (self.parse::<Date32Array, _>(|cell| spelling.date(cell)))
+                .or_else(|| self.parse::<TimestampMicrosecondArray, _>(|cell| spelling.date_time(cell)))
+                .or_else(|| self.as_utc_times(spelling))
+        })
+    }
+
+    fn as_utc_times(&self, spelling: Spelling) -> Option<Vec<ArrayRef>> {
+        let utc = |cell: &str| utc_time(spelling, cell);
         let with_zone = |times: &ArrayRef| {
             let times: &TimestampMicrosecondArray = times.as_primitive();
             Arc::new(times.clone().with_timezone_utc()) as ArrayRef
@@ -123,21 +168,10 @@ fn float(text: &str) -> Option<f64> {
     decimal(text).or_else(|| text.parse().ok().filter(|_| !text.contains(|c: char| c.is_ascii_digit())))
 }
 
+fn utc_time(spelling: Spelling, text: &str) -> Option<i64> {
+    spelling.date_time(text.strip_suffix('Z').or_else(|| text.strip_suffix("+00:00"))?)
+}
+
 fn boolean(text: &str) -> Option<bool> {
     [true, false].into_iter().find(|&value| text.eq_ignore_ascii_case(if value { "true" } else { "false" }))
-}
-
-fn date(text: &str) -> Option<i32> {
-    iso_date(text).map(Date32Type::from_naive_date)
-}
-
-fn iso_date(text: &str) -> Option<NaiveDate> {
-    text.parse().ok().filter(|_| matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _]))
-}
-
-/// Microseconds since 1970. A finer time is rejected, not rounded.
-fn date_time(text: &str) -> Option<i64> {
-    let (date, time) = text.split_once(['T', ' '])?;
-    let moment = NaiveDateTime::new(iso_date(date)?, time.parse().ok()?).and_utc();
-    moment.timestamp_subsec_nanos().is_multiple_of(1000).then(|| moment.timestamp_micros())
 }
