@@ -29,7 +29,7 @@ def test_functions_run_in_datafusion_python(context, call, expected):
 
 
 def test_an_overflow_is_an_error(context):
-    with pytest.raises(Exception, match="(?i)overflow"):
+    with pytest.raises(Exception, match=r"(?i)overflow"):
         context.sql("SELECT cypher_add(n, 9223372036854775807) FROM t").collect()
 
 

@@ -1,3 +1,5 @@
+use std::iter::repeat_with;
+
 use clap::Parser;
 use datafusion_cypher::FastPath;
 
@@ -25,13 +27,14 @@ fn damaged_texts_are_planned_or_refused() {
 }
 
 #[test]
-fn missing_rows_are_noticed() {
+fn a_missing_row_is_noticed() {
     let mut random = Random::new([0; 3]);
-    let mut tables = tables(&mut random);
+    let mut tables =
+        repeat_with(|| tables(&mut random)).find(|tables| Graph::new(tables).relationships.len() > 9).unwrap();
     let graph = Graph::new(&tables);
-    tables.iter_mut().for_each(|table| table.rows.truncate(table.rows.len() / 2));
+    tables.iter_mut().find_map(|table| table.rows.pop()).unwrap();
     let mut engines = Engines::new(tables);
-    let fault = (0..50).find_map(|_| {
+    let fault = (0..20).find_map(|_| {
         let (case, expected) = case(&mut random, &graph, 2);
         Check::Rows(Way::INDEXED).run(&mut engines, &graph, &case, &expected).err()
     });
