@@ -109,6 +109,14 @@ fn a_column_has_the_type_of_all_its_cells() {
 }
 
 #[test]
+fn a_header_can_declare_text() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("n.csv");
+    fs::write(&path, "id,zip:String\n1,12345\n").unwrap();
+    assert_eq!(answer(&nodes_at(&path, true).unwrap(), "MATCH (n) RETURN n.`zip:String`").unwrap(), "'12345'");
+}
+
+#[test]
 fn dates_are_read_in_any_spelling_that_the_column_settles() {
     let folder = tempdir().unwrap();
     let read = |first: &str, second: &str| {

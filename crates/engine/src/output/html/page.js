@@ -26,6 +26,7 @@ const graph = cytoscape({
   maxZoom: 4,
 });
 arrange();
+graph.on("resize", fit);
 graph.on("tap", (event) => showDetails(event.target === graph ? undefined : elements[event.target.id()]));
 document.querySelector("tbody").addEventListener("mouseover", (event) => light(event.target.closest("tr")));
 document.querySelector("tbody").addEventListener("mouseleave", () => light(null));
@@ -56,6 +57,10 @@ function styles() {
 
 function arrange() {
   graph.layout({ animate: false, ...layout() }).run();
+  fit();
+}
+
+function fit() {
   graph.fit(PADDING);
   if (graph.zoom() > MAX_FIRST_ZOOM) {
     graph.zoom(MAX_FIRST_ZOOM);

@@ -26,7 +26,9 @@ pub(super) fn read(
     })?;
     let path = paths.first().cloned().unwrap_or_default();
     let columns = Arc::clone(&rows.schema);
-    for name in columns.fields().iter().map(|field| field.name()).filter(|name| !identifiers.contains(name)) {
+    // Neo4j's and Neptune's headers declare a column as text.
+    let stays_text = |name: &String| identifiers.contains(name) || name.to_ascii_lowercase().ends_with(":string");
+    for name in columns.fields().iter().map(|field| field.name()).filter(|name| !stays_text(name)) {
         let column = types::TextColumn::of(&rows, name);
         match column.as_values() {
             Some(values) => rows.replace_column(name, values).map_err(|error| file_error(&path, error))?,
