@@ -92,10 +92,14 @@ impl Parser<'_> {
 
     fn starts_node(&self, index: usize) -> bool {
         let after_variable = index + 1 + usize::from(self.is_name(index + 1));
+        // Not in `($p + 1)` or `(NOT $p)`.
+        let has_properties = (self.is(after_variable, "{") || self.token(after_variable).kind == TokenKind::Parameter)
+            && !self.is(index + 1, "NOT")
+            && self.is_any(self.token(after_variable).next_sibling, &[")", "WHERE"]);
         self.is(index, "(")
-            && (self.is_any(after_variable, &[")", ":", "{", "WHERE", "IS"])
+            && (self.is_any(after_variable, &[")", ":", "WHERE", "IS"])
                 || self.is_any(index + 1, &["WHERE", "IS"])
-                || self.token(after_variable).kind == TokenKind::Parameter)
+                || has_properties)
     }
 
     /// What the `[` just taken starts.

@@ -55,7 +55,8 @@ impl Display for ExprKind {
 fn precedence(expr: &ExprKind) -> Precedence {
     match expr {
         ExprKind::Logical(op, _) => Precedence::of_logical(*op),
-        ExprKind::Unary(UnaryOp::Not, _) => Precedence::Not,
+        // A pattern would take a `- -` after it for one more relationship.
+        ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Pattern(_) => Precedence::Not,
         ExprKind::Comparison(..) => Precedence::Comparison,
         ExprKind::Predicate(..) | ExprKind::Unary(UnaryOp::IsNull | UnaryOp::IsNotNull, _) => Precedence::Predicate,
         ExprKind::Arithmetic(_, rest) => rest.first().map_or(Precedence::Sum, |link| Precedence::of_arithmetic(link.0)),

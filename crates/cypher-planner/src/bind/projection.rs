@@ -56,6 +56,12 @@ impl Binder<'_> {
         if projection.star && projecting != Projecting::With && self.frame.scope.is_empty() {
             return Err(errors::syntax("NoVariablesInScope", "RETURN * needs at least one variable in scope"));
         }
+        // A count has a row even where a pattern matched nothing, so what that said of an imported node no longer holds.
+        for (name, pinned) in &self.frame.pinned {
+            if let Some(binding) = self.frame.scope.get_mut(name).filter(|binding| binding.var == pinned.var) {
+                binding.ty = pinned.ty.clone();
+            }
+        }
         let (items, aggregates) = self.items(projection)?;
         let (columns, groups) = if projection.distinct || !aggregates.is_empty() {
             let (columns, groups) = self.group(items, aggregates, steps)?;
