@@ -102,12 +102,15 @@ pub(super) fn extend(
 
 /// Hides which columns determine the others. DataFusion drops sort and grouping keys by that, and it takes the wrong
 /// column for the key once a projection has a computed column in front of it. A cast to the same type costs nothing.
+
 pub(super) fn without_dependencies(input: LogicalPlan) -> Result<LogicalPlan> {
     let schema = Arc::clone(input.schema());
     let dependencies = schema.functional_dependencies();
-    if dependencies.is_empty() {
+    // DataFusion drops an unused aggregate without telling the join above it, unless a projection lies between them.
+    if dependencies.is_empty() && !matches!(input, LogicalPlan::Aggregate(_)) {
         return Ok(input);
     }
+
     let column = |(at, field): (usize, &FieldRef)| {
         let is_key = dependencies.iter().any(|dependency| dependency.source_indices.first() == Some(&at));
         let column = ident(field.name());
