@@ -49,6 +49,11 @@ impl Lowerer<'_> {
     pub fn slice(&self, skip: u64, limit: Option<u64>, rows: Rows) -> Result<Rows> {
         let (skip, limit) = (skip.min(ALL_ROWS), limit.filter(|limit| *limit < ALL_ROWS));
         let Some(outer) = rows.outer.clone().filter(|outer| outer.chunk != Chunk::Row) else {
+            // DataFusion may drop the sort below a limit that only skips.
+            if limit.is_none() && !rows.order.is_empty() {
+                let (rows, position) = self.numbered(rows)?;
+                return rows.filter(ident(position).gt_eq(lit(skip)));
+            }
             let limit = limit.map(|limit| limit as usize);
             return rows.sorted().map(|plan| LogicalPlanBuilder::from(plan).limit(skip as usize, limit)?.build());
         };

@@ -13,6 +13,7 @@ mod memory;
 mod prepared;
 mod ready;
 mod reset;
+mod restore_sorts;
 mod rules;
 mod run;
 mod runtime;

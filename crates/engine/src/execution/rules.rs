@@ -7,6 +7,7 @@ use datafusion::physical_optimizer::{self as physical, PhysicalOptimizerRule};
 use datafusion_cypher_rules::DeadlineJoins;
 
 use super::chain::ChainPartitions;
+use super::restore_sorts::RestoreSorts;
 
 type LogicalRules = Vec<Arc<dyn OptimizerRule + Send + Sync>>;
 type PhysicalRules = Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>>;
@@ -37,7 +38,7 @@ pub(super) fn indexed_physical() -> PhysicalRules {
         Arc::new(physical::limit_pushdown::LimitPushdown::new()),
         Arc::new(physical::projection_pushdown::ProjectionPushdown::new()),
         Arc::new(physical::ensure_coop::EnsureCooperative::new()),
-        Arc::new(physical::sanity_checker::SanityCheckPlan::new()),
+        Arc::new(RestoreSorts),
     ]
 }
 
@@ -46,6 +47,12 @@ pub(super) fn joins_logical(of_session: &[Arc<dyn OptimizerRule + Send + Sync>])
     // These serve only `get_field`, which Cypher's plans do not use, yet walk every expression.
     const UNUSED: [&str; 2] = ["extract_leaf_expressions", "push_down_leaf_projections"];
     of_session.iter().filter(|rule| !UNUSED.contains(&rule.name())).cloned().collect()
+}
+
+pub(super) fn joins_physical(of_session: &[Arc<dyn PhysicalOptimizerRule + Send + Sync>]) -> PhysicalRules {
+    let mut rules = of_session.to_vec();
+    rules.iter_mut().filter(|rule| rule.name() == "SanityCheckPlan").for_each(|rule| *rule = Arc::new(RestoreSorts));
+    rules
 }
 
 pub(super) fn with_deadlines(mut rules: PhysicalRules) -> PhysicalRules {

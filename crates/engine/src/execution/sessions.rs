@@ -73,11 +73,13 @@ fn for_cypher(tables: &SessionState, joins: bool, is_small: bool) -> Result<Sess
     options.set("datafusion.optimizer.enable_dynamic_filter_pushdown", "false")?;
     // The planner has chosen the sides. DataFusion takes any join's output to be small, and would build tables from it.
     options.optimizer.join_reordering = false;
+    // Logical plans prove more `CASE` expressions to be never null than physical ones, and the check takes that for a fault.
+    options.execution.skip_physical_aggregate_schema_check = true;
     if is_small {
         options.execution.target_partitions = 1;
     }
     let (logical, physical) = if joins {
-        (rules::joins_logical(tables.optimizers()), tables.physical_optimizers().to_vec())
+        (rules::joins_logical(tables.optimizers()), rules::joins_physical(tables.physical_optimizers()))
     } else {
         options.optimizer.max_passes = 1;
         options.optimizer.enable_round_robin_repartition = false;
