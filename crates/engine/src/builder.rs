@@ -134,7 +134,7 @@ impl GraphBuilder {
         };
         // A refresh must find the manifest even if the working directory has changed.
         self.definition.manifest = self.definition.manifest.map(|path| std::path::absolute(&path).unwrap_or(path));
-        Ok(Setup { definition: self.definition, sessions, runtime: Runtime::new(threads)? })
+        Ok(Setup { definition: self.definition, sessions, runtime: Runtime::new(threads, self.memory_limit)? })
     }
 }
 

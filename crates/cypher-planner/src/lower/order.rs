@@ -9,7 +9,7 @@ use datafusion_csr_exec::{Chunk, RowNumber, TopCut};
 use super::Lowerer;
 use super::rows::{OrderColumn, Rows, extend, place_in_group};
 use crate::Result;
-use crate::plan::{SortKey, VarSet};
+use crate::plan::{MOST_TOP_ROWS, SortKey, VarSet};
 
 /// More rows than any query gives, and few enough that DataFusion can add two such counts.
 const ALL_ROWS: u64 = i64::MAX as u64 / 2;
@@ -49,10 +49,11 @@ impl Lowerer<'_> {
     pub fn slice(&self, skip: u64, limit: Option<u64>, rows: Rows) -> Result<Rows> {
         let (skip, limit) = (skip.min(ALL_ROWS), limit.filter(|limit| *limit < ALL_ROWS));
         let Some(outer) = rows.outer.clone().filter(|outer| outer.chunk != Chunk::Row) else {
-            // DataFusion may drop the sort below a limit that only skips.
-            if limit.is_none() && !rows.order.is_empty() {
+            // DataFusion's top-k does not spill, and it may drop the sort below a limit that only skips.
+            let end = skip + limit.unwrap_or(ALL_ROWS);
+            if end > MOST_TOP_ROWS && !rows.order.is_empty() {
                 let (rows, position) = self.numbered(rows)?;
-                return rows.filter(ident(position).gt_eq(lit(skip)));
+                return rows.filter(ident(&position).gt_eq(lit(skip)).and(ident(position).lt(lit(end))));
             }
             let limit = limit.map(|limit| limit as usize);
             return rows.sorted().map(|plan| LogicalPlanBuilder::from(plan).limit(skip as usize, limit)?.build());

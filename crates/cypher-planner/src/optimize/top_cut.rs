@@ -5,7 +5,7 @@
 //! ```
 //! Later passes then fetch `b` only for the rows that pass.
 
-use crate::plan::Step;
+use crate::plan::{MOST_TOP_ROWS, Step};
 
 /// With less work than this, the extra operator costs more than it saves.
 const LEAST_WORK: f64 = 50.0;
@@ -15,6 +15,7 @@ pub(super) fn cut_before_sorts(steps: &mut Vec<Step>, work: f64) {
         if let [Step::Sort(keys), Step::Slice { skip, limit: Some(limit @ 1..) }, ..] = &steps[position..]
             && let Some(first) = keys.first().filter(|key| key.expr.is_deterministic())
             && work >= LEAST_WORK
+            && skip.saturating_add(*limit) <= MOST_TOP_ROWS
         {
             steps.insert(position, Step::TopCut(first.clone(), skip.saturating_add(*limit)));
         }

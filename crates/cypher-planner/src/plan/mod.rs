@@ -12,3 +12,6 @@ pub(crate) use pattern::*;
 pub(crate) use step::*;
 pub(crate) use traversal::*;
 pub(crate) use visit::*;
+
+/// A sort under a larger `SKIP` and `LIMIT` sorts all rows, which can spill, instead of keeping the best in memory.
+pub(crate) const MOST_TOP_ROWS: u64 = 100_000;

@@ -20,30 +20,43 @@ use crate::{CypherError, ErrorKind, Result};
 /// How often a waiting call looks at its deadline and its cancellation.
 pub(super) const TICK: Duration = Duration::from_millis(10);
 
-/// Well below Tokio's 512 blocking threads, some of which these jobs wait for.
+/// Well below Tokio's 512 blocking threads, since these jobs may wait for others that are not counted.
 const MAX_JOBS: usize = 64;
+
+/// A merge reads each spilled run on a thread of its own, and the allocator keeps several MB for each thread.
+const LIMIT_PER_BLOCKING_THREAD: usize = 32 << 20;
 
 pub(crate) struct Runtime {
     pub handle: Handle,
-    owner: Option<tokio::runtime::Runtime>,
+    /// Jobs wait for the blocking threads of `handle`, which may be few, so they have their own.
+    for_jobs: Handle,
+    owners: Vec<tokio::runtime::Runtime>,
     jobs: Arc<Semaphore>,
     process: u32,
 }
 
 impl Runtime {
-    pub fn new(threads: usize) -> Result<Self> {
+    pub fn new(threads: usize, memory_limit: Option<usize>) -> Result<Self> {
+        let start = |builder: &mut Builder| {
+            builder.thread_name("cypher").thread_stack_size(Stack::LARGEST.bytes()).build().map_err(|error| {
+                let message = format!("Cannot start the graph's threads: {error}");
+                CypherError::new(ErrorKind::LimitExceeded, "NoThreads", message)
+            })
+        };
         let mut builder = Builder::new_multi_thread();
-        builder.worker_threads(threads).thread_name("cypher").thread_stack_size(Stack::LARGEST.bytes());
+        if let Some(limit) = memory_limit {
+            builder.max_blocking_threads((limit / LIMIT_PER_BLOCKING_THREAD).clamp(4, 512));
+        }
         // Operators run for a millisecond at a time, and by default timers fire only after 61 such turns.
-        let owner = builder.event_interval(8).global_queue_interval(2).enable_all().build().map_err(|error| {
-            CypherError::new(
-                ErrorKind::LimitExceeded,
-                "NoThreads",
-                format!("Cannot start the graph's threads: {error}"),
-            )
-        })?;
-        let (handle, jobs) = (owner.handle().clone(), Arc::new(Semaphore::new(MAX_JOBS)));
-        Ok(Self { handle, owner: Some(owner), jobs, process: std::process::id() })
+        builder.worker_threads(threads).event_interval(8).global_queue_interval(2).enable_all();
+        let (main, for_jobs) = (start(&mut builder)?, start(&mut Builder::new_current_thread())?);
+        Ok(Self {
+            handle: main.handle().clone(),
+            for_jobs: for_jobs.handle().clone(),
+            owners: vec![main, for_jobs],
+            jobs: Arc::new(Semaphore::new(MAX_JOBS)),
+            process: std::process::id(),
+        })
     }
 
     /// Runs work that may block or recurse deeply on a thread of its own. Dropping the future drops the work.
@@ -67,7 +80,7 @@ impl Runtime {
         self.check_process()?;
         let (mut sender, receiver) = oneshot::channel();
         let (handle, work) = (self.handle.clone(), AssertUnwindSafe(work.boxed()).catch_unwind());
-        self.handle.spawn_blocking(move || {
+        self.for_jobs.spawn_blocking(move || {
             let outcome = match handle.block_on(select(pin!(sender.closed()), work)) {
                 Either::Left(_) => return,
                 Either::Right((outcome, _)) => outcome,
@@ -90,9 +103,8 @@ impl Runtime {
 impl Drop for Runtime {
     fn drop(&mut self) {
         // The default would block, which panics inside another runtime.
-        match self.owner.take() {
-            Some(owner) if self.check_process().is_ok() => owner.shutdown_background(),
-            forked => std::mem::forget(forked),
+        for owner in std::mem::take(&mut self.owners) {
+            if self.check_process().is_ok() { owner.shutdown_background() } else { std::mem::forget(owner) }
         }
     }
 }

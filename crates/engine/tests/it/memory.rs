@@ -11,7 +11,7 @@ fn sorts_and_aggregates_spill() {
     for graph in both_ways(ring(1000, 1).memory_limit(12 * MB)) {
         for (rest, expected) in [
             ("WITH x, count(*) AS n RETURN count(*), sum(n)", "1000000, 1000000"),
-            ("RETURN x, y ORDER BY y DESC, x SKIP 999998", "998000, 0; 999000, 0"),
+            ("RETURN x, y ORDER BY y DESC, x SKIP 999997 LIMIT 2", "997000, 0; 998000, 0"),
         ] {
             let query = format!("{rows} {rest}");
             assert_eq!(answer(&graph, &query), expected);
