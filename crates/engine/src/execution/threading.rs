@@ -6,6 +6,8 @@ use std::time::Duration;
 const WORTH_THREADS: f64 = 300e-6;
 /// Above this, what threads cost to start does not matter.
 const SURELY_WORTH_THREADS: f64 = 3e-3;
+/// A page fault or the scheduler can hold up even the smallest query for this long.
+const LONGEST_STALL: f64 = 10e-3;
 /// The time of the way that is not taken shrinks by this at each run, so that it is tried again some time.
 const FADING: f64 = 0.99;
 
@@ -13,17 +15,24 @@ pub(super) struct Threading {
     pub is_small: bool,
     /// The recent time of a run with threads, then of one without.
     seconds: [Option<f64>; 2],
+    /// Whether the last run may have been a stall.
+    was_slow: bool,
 }
 
 impl Threading {
     pub fn new(is_small: bool) -> Self {
-        Self { is_small, seconds: [None; 2] }
+        Self { is_small, seconds: [None; 2], was_slow: false }
     }
 
     pub fn record(&mut self, was_small: bool, time: Duration) {
+        let time = time.as_secs_f64();
+        let is_slow = was_small && (WORTH_THREADS..LONGEST_STALL).contains(&time);
+        let was_slow = std::mem::replace(&mut self.was_slow, is_slow);
+        if is_slow && !was_slow && self.seconds[1].is_none_or(|small| small < WORTH_THREADS) {
+            return;
+        }
         let [threaded, small] = &mut self.seconds;
         let (taken, other) = if was_small { (small, threaded) } else { (threaded, small) };
-        let time = time.as_secs_f64();
         *taken = Some(taken.map_or(time, |recent| (2.0 * recent + time) / 3.0));
         *other = other.map(|recent| recent * FADING);
         self.is_small = match self.seconds {
@@ -48,6 +57,17 @@ mod tests {
             is_small
         });
         runs.count()
+    }
+
+    #[test]
+    fn one_stall_does_not_move_a_small_query_to_threads() {
+        let mut threading = Threading::new(true);
+        for time in [3000, 10, 10, 3000, 10, 3000] {
+            threading.record(true, Duration::from_micros(time));
+            assert!(threading.is_small);
+        }
+        threading.record(true, Duration::from_micros(3000));
+        assert!(!threading.is_small);
     }
 
     #[test]
