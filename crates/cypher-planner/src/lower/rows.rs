@@ -102,7 +102,6 @@ pub(super) fn extend(
 
 /// Hides which columns determine the others. DataFusion drops sort and grouping keys by that, and it takes the wrong
 /// column for the key once a projection has a computed column in front of it. A cast to the same type costs nothing.
-
 pub(super) fn without_dependencies(input: LogicalPlan) -> Result<LogicalPlan> {
     let schema = Arc::clone(input.schema());
     let dependencies = schema.functional_dependencies();
