@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, ValueHint};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, ValueHint};
 use datafusion_cypher::output::Format;
 use datafusion_cypher::{CypherError, Graph, Value};
 
@@ -25,13 +26,13 @@ const EXAMPLES: &str = r#"Examples:
 
 Exit status: 0 for success, 1 for a failed query or bad data, 2 for wrong usage."#;
 
-/// Cypher graph queries over Parquet, CSV, JSON Lines and Arrow files.
+/// Cypher graph queries over Parquet, Lance, CSV, JSON Lines and Arrow files.
 #[derive(Debug, Parser)]
 #[command(name = "dfcypher", version, after_help = EXAMPLES)]
 pub enum Command {
     /// Write a graph.toml for the files in a folder
     Init {
-        /// The folder with Parquet, CSV, JSON Lines or Arrow files
+        /// The folder with Parquet, Lance, CSV, JSON Lines or Arrow files
         #[arg(value_hint = ValueHint::DirPath)]
         folder: PathBuf,
         /// Print the graph.toml instead of writing it
@@ -54,6 +55,10 @@ pub enum Command {
     },
     /// Read every key and endpoint, and report what is wrong with them
     Check(GraphArguments),
+    /// Do a share of the queries that name this process in --workers
+    #[cfg(feature = "distributed")]
+    #[command(after_help = crate::worker::HELP)]
+    Worker(crate::worker::WorkerArguments),
     /// Print the completion script for a shell
     #[command(after_help = "Example:\n  source <(dfcypher completions bash)")]
     Completions {
@@ -113,21 +118,37 @@ pub struct GraphArguments {
     /// Fail on an unknown label, type or property, or an impossible direction, instead of warning
     #[arg(long)]
     strict: bool,
+    /// Run across these workers, which must reach the same Parquet files; $DFCYPHER_TOKEN is sent to them
+    #[cfg(feature = "distributed")]
+    #[arg(long, value_name = "URL,URL", value_parser = crate::worker::workers)]
+    workers: Option<datafusion_cypher::distributed::Workers>,
 }
 
 impl GraphArguments {
     pub fn open(&self) -> Result<Graph, CypherError> {
         let mut builder = Graph::builder().manifest(&self.manifest).index(!self.no_index).strict(self.strict);
         if let Some(limit) = self.memory_limit {
-            builder = builder.memory_limit(usize::try_from(limit.as_u64()).unwrap_or(usize::MAX));
+            builder = builder.memory_limit(bytes(limit));
         }
         if let Some(threads) = self.threads {
             builder = builder.threads(threads.get());
+        }
+        #[cfg(feature = "distributed")]
+        if let Some(workers) = self.workers.clone() {
+            builder = builder.workers(workers);
         }
         let graph = Spinner::during("Opening the tables", || builder.build())?;
         warn(&graph.warnings());
         Ok(graph)
     }
+}
+
+pub fn bytes(size: ByteSize) -> usize {
+    usize::try_from(size.as_u64()).unwrap_or(usize::MAX)
+}
+
+pub fn wrong_usage(cause: impl std::fmt::Display) -> ! {
+    Command::command().error(ErrorKind::ArgumentConflict, cause).exit()
 }
 
 fn format() -> impl TypedValueParser<Value = Format> {

@@ -7,6 +7,8 @@ mod messages;
 mod progress;
 mod query;
 mod shell;
+#[cfg(feature = "distributed")]
+mod worker;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,6 +31,8 @@ fn main() -> ExitCode {
         Command::Shell(arguments) => shell::run(&arguments),
         Command::Schema { graph, html } => schema(&graph, html),
         Command::Check(arguments) => check(&arguments),
+        #[cfg(feature = "distributed")]
+        Command::Worker(arguments) => worker::run(arguments),
         Command::Completions { shell } => completions(shell),
     };
     match outcome {

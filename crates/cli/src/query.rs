@@ -5,13 +5,11 @@ use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
-use clap::error::ErrorKind;
 use datafusion_cypher::Parameters;
 use datafusion_cypher::output::{self, Format};
 use encoding_rs_io::DecodeReaderBytes;
 
-use crate::arguments::{Command, QueryArguments};
+use crate::arguments::{QueryArguments, wrong_usage};
 use crate::interrupt::CtrlC;
 use crate::messages::warn;
 use crate::progress::Spinner;
@@ -48,10 +46,6 @@ fn choose_format(arguments: &QueryArguments) -> Result<Format, String> {
         (None, Some(path)) => Format::of_path(path)
             .ok_or_else(|| format!("the extension of {} names no format; give --format", path.display())),
     }
-}
-
-fn wrong_usage(cause: String) -> ! {
-    Command::command().error(ErrorKind::ArgumentConflict, cause).exit()
 }
 
 fn read_query(path: &Path) -> io::Result<String> {

@@ -7,6 +7,7 @@ mod report;
 mod snb;
 mod suite;
 mod tck;
+mod workers;
 
 use std::process::ExitCode;
 

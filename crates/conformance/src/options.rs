@@ -15,11 +15,13 @@ use regex::Regex;
 pub enum Way {
     Indexed,
     Joins,
+    /// Joins, across workers. It runs only when asked for
+    Workers,
 }
 
 impl fmt::Display for Way {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Indexed { "indexed" } else { "joins" })
+        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -30,6 +32,9 @@ pub struct Options {
     /// Run one way only
     #[arg(long)]
     pub way: Option<Way>,
+    /// The workers for `--way workers` [default: two in this process]
+    #[arg(long, value_name = "URL,URL", value_delimiter = ',')]
+    pub workers: Vec<String>,
     /// The threads that one query may use [default: one a core]
     #[arg(long)]
     pub threads: Option<usize>,
@@ -70,15 +75,18 @@ impl Options {
         }
     }
 
-    pub fn builder(&self, way: Way) -> GraphBuilder {
-        let builder = Graph::builder().index(way == Way::Indexed);
+    pub fn builder(&self, way: Way) -> Result<GraphBuilder> {
+        let builder = match way {
+            Way::Workers => Graph::builder().workers(crate::workers::find(&self.workers)?),
+            _ => Graph::builder().index(way == Way::Indexed),
+        };
         let builder = self.threads.into_iter().fold(builder, GraphBuilder::threads);
         let builder = self.batch_size.into_iter().fold(builder, GraphBuilder::batch_size);
-        self.disable.iter().copied().fold(builder, GraphBuilder::disable)
+        Ok(self.disable.iter().copied().fold(builder, GraphBuilder::disable))
     }
 
     pub fn open(&self, manifest: &Path, way: Way) -> Result<Graph> {
-        self.builder(way).manifest(manifest).build().with_context(|| format!("cannot open {}", manifest.display()))
+        self.builder(way)?.manifest(manifest).build().with_context(|| format!("cannot open {}", manifest.display()))
     }
 }
 

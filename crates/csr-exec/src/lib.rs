@@ -19,10 +19,10 @@ pub use fetch::{Fetch, FetchSource};
 pub use id::element_id;
 pub use paths::{PathGraph, PathSearch, Paths};
 pub use planner::{CsrPlanner, is_stateless};
-pub use rows::{DistinctIds, RowNumber, Spread, TopCut, Unwind};
+pub use rows::{AsyncColumn, DistinctIds, RowNumber, Spread, TopCut, Unwind};
 pub use scan::Scan;
 pub use seek::{Probe, Seek};
 pub use store::{
-    Adjacency, ColumnSource, Dangling, DanglingEnds, Direction, Hop, NodeIndex, ProviderSource, StoredColumn,
-    StoredTable,
+    Adjacency, ColumnSource, Dangling, DanglingEnds, Direction, Hop, NodeIndex, Part, ProviderSource, StoredColumn,
+    StoredTable, ranges_within,
 };

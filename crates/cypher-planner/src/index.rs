@@ -1,11 +1,13 @@
 //! The stored columns, key indexes and adjacencies of a graph. Nothing is read until it is used.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::execution::SessionState;
 use datafusion_csr_exec::{
     Adjacency, DanglingEnds, Direction, Hop, NodeIndex, ProviderSource, StoredColumn, StoredTable,
 };
+use datafusion_cypher_udfs::{CypherError, ErrorKind};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
@@ -93,6 +95,30 @@ impl GraphIndex {
         Ok(stream::iter(lists).buffer_unordered(loads_at_once()).try_collect().await?)
     }
 
+    pub async fn inherit(&self, schema: &GraphSchema, old: &Self, old_schema: &GraphSchema) -> Result<()> {
+        let (mut columns, mut keys, mut lists) = (Vec::new(), Vec::new(), Vec::new());
+        for (table, index) in &self.nodes {
+            if let Some((old_table, old_index)) = old_schema.node_number(table.name()).map(|at| &old.nodes[at]) {
+                columns.push(table.inherit(old_table));
+                keys.push(index.inherit(old_index));
+            }
+        }
+        let old_number = |table: &StoredTable| old_schema.relationship_number(table.name());
+        for (table, _) in &self.relationships {
+            columns.extend(old_number(table).map(|at| table.inherit(&old.relationships[at].0)));
+        }
+        let old_sets = old_schema.edge_sets.iter().map(|set| (set.table as usize, &set.relationship_type));
+        let old_sets: HashMap<_, _> = old_sets.zip(&old.edge_sets).collect();
+        for (set, adjacency) in schema.edge_sets.iter().zip(&self.edge_sets) {
+            let old_table = old_number(&self.relationships[set.table as usize].0);
+            let old_set = old_table.and_then(|table| old_sets.get(&(table, &set.relationship_type)));
+            lists.extend(old_set.map(|old_set| adjacency.inherit(old_set)));
+        }
+        while_memory_lasts(columns).await?;
+        while_memory_lasts(keys).await?;
+        while_memory_lasts(lists).await
+    }
+
     pub async fn check(&self, schema: &GraphSchema) -> Result<Vec<String>> {
         self.warm_structure().await?;
         let mut warnings = Vec::new();
@@ -106,6 +132,18 @@ impl GraphIndex {
         }
         Ok(warnings)
     }
+}
+
+/// Both versions are in memory during a refresh. What does not fit then is left to be loaded on first use.
+async fn while_memory_lasts(loads: Vec<impl Future<Output = datafusion::common::Result<()>>>) -> Result<()> {
+    let mut outcomes = stream::iter(loads).buffer_unordered(loads_at_once());
+    while let Some(outcome) = outcomes.next().await {
+        match outcome.map_err(CypherError::from) {
+            Err(error) if error.kind() != ErrorKind::MemoryLimit => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn describe(faults: &DanglingEnds, end: &Endpoint, table: &RelationshipSchema, schema: &GraphSchema) -> Vec<String> {

@@ -9,6 +9,7 @@ mod planned;
 mod planner;
 mod schema;
 mod suggest;
+mod wire;
 
 use std::collections::BTreeMap;
 
@@ -18,9 +19,11 @@ pub use optimize::FastPath;
 pub use planned::PlannedQuery;
 pub use planner::Planner;
 pub use schema::{
-    GraphDescription, GraphSchema, NodeDescription, NodeTable, RelationshipDescription, RelationshipTable,
+    GraphDescription, GraphSchema, NodeDescription, NodeTable, RelationshipDescription, RelationshipTable, Search,
+    SearchIndex, SearchIndexDescription, SearchKind,
 };
 pub use suggest::nearest;
+pub use wire::SentFunction;
 
 /// The values of a query's `$parameters`, by name.
 pub type Parameters = BTreeMap<String, Value>;

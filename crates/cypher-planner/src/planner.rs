@@ -17,6 +17,7 @@ use crate::{FastPath, GraphSchema, Parameters, PlannedQuery, Result};
 pub struct Planner {
     pub(crate) schema: Arc<GraphSchema>,
     pub(crate) index: Option<Arc<GraphIndex>>,
+    pub(crate) is_distributed: bool,
     procedures: Vec<Arc<Procedure>>,
     pub(crate) fast_paths: Vec<FastPath>,
 }
@@ -25,13 +26,18 @@ impl Planner {
     /// A planner whose hops are scans and joins, so that nothing is built in advance.
     pub fn new(schema: Arc<GraphSchema>) -> Self {
         let fast_paths = FastPath::ALL.iter().copied().filter(|fast_path| !fast_path.needs_index()).collect();
-        Self { schema, index: None, procedures: Vec::new(), fast_paths }
+        Self { schema, index: None, is_distributed: false, procedures: Vec::new(), fast_paths }
+    }
+
+    /// As [`new`](Self::new), for plans that run on several machines: short hop ranges and most subqueries are joins too.
+    pub fn distributed(schema: Arc<GraphSchema>) -> Self {
+        Self { is_distributed: true, ..Self::new(schema) }
     }
 
     /// A planner whose hops use a CSR index. Its parts are read in `session` on first use, and kept in its memory pool.
     pub fn indexed(schema: Arc<GraphSchema>, session: &SessionState) -> Result<Self> {
         let index = Some(Arc::new(GraphIndex::new(&schema, session)?));
-        Ok(Self { schema, index, procedures: Vec::new(), fast_paths: FastPath::ALL.to_vec() })
+        Ok(Self { schema, index, is_distributed: false, procedures: Vec::new(), fast_paths: FastPath::ALL.to_vec() })
     }
 
     /// Adds a procedure for `CALL`.
@@ -53,6 +59,15 @@ impl Planner {
         match &self.index {
             Some(index) => index.warm(&self.schema).await,
             None => Ok(()),
+        }
+    }
+
+    /// Takes over the indexes and columns that `earlier` has loaded of earlier versions of the same tables, and brings
+    /// them up to date. This covers the tables whose sources tell their [parts](datafusion_csr_exec::ColumnSource::parts).
+    pub async fn inherit(&self, earlier: &Self) -> Result<()> {
+        match (&self.index, &earlier.index) {
+            (Some(new), Some(old)) => new.inherit(&self.schema, old, &earlier.schema).await,
+            _ => Ok(()),
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow::error::ArrowError;
 use datafusion_common::DataFusionError;
 use datafusion_cypher_slot::Interrupted;
+use serde::{Deserialize, Serialize};
 
 /// Why a query failed, in the terms of the openCypher TCK.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,7 +21,7 @@ struct Details {
 }
 
 /// The class of a [`CypherError`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The query is malformed, or breaks a rule that is checked before it runs.

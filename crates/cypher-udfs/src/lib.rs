@@ -13,6 +13,7 @@ mod typed;
 mod types;
 mod value;
 mod vector;
+pub mod wire;
 
 pub use aggregate::Aggregator;
 pub use error::{CypherError, ErrorKind};

@@ -13,7 +13,7 @@ use crate::{CypherContext, CypherError, ErrorKind, FastPath, Graph, NodeTable, P
 
 const DEFAULT_BATCH_SIZE: usize = 8192;
 const SETUP_STACK: usize = 1 << 20;
-const MAX_THREADS: usize = 1024;
+pub(crate) const MAX_THREADS: usize = 1024;
 const MAX_BATCH_SIZE: usize = 1 << 24;
 
 /// Builds a [`Graph`]. Start with [`Graph::builder`].
@@ -80,6 +80,13 @@ impl GraphBuilder {
         self
     }
 
+    /// Runs Cypher queries across workers, with joins and no index. Every table must be Parquet that they can read.
+    #[cfg(feature = "distributed")]
+    pub fn workers(mut self, workers: crate::distributed::Workers) -> Self {
+        self.definition.workers = Some(Arc::new(workers));
+        self
+    }
+
     /// Adds a procedure for `CALL`.
     pub fn procedure(mut self, procedure: impl Into<Arc<Procedure>>) -> Self {
         self.definition.procedures.push(procedure.into());
@@ -128,17 +135,20 @@ impl GraphBuilder {
             None => std::thread::available_parallelism().map_or(1, NonZero::get),
         };
         let batch_size = in_range("batch_size", self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE), MAX_BATCH_SIZE)?;
+        if self.definition.workers.is_some() {
+            (self.definition.joins, self.definition.always_parallel) = (true, true);
+        }
         let sessions = match host {
-            Some(host) => Sessions::over(host.state(), threads, batch_size, self.definition.joins)?,
-            None => Sessions::standalone(self.memory_limit, threads, batch_size, self.definition.joins)?,
+            Some(host) => Sessions::over(host.state(), threads, batch_size, &self.definition)?,
+            None => Sessions::standalone(self.memory_limit, threads, batch_size, &self.definition)?,
         };
         // A refresh must find the manifest even if the working directory has changed.
         self.definition.manifest = self.definition.manifest.map(|path| std::path::absolute(&path).unwrap_or(path));
-        Ok(Setup { definition: self.definition, sessions, runtime: Runtime::new(threads, self.memory_limit)? })
+        Ok(Setup { definition: self.definition, runtime: Runtime::new(threads, sessions.memory_limit())?, sessions })
     }
 }
 
-fn in_range(option: &str, value: usize, most: usize) -> Result<usize> {
+pub(crate) fn in_range(option: &str, value: usize, most: usize) -> Result<usize> {
     if (1..=most).contains(&value) {
         return Ok(value);
     }

@@ -1,5 +1,6 @@
 //! The handle that everything starts from.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -38,7 +39,7 @@ impl Graph {
     }
 
     pub(crate) async fn from_setup(setup: Arc<Setup>) -> Result<Self> {
-        let snapshot = RwLock::new(Snapshot::open(setup).await?);
+        let snapshot = RwLock::new(Snapshot::open(setup, None).await?);
         Ok(Self(Arc::new(Shared { snapshot, refreshing: tokio::sync::Mutex::default() })))
     }
 
@@ -92,9 +93,10 @@ impl Graph {
         self.snapshot().offload(async |snapshot| snapshot.planner.check().await).await
     }
 
-    /// Reads the manifest and opens the tables again, for the queries that start afterwards.
+    /// Reads the manifest again and moves to the tables' latest versions, for the queries that start afterwards.
     ///
-    /// The plan cache starts empty. If this fails, nothing changes.
+    /// Indexes and columns that are in memory are brought up to date from what has changed. The plan cache starts
+    /// empty. If this fails, nothing changes.
     pub fn refresh(&self) -> Result<()> {
         block_on(self.refresh_async())
     }
@@ -102,10 +104,16 @@ impl Graph {
     /// [`refresh`](Self::refresh) without blocking.
     pub async fn refresh_async(&self) -> Result<()> {
         let _turn = self.0.refreshing.lock().await;
-        let next = Snapshot::open(Arc::clone(&self.snapshot().setup)).await?;
+        let current = self.snapshot();
+        let next = Snapshot::open(Arc::clone(&current.setup), Some(current)).await?;
         // Bound to a name so that its indexes are freed after the lock is released.
         let _previous = std::mem::replace(&mut *self.0.snapshot.write(), next);
         Ok(())
+    }
+
+    /// The version of each table that is a Lance dataset, by the table's name.
+    pub fn versions(&self) -> BTreeMap<String, u64> {
+        self.snapshot().versions.clone()
     }
 
     /// The labels, relationship types and properties. Its `Display` is compact text for a language model's prompt.

@@ -2,6 +2,8 @@
 
 mod builder;
 mod cache;
+#[cfg(feature = "distributed")]
+pub mod distributed;
 mod execution;
 mod graph;
 mod host;
@@ -15,7 +17,10 @@ mod tables;
 
 pub use arrow;
 pub use datafusion;
-pub use datafusion_cypher_planner::{FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription};
+pub use datafusion_cypher_planner::{
+    FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription, SearchIndexDescription,
+    SearchKind,
+};
 pub use datafusion_cypher_udfs::register_all as register_functions;
 pub use datafusion_cypher_udfs::{CypherError, ErrorKind, Node, Path, Procedure, Relationship, Type, Value, temporal};
 
@@ -35,3 +40,7 @@ pub type Result<T, E = CypherError> = std::result::Result<T, E>;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "distributed"))]
+#[doc = include_str!("../../../docs/distributed.md")]
+struct DistributedManual;

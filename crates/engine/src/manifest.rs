@@ -1,5 +1,6 @@
 //! Reads graph.toml.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -28,14 +29,20 @@ pub(crate) fn read(path: &Path) -> Result<Manifest, CypherError> {
     let absolute = std::path::absolute(path).map_err(|error| file_error(path, error))?;
     let folder = absolute.parent().unwrap_or(&absolute);
     Ok(Manifest {
-        nodes: entries.nodes.into_iter().map(|entry| entry.into_table(folder)).collect(),
-        relationships: entries.relationships.into_iter().map(|entry| entry.into_table(folder)).collect(),
+        nodes: entries.nodes.into_iter().map(|entry| entry.into_table(folder, &entries.storage_options)).collect(),
+        relationships: entries
+            .relationships
+            .into_iter()
+            .map(|entry| entry.into_table(folder, &entries.storage_options))
+            .collect(),
     })
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entries {
+    #[serde(default)]
+    storage_options: StorageOptions,
     #[serde(default)]
     nodes: Vec<NodeEntry>,
     #[serde(default)]
@@ -52,6 +59,8 @@ struct NodeEntry {
     label_column: Option<String>,
     properties: Option<Properties>,
     delimiter: Option<char>,
+    version: Option<u64>,
+    storage_options: Option<StorageOptions>,
 }
 
 #[derive(Deserialize)]
@@ -66,6 +75,8 @@ struct RelationshipEntry {
     key: Option<String>,
     properties: Option<Properties>,
     delimiter: Option<char>,
+    version: Option<u64>,
+    storage_options: Option<StorageOptions>,
 }
 
 #[derive(Deserialize)]
@@ -76,19 +87,21 @@ struct Endpoint {
 }
 
 impl NodeEntry {
-    fn into_table(self, folder: &Path) -> NodeTable {
+    fn into_table(self, folder: &Path, storage: &StorageOptions) -> NodeTable {
         with_options!(
             NodeTable::new(self.name, TableData::in_folder(folder.into(), self.path), self.key),
             labels: self.labels,
             label_column: self.label_column,
             named_properties: self.properties.map(|properties| properties.0),
-            delimiter: self.delimiter
+            delimiter: self.delimiter,
+            version: self.version,
+            storage_options: Some(self.storage_options.as_ref().unwrap_or(storage).as_text())
         )
     }
 }
 
 impl RelationshipEntry {
-    fn into_table(self, folder: &Path) -> RelationshipTable {
+    fn into_table(self, folder: &Path, storage: &StorageOptions) -> RelationshipTable {
         let data = TableData::in_folder(folder.into(), self.path);
         let [source, target] = [self.source, self.target].map(|end| (end.table, end.column));
         with_options!(
@@ -97,8 +110,20 @@ impl RelationshipEntry {
             type_column: self.type_column,
             key: self.key,
             named_properties: self.properties.map(|properties| properties.0),
-            delimiter: self.delimiter
+            delimiter: self.delimiter,
+            version: self.version,
+            storage_options: Some(self.storage_options.as_ref().unwrap_or(storage).as_text())
         )
+    }
+}
+
+#[derive(Default, Deserialize)]
+struct StorageOptions(BTreeMap<String, toml::Value>);
+
+impl StorageOptions {
+    /// So `allow_http = true` needs no quotes.
+    fn as_text(&self) -> impl Iterator<Item = (&String, String)> {
+        self.0.iter().map(|(name, value)| (name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
     }
 }
 

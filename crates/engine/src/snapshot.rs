@@ -1,12 +1,15 @@
 //! One version of a graph's tables, with everything that is derived from them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use datafusion::execution::context::QueryPlanner;
 use datafusion_cypher_planner::{GraphSchema, Planner};
 
 use crate::cache::PlanCache;
 use crate::execution::{Prepared, Runtime, Sessions};
+use crate::tables::{Opener, Reads};
 use crate::{CypherError, ErrorKind, FastPath, NodeTable, Parameters, Procedure, RelationshipTable, Result};
 use crate::{manifest, tables};
 
@@ -21,6 +24,8 @@ pub(crate) struct Definition {
     pub joins: bool,
     pub strict: bool,
     pub always_parallel: bool,
+    /// Plans for other processes.
+    pub workers: Option<Arc<dyn QueryPlanner + Send + Sync>>,
 }
 
 /// What all snapshots of a graph share.
@@ -36,30 +41,43 @@ pub(crate) struct Snapshot {
     pub planner: Planner,
     pub schema: Arc<GraphSchema>,
     pub warnings: Vec<String>,
+    pub versions: BTreeMap<String, u64>,
     pub setup: Arc<Setup>,
+    reads: Reads,
 }
 
 impl Snapshot {
-    pub async fn open(setup: Arc<Setup>) -> Result<Arc<Self>> {
-        setup.runtime.offload(Self::read(Arc::clone(&setup))).await
+    /// It keeps what still holds of what `earlier` has read and built.
+    pub async fn open(setup: Arc<Setup>, earlier: Option<Arc<Self>>) -> Result<Arc<Self>> {
+        setup.runtime.offload(Self::read(Arc::clone(&setup), earlier)).await
     }
 
-    async fn read(setup: Arc<Setup>) -> Result<Arc<Self>> {
+    async fn read(setup: Arc<Setup>, earlier: Option<Arc<Self>>) -> Result<Arc<Self>> {
         let Setup { definition, sessions, .. } = setup.as_ref();
         let listed = definition.manifest.as_deref().map(manifest::read).transpose()?;
         let (mut nodes, mut relationships) = listed.map(|m| (m.nodes, m.relationships)).unwrap_or_default();
         nodes.extend_from_slice(&definition.nodes);
         relationships.extend_from_slice(&definition.relationships);
-        let open = tables::open(&nodes, &relationships, sessions.threads).await?;
+        let for_workers = definition.workers.is_some();
+        let opener = Opener { sessions, for_workers, earlier: earlier.as_ref().map(|earlier| &earlier.reads) };
+        let open = tables::open(&nodes, &relationships, &opener).await?;
 
-        let schema = Arc::new(GraphSchema::try_new(&sessions.tables, open.nodes, open.relationships).await?);
+        let schema = Arc::new(match &earlier {
+            Some(earlier) => earlier.schema.next_version(&sessions.tables, open.nodes, open.relationships).await?,
+            None => GraphSchema::try_new(&sessions.tables, open.nodes, open.relationships).await?,
+        });
         let planner = match definition.joins {
+            true if for_workers => Planner::distributed(Arc::clone(&schema)),
             true => Planner::new(Arc::clone(&schema)),
             false => Planner::indexed(Arc::clone(&schema), &sessions.tables)?,
         };
+        if let Some(earlier) = &earlier {
+            planner.inherit(&earlier.planner).await?;
+        }
         let planner = definition.procedures.iter().cloned().fold(planner, Planner::with_procedure);
         let planner = definition.disabled.iter().copied().fold(planner, Planner::with_disabled);
-        Ok(Arc::new(Self { cache: PlanCache::new(), planner, schema, warnings: open.warnings, setup }))
+        let (warnings, versions, reads) = (open.warnings, open.versions, open.reads);
+        Ok(Arc::new(Self { cache: PlanCache::new(), planner, schema, warnings, versions, setup, reads }))
     }
 
     /// Runs `work` on one of the graph's threads.

@@ -109,6 +109,11 @@ impl ExecutionSlot {
         *self.0.start_time.read()
     }
 
+    /// Sets the start time, for a part of an execution that began elsewhere.
+    pub fn set_start_time(&self, time: SystemTime) {
+        *self.0.start_time.write() = time;
+    }
+
     /// The parameter at `index`.
     pub fn parameter(&self, index: usize) -> Result<ScalarValue> {
         let value = self.0.parameters.read().get(index).cloned();

@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fmt;
+use std::net::Ipv4Addr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use datafusion_cypher::distributed::{Worker, Workers};
 use datafusion_cypher::{CypherError, ErrorKind, FastPath, Graph, Query, Result};
+use tempfile::TempDir;
 
 use crate::compare::to_engine;
 use crate::tables::Table;
@@ -27,11 +31,14 @@ pub enum Setting {
     /// Batches of one row, on several threads.
     TinyBatches,
     Without(FastPath),
+    /// Across two workers in this process.
+    Workers,
 }
 
 pub struct Engines {
     pub tables: Vec<Table>,
-    graphs: HashMap<Way, Graph>,
+    /// Each with the folder of its files, if it has any.
+    graphs: HashMap<Way, (Graph, Option<TempDir>)>,
 }
 
 impl Engines {
@@ -58,7 +65,7 @@ impl Engines {
         let parameters =
             parameters.iter().enumerate().map(|(number, value)| (format!("p{number}"), to_engine(value))).collect();
         let work = || {
-            let graph = match self.graphs.entry(way) {
+            let (graph, _) = match self.graphs.entry(way) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => entry.insert(way.build(&self.tables)?),
             };
@@ -74,6 +81,7 @@ impl Engines {
 impl Way {
     pub const INDEXED: Self = Self { index: true, setting: Setting::Usual };
     pub const JOINS: Self = Self { index: false, setting: Setting::Usual };
+    pub const WORKERS: Self = Self { index: false, setting: Setting::Workers };
 
     /// The two usual ways come first.
     pub fn all() -> Vec<Self> {
@@ -83,15 +91,36 @@ impl Way {
         settings.flat_map(|setting| [true, false].map(|index| Self { index, setting })).collect()
     }
 
-    fn build(self, tables: &[Table]) -> Result<Graph> {
-        let builder = tables.iter().fold(Graph::builder(), |builder, table| table.add_to(builder)).index(self.index);
-        match self.setting {
+    fn build(self, tables: &[Table]) -> Result<(Graph, Option<TempDir>)> {
+        let folder = (self.setting == Setting::Workers).then(tempfile::tempdir).transpose().map_err(unwritten)?;
+        let mut builder = Graph::builder().index(self.index);
+        for table in tables {
+            let file =
+                folder.as_ref().map(|folder| table.write_parquet(folder.path())).transpose().map_err(unwritten)?;
+            builder = table.add_to(builder, file.unwrap_or_else(|| table.data()));
+        }
+        let builder = match self.setting {
             Setting::Usual => builder.threads(2),
             Setting::TinyBatches => builder.threads(3).batch_size(1),
             Setting::Without(fast_path) => builder.threads(1).disable(fast_path),
-        }
-        .build()
+            Setting::Workers => builder.threads(2).workers(WORKERS.clone()?),
+        };
+        Ok((builder.build()?, folder))
     }
+}
+
+static WORKERS: LazyLock<Result<Workers>> = LazyLock::new(|| {
+    let start = || {
+        let worker = Worker::bind((Ipv4Addr::LOCALHOST, 0).into(), None)?;
+        let address = worker.address().to_string();
+        std::thread::spawn(|| worker.serve());
+        Result::<_>::Ok(address)
+    };
+    Workers::at([start()?, start()?], None)
+});
+
+fn unwritten(cause: impl fmt::Display) -> CypherError {
+    CypherError::new(ErrorKind::Internal, "Internal", format!("a table could not be written: {cause}"))
 }
 
 impl fmt::Display for Way {
@@ -99,6 +128,7 @@ impl fmt::Display for Way {
         f.write_str(if self.index { "indexed" } else { "joins" })?;
         match self.setting {
             Setting::Usual => Ok(()),
+            Setting::Workers => f.write_str(", across workers"),
             Setting::TinyBatches => f.write_str(", batches of one row"),
             Setting::Without(fast_path) => write!(f, ", without {fast_path:?}"),
         }

@@ -8,7 +8,7 @@ use clap::Parser;
 use itertools::Itertools;
 
 use crate::check::{Case, Check, Fault, WRONG_ROWS};
-use crate::engines::Engines;
+use crate::engines::{Engines, Way};
 use crate::generate::{self, Random};
 use crate::interpret::Graph;
 use crate::mutate;
@@ -39,6 +39,9 @@ pub struct Options {
     /// Start no query after this many seconds.
     #[arg(long)]
     seconds: Option<u64>,
+    /// Try each query only across workers.
+    #[arg(long)]
+    workers: bool,
     /// Plan damaged texts instead, and report panics and internal errors.
     #[arg(long)]
     mutate: bool,
@@ -87,7 +90,9 @@ pub fn run(options: &Options, mut report: impl FnMut(String)) -> Summary {
                 }
                 continue;
             }
-            for check in checks(number, options.variants) {
+            let checks =
+                if options.workers { vec![Check::Rows(Way::WORKERS)] } else { checks(number, options.variants) };
+            for check in checks {
                 match check.run(&mut engines, &graph, &case, &expected) {
                     Ok(runs) => summary.runs += runs,
                     Err(fault) => {

@@ -1,12 +1,16 @@
 //! The tables of a generated graph, and how the engine gets them.
 
 use std::fmt;
+use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray};
 use arrow::datatypes::DataType;
 use datafusion_cypher::{GraphBuilder, NodeTable, RelationshipTable, TableData};
 use itertools::Itertools;
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::WriterProperties;
 
 use crate::value::Value;
 
@@ -43,14 +47,14 @@ impl Table {
         self.columns.iter().any(|(name, _)| *name == column)
     }
 
-    pub fn add_to(&self, builder: GraphBuilder) -> GraphBuilder {
+    pub fn add_to(&self, builder: GraphBuilder, data: TableData) -> GraphBuilder {
         match &self.role {
             Role::Nodes { labels } => {
-                let table = NodeTable::new(&self.name, self.data(), KEY).labels(labels.iter().copied());
+                let table = NodeTable::new(&self.name, data, KEY).labels(labels.iter().copied());
                 builder.nodes(if self.has(KIND) { table.label_column(KIND) } else { table })
             }
             Role::Relationships { own_type, source, target } => {
-                let table = RelationshipTable::new(&self.name, self.data(), (source, SOURCE), (target, TARGET));
+                let table = RelationshipTable::new(&self.name, data, (source, SOURCE), (target, TARGET));
                 let table = if self.has(KEY) { table.key(KEY) } else { table };
                 builder.relationships(match own_type {
                     Some(name) => table.relationship_type(*name),
@@ -60,7 +64,16 @@ impl Table {
         }
     }
 
-    fn data(&self) -> TableData {
+    /// As a file in `folder`, for workers.
+    pub fn write_parquet(&self, folder: &Path) -> parquet::errors::Result<TableData> {
+        let (path, batch) = (folder.join(format!("{}.parquet", self.name)), self.batch(&self.rows));
+        let small_groups = WriterProperties::builder().set_max_row_group_row_count(Some(BATCH_ROWS)).build();
+        let mut writer = ArrowWriter::try_new(File::create(&path)?, batch.schema(), Some(small_groups))?;
+        writer.write(&batch)?;
+        writer.close().map(|_| path.into())
+    }
+
+    pub fn data(&self) -> TableData {
         TableData::from_batches(
             self.batch(&[]).schema(),
             self.rows.chunks(BATCH_ROWS).map(|rows| self.batch(rows)).collect(),

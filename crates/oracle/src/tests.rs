@@ -22,6 +22,11 @@ fn the_engine_agrees_with_the_interpreter() {
 }
 
 #[test]
+fn workers_agree_with_the_interpreter() {
+    assert!(assert_agrees("oracle --queries 30 --clauses 3 --workers").runs >= 50);
+}
+
+#[test]
 fn damaged_texts_are_planned_or_refused() {
     assert!(assert_agrees("oracle --queries 60 --mutate").runs >= 100);
 }

@@ -116,10 +116,15 @@ impl Graph {
         py.detach(|| self.0.check()).map_err(raise)
     }
 
-    /// Opens the files again, for the queries that start afterwards. If this fails, nothing changes.
+    /// Moves to the tables' latest versions, for the queries that start afterwards. If this fails, nothing changes.
     fn refresh(&self, py: Python<'_>) -> PyResult<()> {
         py.detach(|| self.0.refresh()).map_err(raise)?;
         warn(py, &self.0.warnings())
+    }
+
+    /// Returns the version of each table that is a Lance dataset, by the table's name.
+    fn versions(&self) -> BTreeMap<String, u64> {
+        self.0.versions()
     }
 
     /// Describes the labels, relationship types and properties.

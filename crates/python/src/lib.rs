@@ -1,5 +1,6 @@
 //! The native module of the `datafusion_cypher` Python package.
 
+mod data;
 mod elements;
 mod error;
 mod functions;

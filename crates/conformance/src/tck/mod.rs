@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use datafusion_cypher::Graph;
 use itertools::Itertools;
+use tempfile::TempDir;
 
 use crate::options::{Options, Way};
 use crate::report::{KnownFailures, run_and_report};
@@ -42,7 +43,7 @@ struct Runner {
 
 pub fn run(Arguments { folder, known_failures, options }: &Arguments) -> Result<bool> {
     let known = KnownFailures::read(known_failures)?;
-    let empty_graphs = options.ways().into_iter().map(|way| options.builder(way).build().map(|graph| (way, graph)));
+    let empty_graphs = options.ways().into_iter().map(|way| anyhow::Ok((way, options.builder(way)?.build()?)));
     let runner = Arc::new(Runner { options: options.clone(), empty_graphs: empty_graphs.try_collect()? });
     let selected = options.selection();
     let (mut checks, mut writing) = (Vec::new(), 0);
@@ -68,16 +69,17 @@ pub fn run(Arguments { folder, known_failures, options }: &Arguments) -> Result<
 
 impl Runner {
     fn run(&self, scenario: &Scenario, way: Way) -> Result<()> {
-        let graph = self.graph(scenario, way).context("in the set-up")?;
+        let folder = (way == Way::Workers).then(tempfile::tempdir).transpose()?;
+        let graph = self.graph(scenario, way, folder.as_ref()).context("in the set-up")?;
         scenario.question.check(&graph, self.options.timeout())
     }
 
-    fn graph(&self, scenario: &Scenario, way: Way) -> Result<Graph> {
+    fn graph(&self, scenario: &Scenario, way: Way, folder: Option<&TempDir>) -> Result<Graph> {
         let empty = &self.empty_graphs[&way];
         if scenario.setup.is_empty() && scenario.procedures.is_empty() {
             return Ok(empty.clone());
         }
-        let builder = tables::add(self.options.builder(way), &SetupGraph::build(&scenario.setup, empty)?)?;
+        let builder = tables::add(self.options.builder(way)?, &SetupGraph::build(&scenario.setup, empty)?, folder)?;
         let procedures = scenario.procedures.iter().cloned();
         Ok(procedures.fold(builder, |builder, procedure| builder.procedure(procedure)).build()?)
     }

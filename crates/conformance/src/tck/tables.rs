@@ -8,11 +8,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use datafusion_cypher::arrow::array::{ArrayRef, Int64Array, RecordBatch};
-use datafusion_cypher::{GraphBuilder, NodeTable, RelationshipTable, Type, Value};
+use datafusion_cypher::{GraphBuilder, NodeTable, RelationshipTable, TableData, Type, Value};
 use datafusion_cypher_udfs::values_to_array;
 use itertools::Itertools;
+use tempfile::TempDir;
 
 use super::setup::{Properties, SetupGraph};
+use crate::workers::write_parquet;
 
 const KEY: &str = "element key";
 const SOURCE: &str = "source key";
@@ -26,7 +28,12 @@ struct Table<'a, Kind> {
     rows: Vec<(Vec<usize>, &'a Properties)>,
 }
 
-pub fn add(mut builder: GraphBuilder, graph: &SetupGraph) -> Result<GraphBuilder> {
+/// With a `folder`, the tables are Parquet files in it.
+pub fn add(mut builder: GraphBuilder, graph: &SetupGraph, folder: Option<&TempDir>) -> Result<GraphBuilder> {
+    let data = |name: &str, batch: RecordBatch| match folder {
+        Some(folder) => write_parquet(&batch, name, folder).map(TableData::from),
+        None => Ok(batch.into()),
+    };
     let (mut node_tables, mut relationship_tables) = (Vec::new(), Vec::new());
     let nodes = graph.nodes.iter().enumerate();
     let table_of: Vec<usize> =
@@ -38,14 +45,16 @@ pub fn add(mut builder: GraphBuilder, graph: &SetupGraph) -> Result<GraphBuilder
     }
     let node_table_name = |number: usize| format!("nodes{number}");
     for (number, table) in node_tables.iter().enumerate() {
-        let nodes = NodeTable::new(node_table_name(number), table.batch(&[KEY])?, KEY);
+        let name = node_table_name(number);
+        let nodes = NodeTable::new(&name, data(&name, table.batch(&[KEY])?)?, KEY);
         builder = builder.nodes(nodes.labels(table.kind).properties(table.types.keys().copied()));
     }
     for (number, table) in relationship_tables.iter().enumerate() {
         let (rel_type, source, target) = table.kind;
         let (source, target) = ((node_table_name(source), SOURCE), (node_table_name(target), TARGET));
+        let name = format!("links{number}");
         let relationships =
-            RelationshipTable::new(format!("links{number}"), table.batch(&[SOURCE, TARGET])?, source, target);
+            RelationshipTable::new(&name, data(&name, table.batch(&[SOURCE, TARGET])?)?, source, target);
         builder = builder.relationships(relationships.relationship_type(rel_type));
     }
     Ok(builder)

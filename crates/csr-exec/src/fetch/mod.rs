@@ -1,24 +1,26 @@
 //! Reads stored columns by id.
 
 mod gather;
+mod missing;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use arrow::array::UInt64Array;
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::LogicalPlan;
-use futures::future::try_join_all;
 
 use crate::StoredColumn;
-use crate::id::{ByTable, table_of};
-use crate::operator::{Cursor, Input, Keep, Operator, OperatorNode, Rows, Run, Step, id_column};
+use crate::id::ByTable;
+use crate::operator::{Awaited, Cursor, Input, Keep, Operator, OperatorNode, Rows, Run, Step, id_column};
 use crate::store::{ColumnData, write_some};
+use missing::{Missing, Taken};
 
 /// Adds to each input row values that are stored for the ids in it. A column is loaded when the
-/// first id of its table arrives.
+/// first id of its table arrives. From a source with [random access](crate::ColumnSource::has_random_access), rows are
+/// taken instead until that has cost as much as loading would.
 #[derive(Debug, Clone, Default)]
 pub struct Fetch {
     columns: Vec<Requested>,
@@ -98,10 +100,13 @@ struct Output {
     sources: ByTable<Source>,
 }
 
+#[derive(Clone)]
 enum Source {
     Column(Arc<StoredColumn>),
     /// A column of one row.
-    Constant(Box<ColumnData>),
+    Constant(Arc<ColumnData>),
+    /// Some rows of a column, for one step.
+    Taken(Arc<ColumnData>),
 }
 
 impl Output {
@@ -125,24 +130,15 @@ impl Output {
                 FetchSource::Constant(value) if value.is_null() => {}
                 FetchSource::Constant(value) => {
                     let data = ColumnData::new(&data_type, vec![value.to_array()?])?;
-                    sources.push((table, Source::Constant(Box::new(data))));
+                    sources.push((table, Source::Constant(Arc::new(data))));
                 }
             }
         }
         Ok(Self { name, ids, argument, data_type, sources: ByTable::new(sources) })
     }
 
-    /// Adds the columns that these ids need and that are not loaded.
-    fn find_missing(&self, ids: &UInt64Array, missing: &mut Vec<Arc<StoredColumn>>) {
-        let mut last = None;
-        for table in ids.iter().flatten().map(table_of).filter(|&table| last.replace(table) != Some(table)) {
-            if let [Source::Column(column), ..] = self.sources.get(table)
-                && column.data().is_none()
-                && !missing.iter().any(|known| Arc::ptr_eq(known, column))
-            {
-                missing.push(Arc::clone(column));
-            }
-        }
+    fn is_loaded(&self) -> bool {
+        self.sources.values().iter().all(|source| source.data().is_some())
     }
 }
 
@@ -153,25 +149,18 @@ impl Source {
         match self {
             Self::Column(column) => Some((column.data()?, u32::MAX)),
             Self::Constant(data) => Some((data, 0)),
+            Self::Taken(data) => Some((data, u32::MAX)),
         }
     }
 }
 
 impl FetchOperator {
-    fn missing(&self, input: &Input) -> Result<Vec<Arc<StoredColumn>>> {
-        let mut missing = Vec::new();
+    fn missing(&self, input: &Input, rows: Range<usize>) -> Result<Vec<Missing>> {
         if self.all_loaded.load(Ordering::Acquire) {
-            return Ok(missing);
+            return Ok(Vec::new());
         }
-        let mut all_loaded = true;
-        for output in &self.outputs {
-            if output.sources.values().iter().any(|source| source.data().is_none()) {
-                all_loaded = false;
-                output.find_missing(input.ids(output.argument)?, &mut missing);
-            }
-        }
-        self.all_loaded.fetch_or(all_loaded, Ordering::Release);
-        Ok(missing)
+        self.all_loaded.fetch_or(self.outputs.iter().all(Output::is_loaded), Ordering::Release);
+        Missing::find(&self.outputs, input, rows)
     }
 }
 
@@ -181,7 +170,7 @@ impl Operator for FetchOperator {
     }
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {
-        Ok(Box::new(FetchCursor { fetch: self, row: 0 }))
+        Ok(Box::new(FetchCursor { fetch: self, row: 0, taken: Awaited::default() }))
     }
 
     fn is_one_to_one(&self) -> bool {
@@ -197,7 +186,7 @@ impl fmt::Display for FetchOperator {
                 f,
                 output.sources.values().iter().map(|source| match source {
                     Source::Column(column) => column.name(),
-                    Source::Constant(_) => "constant",
+                    Source::Constant(_) | Source::Taken(_) => "constant",
                 }),
             )?;
             write!(f, " of {}", output.ids)?;
@@ -209,25 +198,29 @@ impl fmt::Display for FetchOperator {
 struct FetchCursor {
     fetch: Arc<FetchOperator>,
     row: usize,
+    taken: Awaited<Taken>,
 }
 
 impl Cursor for FetchCursor {
     fn step(&mut self, input: &Input, run: &mut Run) -> Result<Step> {
-        if self.row == 0 {
-            let missing = self.fetch.missing(input)?;
-            if !missing.is_empty() {
-                let load = async move { try_join_all(missing.iter().map(|column| column.load())).await.map(drop) };
-                return Ok(Step::Wait(Box::pin(load)));
+        let taken = self.taken.take();
+        let mut rows = self.row..input.rows.min(self.row + run.batch_size);
+        match &taken {
+            Some(taken) => rows = taken.input_rows.clone(),
+            None => {
+                let missing = self.fetch.missing(input, rows.clone())?;
+                if !missing.is_empty() {
+                    return Missing::obtain(missing, &self.fetch.outputs, input, rows, &mut self.taken);
+                }
             }
         }
-        let rows = self.row..input.rows.min(self.row + run.batch_size);
         let mut budget = gather::Budget::new(run);
-        let columns = self.fetch.outputs.iter().map(|output| {
-            let ids = input.ids(output.argument)?;
-            if rows.len() == input.rows {
-                gather::gather(output, ids, &mut budget)
-            } else {
-                gather::gather(output, &ids.slice(rows.start, rows.len()), &mut budget)
+        let columns = self.fetch.outputs.iter().enumerate().map(|(position, output)| {
+            let all = input.ids(output.argument)?;
+            let ids = if rows.len() == input.rows { all } else { &all.slice(rows.start, rows.len()) };
+            match taken.as_ref().map(|taken| taken.stand_in(position, output, ids)) {
+                Some((output, ids)) => gather::gather(&output, &ids, &mut budget),
+                None => gather::gather(output, ids, &mut budget),
             }
         });
         let columns = columns.collect::<Result<_>>()?;

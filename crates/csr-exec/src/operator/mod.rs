@@ -12,8 +12,10 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, UInt64Array};
 use arrow::compute::SortOptions;
 use arrow::datatypes::UInt64Type;
-use datafusion::common::{Result, internal_datafusion_err};
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
 use futures::future::BoxFuture;
+use tokio::sync::oneshot;
 
 pub(crate) use exec::OperatorExec;
 pub(crate) use node::{Keep, OperatorNode, column, id_column};
@@ -81,6 +83,32 @@ pub(crate) enum Step {
     Output { rows: Rows, columns: Vec<ArrayRef>, finished: bool },
     /// Await this, then step again.
     Wait(Loading),
+}
+
+/// What a cursor has waited for, until its next step takes it.
+pub(crate) struct Awaited<T>(Option<oneshot::Receiver<T>>);
+
+impl<T> Default for Awaited<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T: Send + 'static> Awaited<T> {
+    /// `work` gets a task, since the thread that polls a plan may have a small stack. It ends with the query.
+    pub fn wait_for(&mut self, work: impl Future<Output = Result<T>> + Send + 'static) -> Step {
+        let (sender, receiver) = oneshot::channel();
+        self.0 = Some(receiver);
+        Step::Wait(Box::pin(async {
+            let outcome = SpawnedTask::spawn(work).join().await;
+            drop(sender.send(outcome.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))??));
+            Ok(())
+        }))
+    }
+
+    pub fn take(&mut self) -> Option<T> {
+        self.0.take()?.try_recv().ok()
+    }
 }
 
 impl Step {

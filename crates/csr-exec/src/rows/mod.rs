@@ -1,5 +1,6 @@
 //! Operators on rows that need no graph.
 
+mod async_column;
 mod distinct_ids;
 mod id_map;
 mod row_number;
@@ -10,6 +11,7 @@ mod unwind;
 
 use std::ops::Range;
 
+pub use async_column::AsyncColumn;
 use datafusion::common::Result;
 pub use distinct_ids::DistinctIds;
 pub(crate) use id_map::IdMap;

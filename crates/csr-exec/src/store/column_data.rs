@@ -1,8 +1,10 @@
 //! The values of a loaded column, laid out for reading by row number.
 
+use std::ops::Range;
+
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, new_empty_array};
 use arrow::buffer::{Buffer, NullBuffer};
-use arrow::compute::concat;
+use arrow::compute::{concat, interleave};
 use arrow::datatypes::{ArrowNativeType, DataType};
 use datafusion::common::{Result, ScalarValue};
 
@@ -98,10 +100,42 @@ impl ColumnData {
         chunk.is_valid(row).then(|| chunk.value(row))
     }
 
+    pub fn take(&self, rows: &[u32]) -> Result<ArrayRef> {
+        let chunks: Vec<&dyn Array> = self.chunks.iter().map(AsRef::as_ref).collect();
+        Ok(interleave(&chunks, &rows.iter().map(|&row| self.locate(row as usize)).collect::<Vec<_>>())?)
+    }
+
+    /// The rows in `range`, a slice for each chunk.
+    pub fn slices(&self, mut range: Range<usize>) -> impl Iterator<Item = ArrayRef> {
+        std::iter::from_fn(move || {
+            let slice = self.window(range.start, range.len()).filter(|slice| !slice.is_empty())?;
+            range.start += slice.len();
+            Some(slice)
+        })
+    }
+
     pub fn value(&self, row: usize) -> Result<ScalarValue> {
         let (chunk, row) = self.locate(row);
         ScalarValue::try_from_array(&self.chunks[chunk], row)
     }
+}
+
+/// Joins neighbours that are small, as deleted rows and frequent appends leave them.
+pub(super) fn joined(chunks: Vec<ArrayRef>) -> Result<Vec<ArrayRef>> {
+    const SMALL_BYTES: usize = 256 << 10;
+    let (mut groups, mut bytes): (Vec<Vec<&dyn Array>>, _) = (Vec::new(), 0);
+    for chunk in &chunks {
+        let size = visible_size(chunk)?;
+        bytes += size;
+        match groups.last_mut() {
+            Some(group) if bytes <= SMALL_BYTES => group.push(chunk),
+            _ => {
+                groups.push(vec![chunk]);
+                bytes = size;
+            }
+        }
+    }
+    groups.iter().map(|group| Ok(concat(group)?)).collect()
 }
 
 fn is_fixed_width(data_type: &DataType) -> bool {

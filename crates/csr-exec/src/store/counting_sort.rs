@@ -8,7 +8,7 @@ use super::table::Origin;
 use crate::id::{NO_ROW, element_id};
 
 /// A node table.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Nodes {
     pub table: u32,
     pub count: usize,
@@ -33,7 +33,7 @@ pub(super) fn both_directions(
     sort_lists(&mut first);
 
     // The sort is stable and reads sorted lists, so it writes sorted lists.
-    let reversed = first.edges().map(|edge| Edge { node: edge.neighbour, neighbour: edge.node, ..edge });
+    let reversed = first.edges().map(Edge::reversed);
     let nodes = first.neighbours.iter().copied().filter(|&node| node != NO_ROW);
     let mut second = bucket(nodes, reversed, others.count, (owners.table, table), origin)?;
     second.has_parallels = first.has_parallels;

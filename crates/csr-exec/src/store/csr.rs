@@ -33,6 +33,13 @@ pub(super) struct Edge {
     pub relationship: u32,
 }
 
+impl Edge {
+    #[inline]
+    pub fn reversed(self) -> Self {
+        Self { node: self.neighbour, neighbour: self.node, ..self }
+    }
+}
+
 /// A list up to this long is searched from its start.
 const SHORT_LIST: usize = 8;
 

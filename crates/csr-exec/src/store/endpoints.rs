@@ -8,8 +8,6 @@ use arrow::util::display::array_value_to_string;
 use datafusion::common::Result;
 use datafusion::logical_expr::Expr;
 
-use super::column_data::memory_size;
-use super::key_map::KeyMap;
 use super::lazy::compute;
 use super::table::ExprReader;
 use super::{Keys, NodeIndex, StoredTable, check_comparable};
@@ -55,13 +53,14 @@ impl Endpoints {
     }
 
     /// The node's row for each relationship. It is `NO_ROW` if there is none, or the relationship is not `selected`.
-    pub async fn resolve(&self, map: Arc<KeyMap>, selected: Option<BooleanBuffer>) -> Result<(Vec<u32>, DanglingEnds)> {
-        let chunks = self.keys.read().await?;
-        let (origin, key_type) = (Arc::clone(&self.keys.origin), self.nodes.key().data_type().clone());
+    pub async fn resolve(
+        &self,
+        chunks: Vec<ArrayRef>,
+        selected: Option<BooleanBuffer>,
+    ) -> Result<(Vec<u32>, DanglingEnds)> {
+        let (map, key_type) = (self.nodes.map().await?, self.nodes.key().data_type().clone());
         compute(move || {
-            let len = chunks.iter().map(|chunk| chunk.len()).sum();
-            let _reservation = origin.reserve("the endpoints", memory_size(&chunks)? + len * size_of::<u32>())?;
-            let mut rows = Vec::with_capacity(len);
+            let mut rows = Vec::with_capacity(chunks.iter().map(|chunk| chunk.len()).sum());
             let mut faults = DanglingEnds::default();
             for chunk in chunks {
                 let start = rows.len();

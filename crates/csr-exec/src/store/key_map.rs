@@ -155,7 +155,7 @@ impl KeyMap {
     }
 
     #[inline]
-    fn key(&self, row: u32) -> Option<Key<'_>> {
+    pub(super) fn key(&self, row: u32) -> Option<Key<'_>> {
         let row = row as usize;
         if matches!(self.keys.data_type(), DataType::Binary) {
             return self.keys.bytes(row).map(Key::Bytes);

@@ -29,6 +29,11 @@ impl<T: Send + Sync + 'static> Lazy<T> {
         self.get().ok_or_else(|| internal_datafusion_err!("stored data was read before it was loaded"))
     }
 
+    /// Gives it its value, unless it has one or is being loaded.
+    pub fn set(&self, value: T) {
+        drop(self.0.set(value));
+    }
+
     pub async fn load(&self, load: impl Future<Output = Result<T>> + Send + 'static) -> Result<&T> {
         if self.get().is_none() {
             let cell = Arc::clone(&self.0);

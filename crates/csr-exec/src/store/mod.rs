@@ -10,13 +10,16 @@ mod hop;
 mod key_map;
 mod keys;
 mod lazy;
+mod merge;
 mod node_index;
+mod parts;
 mod source;
 mod table;
 
 use std::fmt;
 
 pub use adjacency::Adjacency;
+pub(crate) use column::Access;
 pub use column::StoredColumn;
 pub(crate) use column_data::ColumnData;
 pub(crate) use csr::Csr;
@@ -25,7 +28,8 @@ pub use hop::{Direction, Hop};
 pub(crate) use hop::{HopIndex, Hops, Link};
 pub(crate) use keys::{Key, Keys, check_comparable};
 pub use node_index::NodeIndex;
-pub use source::{ColumnSource, ProviderSource};
+pub use parts::Part;
+pub use source::{ColumnSource, ProviderSource, ranges_within};
 pub use table::StoredTable;
 
 /// Writes `a|b|c` for EXPLAIN, and only counts the rest of a long list.

@@ -9,7 +9,9 @@ use futures::future::try_join_all;
 
 use super::key_map::KeyMap;
 use super::lazy::{Lazy, compute};
+use super::parts::Kept;
 use super::{StoredColumn, StoredTable, check_comparable};
+use crate::id::NO_ROW;
 use crate::operator::Loading;
 
 /// Finds the rows of a node table by key. It is built on first use.
@@ -40,6 +42,35 @@ impl NodeIndex {
     /// Builds the index now, unless that was done. A null or duplicate key is an error.
     pub async fn warm(&self) -> Result<()> {
         self.map().await.map(drop)
+    }
+
+    /// Builds the index now if an earlier version of the same table has one, or shares that if the keys are the same.
+    /// The table should [inherit](StoredTable::inherit) first.
+    pub async fn inherit(&self, earlier: &Self) -> Result<()> {
+        match (earlier.map.get(), self.key.kept_from(&earlier.key)) {
+            (Some(map), Some(kept)) if kept.is_unchanged() => self.map.set(Arc::clone(map)),
+            (Some(_), Some(_)) => self.warm().await?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The row that each node of `earlier` has here, or `NO_ROW`. `None` if they all are where they were.
+    pub(super) async fn moves_from(&self, earlier: &Self) -> Result<Option<Vec<u32>>> {
+        let kept = self.key.kept_from(&earlier.key);
+        if kept.as_ref().is_some_and(Kept::is_only_appended) {
+            return Ok(None);
+        }
+        let (old, new) = (earlier.map().await?, self.map().await?);
+        compute(move || {
+            let mut rows = kept.map_or_else(|| vec![NO_ROW; old.len()], |kept| kept.new_row_of_each());
+            // An update or a compaction writes a node anew, under the same key.
+            for (row, moved) in (0..).zip(&mut rows).filter(|(_, moved)| **moved == NO_ROW) {
+                *moved = old.key(row).and_then(|key| new.find(key)).unwrap_or(NO_ROW);
+            }
+            Ok((0..).zip(&rows).any(|(row, &moved)| row != moved).then_some(rows))
+        })
+        .await
     }
 
     pub(super) async fn map(&self) -> Result<Arc<KeyMap>> {

@@ -1,6 +1,7 @@
 //! Where a stored table's rows come from.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -16,6 +17,7 @@ use datafusion::physical_plan::execute_stream_partitioned;
 use futures::TryStreamExt;
 use futures::future::try_join_all;
 
+use super::Part;
 use super::column_data::memory_size;
 use super::lazy::Lazy;
 
@@ -28,6 +30,38 @@ pub trait ColumnSource: Send + Sync {
     /// All rows of the columns at these ascending positions, or only row counts if there are none.
     /// Every call gives the same rows in the same order.
     async fn read(&self, columns: &[usize]) -> Result<Vec<RecordBatch>>;
+
+    /// Only the rows in these ranges, which ascend and do not overlap. The default reads all rows.
+    async fn read_rows(&self, columns: &[usize], rows: &[Range<usize>]) -> Result<Vec<RecordBatch>> {
+        let (mut slices, mut start) = (Vec::new(), 0);
+        for batch in self.read(columns).await? {
+            let within = ranges_within(rows, start..start + batch.num_rows());
+            slices.extend(within.map(|rows| batch.slice(rows.start, rows.len())));
+            start += batch.num_rows();
+        }
+        Ok(slices)
+    }
+
+    /// The parts that these columns consist of, in the order of their rows, told without reading anything.
+    ///
+    /// A new version of a table keeps what was loaded of the parts that it shares with the one before.
+    fn parts(&self, _columns: &[usize]) -> Option<Vec<Part>> {
+        None
+    }
+
+    /// Whether [`read_rows`](Self::read_rows) of a few rows costs far less than reading all. It needs
+    /// [`parts`](Self::parts).
+    fn has_random_access(&self) -> bool {
+        false
+    }
+}
+
+/// What ascending `ranges` have of `part`, counted from its start.
+pub fn ranges_within(ranges: &[Range<usize>], part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let reaching = &ranges[ranges.partition_point(|rows| rows.end <= part.start)..];
+    let inside = reaching.iter().take_while(move |rows| rows.start < part.end);
+    let cut = inside.map(move |rows| rows.start.saturating_sub(part.start)..rows.end.min(part.end) - part.start);
+    cut.filter(|rows| !rows.is_empty())
 }
 
 impl fmt::Debug for dyn ColumnSource {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, RecordBatch};
@@ -14,10 +15,12 @@ use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
+use futures::future::try_join_all;
 use parking_lot::Mutex;
 
 use super::lazy::compute;
-use super::{ColumnSource, StoredColumn};
+use super::parts::Kept;
+use super::{ColumnSource, Part, StoredColumn};
 use crate::id::NO_ROW;
 
 /// A [`ColumnSource`] with a name, a memory pool and the columns that were asked of it.
@@ -30,7 +33,9 @@ pub struct StoredTable {
 pub(super) struct Origin {
     pub name: String,
     source: Arc<dyn ColumnSource>,
-    pool: Arc<dyn MemoryPool>,
+    pub pool: Arc<dyn MemoryPool>,
+    /// The number of rows, if single ones can be read.
+    pub rows_to_take_from: Option<usize>,
     /// Set by the first read.
     rows: OnceLock<usize>,
 }
@@ -38,7 +43,9 @@ pub(super) struct Origin {
 impl StoredTable {
     /// A table of which nothing is read yet. Error messages and EXPLAIN use `name`.
     pub fn new(name: impl Into<String>, source: Arc<dyn ColumnSource>, pool: Arc<dyn MemoryPool>) -> Self {
-        let origin = Origin { name: name.into(), source, pool, rows: OnceLock::new() };
+        let parts = source.has_random_access().then(|| source.parts(&[])).flatten();
+        let rows_to_take_from = parts.map(|parts| parts.iter().map(Part::rows).sum());
+        let origin = Origin { name: name.into(), source, pool, rows_to_take_from, rows: OnceLock::new() };
         Self { origin: Arc::new(origin), columns: Mutex::default() }
     }
 
@@ -53,16 +60,21 @@ impl StoredTable {
         if let Some(column) = self.columns.lock().get(&expr) {
             return Ok(Arc::clone(column));
         }
-        let reader = self.reader(expr.clone())?;
-        let (name, data_type) = (reader.name.clone(), reader.data_type.clone());
-        let column = StoredColumn::new(name, data_type, Arc::clone(&self.origin), move || {
-            let reader = reader.clone();
-            Box::pin(async move { reader.read().await })
-        });
+        let column = StoredColumn::of(self.reader(expr.clone())?);
         Ok(Arc::clone(self.columns.lock().entry(expr).or_insert(column)))
     }
 
+    /// Takes over the columns that an earlier version of the same table has loaded, and reads only their new rows.
+    /// Both sources must tell their [`parts`](ColumnSource::parts); otherwise columns are read on first use.
+    pub async fn inherit(&self, earlier: &Self) -> Result<()> {
+        let used = earlier.columns.lock().clone();
+        // A column that the table no longer has is nobody's fault until a query asks for it.
+        let pairs: Vec<_> = used.into_iter().filter_map(|(expr, old)| Some((self.column(expr).ok()?, old))).collect();
+        try_join_all(pairs.iter().map(|(new, old)| new.inherit(old))).await.map(drop)
+    }
+
     pub(super) fn reader(&self, expr: Expr) -> Result<ExprReader> {
+        let written = expr.clone();
         let schema = self.origin.source.schema();
         let names: BTreeSet<_> = expr.column_refs().into_iter().map(|column| column.name.as_str()).collect();
         let position = |name: &&str| match schema.index_of(name) {
@@ -82,7 +94,7 @@ impl StoredTable {
         };
         let expr = create_physical_expr(&expr, &schema, &ExecutionProps::new())?;
         let data_type = expr.data_type(schema.as_arrow())?;
-        Ok(ExprReader { name, data_type, origin: Arc::clone(&self.origin), columns, expr })
+        Ok(ExprReader { name, data_type, origin: Arc::clone(&self.origin), columns, written, expr })
     }
 }
 
@@ -100,11 +112,15 @@ impl Origin {
         Ok(reservation)
     }
 
-    fn check_row_count(&self, batches: &[RecordBatch]) -> Result<()> {
-        let rows = batches.iter().map(RecordBatch::num_rows).sum();
+    fn check_fits(&self, rows: usize) -> Result<()> {
         if rows >= NO_ROW as usize {
             return resources_err!("table `{}` has {rows} rows, but an index holds at most {}", self.name, NO_ROW - 1);
         }
+        Ok(())
+    }
+
+    fn check_row_count(&self, rows: usize) -> Result<()> {
+        self.check_fits(rows)?;
         let expected = *self.rows.get_or_init(|| rows);
         if rows != expected {
             return exec_err!("table `{}` changed while in use: it had {expected} rows and now has {rows}", self.name);
@@ -121,13 +137,41 @@ pub(super) struct ExprReader {
     pub data_type: DataType,
     pub origin: Arc<Origin>,
     columns: Vec<usize>,
+    written: Expr,
     expr: Arc<dyn PhysicalExpr>,
 }
 
 impl ExprReader {
+    /// The rows in which nothing that these read has changed. `None` if that cannot be told.
+    pub fn kept(old: &[&Self], new: &[&Self]) -> Option<Kept> {
+        let parts = |readers: &[&Self]| {
+            let columns: BTreeSet<usize> = readers.iter().flat_map(|reader| &reader.columns).copied().collect();
+            readers.first()?.origin.source.parts(&Vec::from_iter(columns))
+        };
+        let is_alike = old.iter().map(|reader| &reader.written).eq(new.iter().map(|reader| &reader.written));
+        is_alike.then(|| Some(Kept::between(&parts(old)?, &parts(new)?)))?
+    }
+
     pub async fn read(&self) -> Result<Vec<ArrayRef>> {
         let batches = self.origin.source.read(&self.columns).await?;
-        self.origin.check_row_count(&batches)?;
+        self.origin.check_row_count(batches.iter().map(RecordBatch::num_rows).sum())?;
+        self.evaluate(batches).await
+    }
+
+    /// The ranges ascend.
+    pub async fn read_rows(&self, rows: &[Range<usize>]) -> Result<Vec<ArrayRef>> {
+        let Some(last) = rows.last() else { return Ok(Vec::new()) };
+        self.origin.check_fits(last.end)?;
+        let batches = self.origin.source.read_rows(&self.columns, rows).await?;
+        let wanted: usize = rows.iter().map(Range::len).sum();
+        let given: usize = batches.iter().map(RecordBatch::num_rows).sum();
+        if given != wanted {
+            return exec_err!("table `{}` gave {given} rows when {wanted} were asked for", self.origin.name);
+        }
+        self.evaluate(batches).await
+    }
+
+    async fn evaluate(&self, batches: Vec<RecordBatch>) -> Result<Vec<ArrayRef>> {
         let (expr, data_type) = (Arc::clone(&self.expr), self.data_type.clone());
         let evaluate = move |batch: RecordBatch| {
             let values = expr.evaluate(&batch)?.into_array(batch.num_rows())?;

@@ -43,7 +43,7 @@ impl Binder<'_> {
     }
 
     /// The value of a literal or a parameter. The plan then fits only this value of the parameter.
-    fn known_value(&mut self, expr: &Expr) -> Option<Value> {
+    pub fn known_value(&mut self, expr: &Expr) -> Option<Value> {
         match &expr.kind {
             ExprKind::Literal(value) => Some(value.clone()),
             ExprKind::Parameter(index) => {

@@ -14,6 +14,7 @@ mod procedure;
 mod projection;
 mod query;
 mod records;
+mod search;
 #[cfg(test)]
 mod tests;
 

@@ -12,6 +12,7 @@ use super::catalog::Catalog;
 use super::errors::{self, At};
 use super::expr::item_type;
 use super::query::Columns;
+use super::search::SEARCHES;
 use crate::plan::{Expr, ExprKind, Step, Var};
 
 type Listing = for<'a> fn(Catalog<'a>) -> BTreeSet<&'a str>;
@@ -89,9 +90,15 @@ impl Binder<'_> {
         if let Some(procedure) = self.procedures.iter().find(|procedure| procedure.name() == name) {
             return self.host_procedure_rows(procedure, call, standalone, steps);
         }
+        if let Some((_, kind)) = SEARCHES.into_iter().find(|(known, _)| *known == name) {
+            return self.search_rows(call, kind, steps);
+        }
         let Some((_, output, listing)) = BUILT_IN.iter().find(|(known, ..)| *known == name) else {
             let known = self.procedures.iter().map(|procedure| procedure.name());
-            let hint = errors::did_you_mean(name, known.chain(BUILT_IN.map(|(known, ..)| known)));
+            let hint = errors::did_you_mean(
+                name,
+                known.chain(BUILT_IN.map(|(known, ..)| known)).chain(SEARCHES.map(|(known, _)| known)),
+            );
             let message = format!("There is no procedure `{name}`{hint}");
             return Err(CypherError::new(ErrorKind::ProcedureError, "ProcedureNotFound", message)).at(&call.name.span);
         };

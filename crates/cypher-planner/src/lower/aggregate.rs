@@ -1,7 +1,7 @@
 //! Grouping. Inside a subquery the outer row is one more key.
 
 use datafusion::functions_aggregate::expr_fn::{first_value, min};
-use datafusion::logical_expr::{self as df, LogicalPlanBuilder, ident, lit, when};
+use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder, ident, lit, when};
 use datafusion_csr_exec::DistinctIds;
 use datafusion_cypher_udfs::{Type, Typed};
 
@@ -49,9 +49,7 @@ impl Lowerer<'_> {
             calls.push(min(ident(position)).alias(&first));
             rows.order.push(OrderColumn::ascending(first));
         }
-        let rows = rows
-            .map(|plan| LogicalPlanBuilder::from(plan).aggregate(groups, calls)?.build())?
-            .map(without_dependencies)?;
+        let rows = rows.map(|plan| group(plan, groups, calls))?;
         if rows.outer.is_none() {
             // DataFusion moves a constant condition below a grouping without keys, but not below a limit.
             return if keys.is_empty() { self.slice(0, Some(1), rows) } else { Ok(rows) };
@@ -82,4 +80,14 @@ impl Lowerer<'_> {
         }
         rows.with_columns(columns)
     }
+}
+
+pub(super) fn group(input: LogicalPlan, keys: Vec<df::Expr>, calls: Vec<df::Expr>) -> Result<LogicalPlan> {
+    let groups = LogicalPlanBuilder::from(input).aggregate(keys, calls)?.build()?;
+    if !groups.schema().functional_dependencies().is_empty() {
+        return without_dependencies(groups);
+    }
+    // DataFusion drops an unused aggregate without telling the join above it, unless a projection lies between them.
+    let columns = groups.schema().fields().iter().map(|field| ident(field.name())).collect();
+    project(groups, columns)
 }

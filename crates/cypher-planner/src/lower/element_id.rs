@@ -14,12 +14,17 @@ use datafusion::logical_expr::{
 
 /// Null where `table`, a name, is. Of `parts`, those that are not null are a key, or else two keys and a place.
 pub(super) fn element_id(table: Expr, parts: impl IntoIterator<Item = Expr>) -> Expr {
-    let function = ScalarUDF::from(ElementId(Signature::variadic_any(Volatility::Immutable)));
-    function.call(std::iter::once(table).chain(parts).collect())
+    ElementId::udf().call(std::iter::once(table).chain(parts).collect())
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct ElementId(Signature);
+pub(crate) struct ElementId(Signature);
+
+impl ElementId {
+    pub fn udf() -> ScalarUDF {
+        Self(Signature::variadic_any(Volatility::Immutable)).into()
+    }
+}
 
 impl ScalarUDFImpl for ElementId {
     fn name(&self) -> &str {

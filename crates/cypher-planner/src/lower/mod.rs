@@ -4,6 +4,7 @@
 //! lowers what is common to both ways to hop; [`way`] is the seam, with [`indexed`] and [`joins`] behind it.
 
 mod aggregate;
+mod distributed;
 mod element_id;
 mod expr;
 mod indexed;
@@ -11,6 +12,7 @@ mod joins;
 mod names;
 mod order;
 mod rows;
+mod search;
 mod shared_lists;
 mod steps;
 mod stored;
@@ -23,9 +25,13 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion_cypher_udfs::Typed;
 
 use crate::plan::Query;
-use crate::{FastPath, Planner, Result};
+use crate::{FastPath, GraphSchema, Planner, Result};
+pub(crate) use distributed::RowKey;
+pub(crate) use element_id::ElementId;
+pub(crate) use joins::KeyId;
 use names::Names;
 use rows::Rows;
+pub(crate) use shared_lists::Recode;
 use steps::Wanted;
 use way::Way;
 
@@ -36,7 +42,8 @@ pub(crate) fn lower(query: &Query, planner: &Planner, parameters: Vec<Typed>) ->
     let indexed = index.map(|index| indexed::Indexed { schema, index, names });
     let joins = joins::Joins { schema, names };
     let way: &dyn Way = indexed.as_ref().map_or(&joins, |indexed| indexed);
-    let lowerer = Lowerer { names, way, indexed: indexed.as_ref(), fast_paths, parameters };
+    let is_distributed = planner.is_distributed;
+    let lowerer = Lowerer { schema, names, way, indexed: indexed.as_ref(), is_distributed, fast_paths, parameters };
 
     let wanted = Wanted { variables: query.columns.iter().map(|(_, var)| *var).collect(), order: true };
     let rows = lowerer.steps(&query.steps, Rows::unit(), wanted)?;
@@ -46,10 +53,12 @@ pub(crate) fn lower(query: &Query, planner: &Planner, parameters: Vec<Typed>) ->
 }
 
 struct Lowerer<'a> {
+    schema: &'a GraphSchema,
     names: &'a Names<'a>,
     way: &'a dyn Way,
     /// For the fast paths that only the index has.
     indexed: Option<&'a indexed::Indexed<'a>>,
+    is_distributed: bool,
     fast_paths: &'a [FastPath],
     parameters: Vec<Typed>,
 }

@@ -21,6 +21,8 @@ pub(super) struct Rows {
     pub order: Vec<OrderColumn>,
     /// Inside a subquery, the rows that it runs for.
     pub outer: Option<Rc<Outer>>,
+    /// Whether a second run of the plan is sure to give the same rows. Only a distributed plan keeps track.
+    pub is_repeatable: bool,
 }
 
 #[derive(Clone)]
@@ -39,7 +41,7 @@ impl Rows {
     /// One row with no columns.
     pub fn unit() -> Self {
         let row = EmptyRelation { produce_one_row: true, schema: Arc::new(DFSchema::empty()) };
-        Self { plan: LogicalPlan::EmptyRelation(row), order: Vec::new(), outer: None }
+        Self { plan: LogicalPlan::EmptyRelation(row), order: Vec::new(), outer: None, is_repeatable: true }
     }
 
     pub fn is_unit(&self) -> bool {
@@ -105,11 +107,9 @@ pub(super) fn extend(
 pub(super) fn without_dependencies(input: LogicalPlan) -> Result<LogicalPlan> {
     let schema = Arc::clone(input.schema());
     let dependencies = schema.functional_dependencies();
-    // DataFusion drops an unused aggregate without telling the join above it, unless a projection lies between them.
-    if dependencies.is_empty() && !matches!(input, LogicalPlan::Aggregate(_)) {
+    if dependencies.is_empty() {
         return Ok(input);
     }
-
     let column = |(at, field): (usize, &FieldRef)| {
         let is_key = dependencies.iter().any(|dependency| dependency.source_indices.first() == Some(&at));
         let column = ident(field.name());

@@ -16,25 +16,25 @@ pub(super) fn is_shared(data_type: &DataType) -> bool {
 }
 
 pub(super) fn shared(list: Expr) -> Expr {
-    Recode::call(true, list)
+    Recode::udf(true).call(vec![list])
 }
 
 /// The column as a plain array.
 pub(super) fn plain(column: Expr, data_type: &DataType) -> Expr {
-    if is_shared(data_type) { Recode::call(false, column) } else { column }
+    if is_shared(data_type) { Recode::udf(false).call(vec![column]) } else { column }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Recode {
-    share: bool,
+pub(crate) struct Recode {
+    pub share: bool,
     signature: Signature,
 }
 
 impl Recode {
     /// It is volatile so that no rule moves it past the operator that it is there for.
-    fn call(share: bool, list: Expr) -> Expr {
+    pub fn udf(share: bool) -> ScalarUDF {
         let volatility = if share { Volatility::Volatile } else { Volatility::Immutable };
-        ScalarUDF::from(Self { share, signature: Signature::any(1, volatility) }).call(vec![list])
+        Self { share, signature: Signature::any(1, volatility) }.into()
     }
 }
 

@@ -7,6 +7,7 @@ use datafusion_csr_exec::{Spread, Unwind};
 use datafusion_cypher_udfs::{Aggregator, Function, Type, Value};
 use recursive::recursive;
 
+use super::distributed::repeats_alike;
 use super::expr::lost;
 use super::rows::{OrderColumn, Rows, extend};
 use super::way::Keep;
@@ -38,12 +39,14 @@ impl Lowerer<'_> {
             let definitions = independent_definitions(&steps[position..]);
             let end = position + definitions.len().max(1);
             let (before, after) = (&wanted[position].variables, &wanted[end]);
+            let is_repeatable =
+                self.is_distributed && rows.is_repeatable && repeats_alike(&steps[position..end], self.names);
             rows = if definitions.is_empty() {
                 self.step(&steps[position], rows, before, after)?
             } else {
                 self.define(&definitions, rows, before, &after.variables)?
             };
-            position = end;
+            (position, rows.is_repeatable) = (end, is_repeatable);
         }
         if !wanted[steps.len()].order {
             rows.order.clear();
@@ -78,6 +81,7 @@ impl Lowerer<'_> {
             Step::Filter(predicate) => self.filter(predicate, rows),
             Step::Unwind(var, list) => self.unwind(*var, list, rows, after),
             Step::Aggregate { keys, aggregates } => self.aggregate(keys, aggregates, rows, after),
+            Step::Search(hits, search) => self.search(*hits, search, rows, live),
             Step::Sort(keys) => self.sort(keys, rows, live),
             Step::Slice { skip, limit } => self.slice(*skip, *limit, rows),
             Step::TopCut(key, count) => self.top_cut(key, *count, rows),

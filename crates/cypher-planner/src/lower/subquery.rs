@@ -7,6 +7,7 @@ use datafusion_csr_exec::{Apply, ApplyMode, Chunk, ExpandOutput, SharedInput, Un
 use datafusion_cypher_udfs::{Function, Type, Typed};
 use itertools::Itertools;
 
+use super::distributed::{JoinKeys, join_by_keys};
 use super::rows::{Rows, extend, join};
 use super::steps::Wanted;
 use super::way::Keep;
@@ -18,24 +19,37 @@ use crate::{FastPath, Result};
 pub(super) struct Outer {
     pub row_number: String,
     pub chunk: Chunk,
-    /// Whether the subquery gives the same rows for the same node, which is all that it reads.
-    depends_on_one_node: bool,
-    shared: SharedInput,
     leaf: LogicalPlan,
 }
 
 impl Outer {
+    /// Distinct rows from a plan of their own, with a column that tells them apart.
+    pub fn repeated(row_number: String, leaf: LogicalPlan) -> Rc<Self> {
+        Rc::new(Self { row_number, chunk: Chunk::All, leaf })
+    }
+
     /// The rows before the subquery's first step.
     pub fn start(self: &Rc<Self>) -> Rows {
-        Rows { plan: self.leaf.clone(), order: Vec::new(), outer: Some(Rc::clone(self)) }
+        Rows { plan: self.leaf.clone(), outer: Some(Rc::clone(self)), ..Rows::unit() }
     }
+}
+
+/// How inner rows find their outer rows.
+enum Link {
+    Shared {
+        input: SharedInput,
+        chunk: Chunk,
+        /// Whether the subquery gives the same rows for the same node, which is all that it reads.
+        depends_on_one_node: bool,
+    },
+    Keys(JoinKeys),
 }
 
 impl Lowerer<'_> {
     /// `CALL {}` and `OPTIONAL MATCH`.
     pub fn apply(&self, steps: &[Step], optional: bool, mut rows: Rows, after: &Wanted) -> Result<Rows> {
         let own: VarSet = after.variables.iter().copied().filter(|var| !rows.has(&self.names.of(*var))).collect();
-        let (outer, inner) = self.inner(steps, &rows, Wanted { variables: own.clone(), order: after.order })?;
+        let (link, inner) = self.inner(steps, &rows, Wanted { variables: own.clone(), order: after.order }, true)?;
         if !inner.order.is_empty() {
             rows = self.numbered(rows)?.0;
         }
@@ -51,7 +65,7 @@ impl Lowerer<'_> {
         }
         rows.order.extend(order);
         let mode = if optional { ApplyMode::OptionalJoin } else { ApplyMode::Join };
-        join_back(rows, &outer, extend(inner.plan, copies, |_| true)?, mode, keep)
+        self.join_back(rows, link, extend(inner.plan, copies, |_| true)?, mode, keep)
     }
 
     pub fn filter_by_subquery(&self, steps: &[Step], negated: bool, rows: Rows, live: &VarSet) -> Result<Rows> {
@@ -131,7 +145,7 @@ impl Lowerer<'_> {
     fn summarize(&self, steps: &[Step], kind: SubqueryKind, name: &str, rows: Rows, live: &VarSet) -> Result<Rows> {
         let wanted =
             Wanted { variables: kind.reads().into_iter().collect(), order: matches!(kind, SubqueryKind::Collect(_)) };
-        let (outer, inner) = self.inner(steps, &rows, wanted)?;
+        let (link, inner) = self.inner(steps, &rows, wanted, !matches!(kind, SubqueryKind::Collect(_)))?;
         let (mut inner, position) = self.positioned(inner)?;
         let mut keep = self.keep(&rows, live);
         let name = name.to_owned();
@@ -149,12 +163,20 @@ impl Lowerer<'_> {
                 ApplyMode::Collect { name, value, position }
             }
         };
-        join_back(rows, &outer, inner.plan, mode, keep)
+        self.join_back(rows, link, inner.plan, mode, keep)
     }
 
-    fn inner(&self, steps: &[Step], rows: &Rows, wanted: Wanted) -> Result<(Rc<Outer>, Rows)> {
+    fn inner(&self, steps: &[Step], rows: &Rows, wanted: Wanted, may_join: bool) -> Result<(Link, Rows)> {
         let mut read = live_before(steps, wanted.variables.clone());
         read.retain(|var| rows.has(&self.names.of(*var)));
+        let chunk = self.chunk(steps);
+        if self.is_distributed
+            && may_join
+            && chunk != Chunk::Row
+            && let Some((keys, inner)) = self.joinable_inner(steps, rows, &read, &wanted)?
+        {
+            return Ok((Link::Keys(keys), inner));
+        }
         let depends_on_one_node = self.fast_paths.contains(&FastPath::OncePerNode)
             && read.iter().exactly_one().is_ok_and(|var| matches!(self.names.ty(*var), Type::Node(_)))
             && !any_expression(
@@ -163,11 +185,19 @@ impl Lowerer<'_> {
             );
         let read = self.columns_of(&read);
         let row_number = self.names.fresh("row");
-        let shared = SharedInput::new(&row_number, read.into_iter().filter(|name| rows.has(name)));
-        let (chunk, leaf) = (self.chunk(steps), shared.build(&rows.plan)?);
-        let outer = Rc::new(Outer { row_number, chunk, depends_on_one_node, leaf, shared });
-        let inner = self.steps(steps, outer.start(), wanted)?;
-        Ok((outer, inner))
+        let input = SharedInput::new(&row_number, read.into_iter().filter(|name| rows.has(name)));
+        let outer = Rc::new(Outer { row_number, chunk, leaf: input.build(&rows.plan)? });
+        Ok((Link::Shared { input, chunk, depends_on_one_node }, self.steps(steps, outer.start(), wanted)?))
+    }
+
+    fn join_back(&self, rows: Rows, link: Link, inner: LogicalPlan, mode: ApplyMode, keep: Keep) -> Result<Rows> {
+        match link {
+            Link::Shared { input, chunk, depends_on_one_node } => {
+                let apply = Apply::new(input, inner, mode).chunk(chunk).once_per_id(depends_on_one_node);
+                rows.map(|plan| apply.keep(keep).build(plan))
+            }
+            Link::Keys(keys) => rows.map(|plan| join_by_keys(plan, inner, keys, &mode, &keep, self.names)),
+        }
     }
 
     fn chunk(&self, steps: &[Step]) -> Chunk {
@@ -206,11 +236,6 @@ impl Lowerer<'_> {
             join(left, right, kind, &[(row.clone(), inner_row)])
         })
     }
-}
-
-fn join_back(rows: Rows, outer: &Outer, inner: LogicalPlan, mode: ApplyMode, keep: Keep) -> Result<Rows> {
-    let apply = Apply::new(outer.shared.clone(), inner, mode).chunk(outer.chunk).once_per_id(outer.depends_on_one_node);
-    rows.map(|plan| apply.keep(keep).build(plan))
 }
 
 /// Whether a search in `steps` has a graph of its own for each outer row, or must be ended by that row's limit.

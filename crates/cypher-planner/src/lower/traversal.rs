@@ -49,6 +49,9 @@ impl Lowerer<'_> {
             Some(edges) => self.edges(edges, &rows)?,
             None => self.way.path_graph(&walk.routes)?,
         };
+        if let (true, Some(longest), PathGraph::Edges(edges)) = (self.is_distributed, walk.joinable_length(), &graph) {
+            return self.paths_by_joins(walk, longest, edges, rows, live);
+        }
         let search = match walk.range.search {
             Search::Trails => PathSearch::Trails,
             Search::TrailsByLength => PathSearch::TrailsByLength,

@@ -47,6 +47,11 @@ impl<'a> Printer<'a> {
             Step::Filter(predicate) => format!("Filter {}", self.expr(predicate)),
             Step::Define(var, value) => format!("Define {} = {}", self.name(*var), self.expr(value)),
             Step::Unwind(var, list) => format!("Unwind {} AS {}", self.expr(list), self.name(*var)),
+            Step::Search(hits, search) => {
+                let nodes = &self.schema.nodes[search.table as usize];
+                let (table, index) = (&nodes.table.name, nodes.search_indexes[search.index].name());
+                format!("Search {table}.{index} for {} AS {}", self.expr(&search.query), self.name(*hits))
+            }
             Step::Aggregate { keys, aggregates } if aggregates.is_empty() => format!("Distinct {}", self.names(keys)),
             Step::Aggregate { keys, aggregates } => {
                 let mut calls = aggregates.iter().map(|(var, call)| {

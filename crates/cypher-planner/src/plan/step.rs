@@ -27,6 +27,8 @@ pub(crate) enum Step {
     Define(Var, Expr),
     /// The list's type is `List`. A null gives no rows.
     Unwind(Var, Expr),
+    /// Defines the list of hits, each a map of `key` and `score`, the best first.
+    Search(Var, Box<IndexSearch>),
     /// With no aggregates this is `DISTINCT`. Only the keys, the aggregates and, inside a subquery, the variables
     /// of the outer row live on.
     Aggregate {
@@ -80,4 +82,15 @@ pub(crate) struct Aggregate {
 pub(crate) struct SortKey {
     pub expr: Expr,
     pub descending: bool,
+}
+
+/// A call of one of a node table's search indexes.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct IndexSearch {
+    pub table: u32,
+    pub index: usize,
+    /// A list or a string.
+    pub query: Expr,
+    /// Integers, but for `among`, which is a list of keys.
+    pub options: Vec<(&'static str, Expr)>,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use datafusion_cypher_udfs::Function;
 use recursive::recursive;
 
-use super::{Expr, ExprKind, Iteration, Step, SubqueryKind, Var};
+use super::{Expr, ExprKind, IndexSearch, Iteration, Step, SubqueryKind, Var};
 
 pub(crate) type VarSet = BTreeSet<Var>;
 
@@ -41,6 +41,10 @@ macro_rules! parts {
                         .collect(),
                     Step::Aggregate { aggregates, .. } => {
                         aggregates.$iter().flat_map(|(_, aggregate)| &$($mutable)? aggregate.arguments).collect()
+                    }
+                    Step::Search(_, search) => {
+                        let IndexSearch { query, options, .. } = &$($mutable)? **search;
+                        std::iter::once(query).chain(options.$iter().map(|(_, value)| value)).collect()
                     }
                     Step::Sort(keys) => keys.$iter().map(|key| &$($mutable)? key.expr).collect(),
                     Step::TopCut(key, _) => vec![&$($mutable)? key.expr],
@@ -144,7 +148,7 @@ impl Step {
                 let nodes = pattern.nodes.iter().map(|node| node.var);
                 nodes.chain(pattern.hops.iter().flat_map(|hop| hop.outputs())).collect()
             }
-            Self::Define(var, _) | Self::Unwind(var, _) => vec![*var],
+            Self::Define(var, _) | Self::Unwind(var, _) | Self::Search(var, _) => vec![*var],
             Self::Aggregate { aggregates, .. } => aggregates.iter().map(|(var, _)| *var).collect(),
             Self::Apply { steps, .. } => steps.iter().flat_map(Self::binds).collect(),
             Self::Join(join) => join.steps.iter().flat_map(Self::binds).collect(),

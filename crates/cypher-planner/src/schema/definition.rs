@@ -5,6 +5,8 @@ use std::sync::Arc;
 use datafusion::catalog::TableProvider;
 use datafusion_csr_exec::ColumnSource;
 
+use super::SearchIndex;
+
 /// A DataFusion table whose rows are nodes.
 #[derive(Debug, Clone)]
 #[must_use]
@@ -13,6 +15,7 @@ pub struct NodeTable {
     pub(super) key: String,
     pub(super) labels: Option<Vec<String>>,
     pub(super) label_column: Option<String>,
+    pub(super) search_indexes: Vec<Arc<dyn SearchIndex>>,
 }
 
 /// A DataFusion table whose rows are relationships.
@@ -41,7 +44,8 @@ pub(super) struct Table {
 impl NodeTable {
     /// Nodes with the label `name` and every column as a property. `key` holds integers, strings, UUIDs or bytes.
     pub fn new(name: impl Into<String>, provider: Arc<dyn TableProvider>, key: impl Into<String>) -> Self {
-        Self { table: Table::new(name.into(), provider), key: key.into(), labels: None, label_column: None }
+        let table = Table::new(name.into(), provider);
+        Self { table, key: key.into(), labels: None, label_column: None, search_indexes: Vec::new() }
     }
 
     /// Replaces the label `name` with any number of labels.
@@ -52,6 +56,12 @@ impl NodeTable {
     /// Names a string column that holds one more label for each row, or null.
     pub fn label_column(self, column: impl Into<String>) -> Self {
         Self { label_column: Some(column.into()), ..self }
+    }
+
+    /// Adds an index for `db.index.vector.queryNodes` or `db.index.fulltext.queryNodes`.
+    pub fn search_index(mut self, index: Arc<dyn SearchIndex>) -> Self {
+        self.search_indexes.push(index);
+        self
     }
 }
 

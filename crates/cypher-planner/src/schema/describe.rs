@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use datafusion_cypher_udfs::Type;
+use datafusion_cypher_udfs::{Type, Value};
 use itertools::Itertools;
 
-use super::{GraphSchema, TableSchema};
+use super::{GraphSchema, SearchKind, TableSchema};
 
 /// What a graph holds. `Display` gives it as Cypher patterns, one a line, which suits a language model's prompt.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,6 +34,20 @@ pub struct NodeDescription {
     pub properties: BTreeMap<String, Type>,
     /// The number of nodes, which may be an estimate.
     pub rows: usize,
+    /// Its vector and full-text indexes.
+    pub search_indexes: Vec<SearchIndexDescription>,
+}
+
+/// An index that finds the nodes of one table.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SearchIndexDescription {
+    /// The index's name.
+    pub name: String,
+    /// The column that it is built on.
+    pub column: String,
+    /// What it is searched with.
+    pub kind: SearchKind,
 }
 
 /// The relationships of one type in one table.
@@ -64,6 +78,11 @@ impl GraphSchema {
             key: node.key.field.name().clone(),
             properties: property_types(&node.table),
             rows: node.table.rows,
+            search_indexes: Vec::from_iter(node.search_indexes.iter().map(|index| SearchIndexDescription {
+                name: index.name().to_owned(),
+                column: index.column().to_owned(),
+                kind: index.kind(),
+            })),
         });
         let relationships = self.edge_sets.iter().map(|set| {
             let relationship = &self.relationships[set.table as usize];
@@ -101,6 +120,20 @@ impl fmt::Display for GraphDescription {
         self.relationships.iter().try_for_each(|set| {
             let (source, target) = (labels_of(&set.source), labels_of(&set.target));
             write!(f, "\n({source})-[:{}{}]->({target})", quoted(&set.relationship_type), property_map(&set.properties))
+        })?;
+        let indexes = self.nodes.iter().flat_map(|node| node.search_indexes.iter().map(move |index| (node, index)));
+        indexes.enumerate().try_for_each(|(position, (node, index))| {
+            let name = Value::from(format!("{}.{}", node.table, index.name));
+            let call = match index.kind {
+                SearchKind::Vector => format!("vector.queryNodes({name}, $k, $vector)"),
+                SearchKind::Text => format!("fulltext.queryNodes({name}, $text)"),
+            };
+            let (title, column) = (if position == 0 { "\nIndexes:" } else { "" }, quoted(&index.column));
+            write!(
+                f,
+                "{title}\nCALL db.index.{call} YIELD node, score searches {column} of ({})",
+                labels_of(&node.table)
+            )
         })
     }
 }

@@ -6,9 +6,12 @@ mod definition;
 mod describe;
 mod expressions;
 mod model;
+mod names;
 mod resolve;
+mod search;
 
 pub use definition::{NodeTable, RelationshipTable};
-pub use describe::{GraphDescription, NodeDescription, RelationshipDescription};
+pub use describe::{GraphDescription, NodeDescription, RelationshipDescription, SearchIndexDescription};
 pub use model::GraphSchema;
 pub(crate) use model::{EdgeSet, Endpoint, NodeSchema, RelationshipSchema, TableColumn, TableSchema};
+pub use search::{Search, SearchIndex, SearchKind};

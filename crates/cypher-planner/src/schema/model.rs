@@ -8,6 +8,9 @@ use datafusion::catalog::TableProvider;
 use datafusion_csr_exec::ColumnSource;
 use datafusion_cypher_udfs::Type;
 
+use super::SearchIndex;
+use super::names::CountsByPart;
+
 /// A graph as a view over tables. A table's number is its position in its list.
 #[derive(Debug)]
 pub struct GraphSchema {
@@ -26,6 +29,8 @@ pub(crate) struct TableSchema {
     /// May be an estimate: it only steers the order of a pattern.
     pub rows: usize,
     pub properties: BTreeMap<String, TableColumn>,
+    /// What was counted in its label or type column.
+    pub names: CountsByPart,
 }
 
 /// A column of a user's table, with the type that Cypher sees.
@@ -45,6 +50,7 @@ pub(crate) struct NodeSchema {
     pub label_column: Option<TableColumn>,
     /// Each value of the label column, with its number of rows.
     pub column_labels: BTreeMap<String, usize>,
+    pub search_indexes: Vec<Arc<dyn SearchIndex>>,
 }
 
 #[derive(Debug)]

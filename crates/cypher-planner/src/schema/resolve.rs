@@ -10,6 +10,7 @@ use datafusion_cypher_udfs::{CypherError, ErrorKind};
 use itertools::Itertools;
 
 use super::columns::{Columns, hint};
+use super::names::{CountsByPart, rows_by_name};
 use super::{
     EdgeSet, Endpoint, GraphSchema, NodeSchema, NodeTable, RelationshipSchema, RelationshipTable, TableColumn,
     TableSchema, counts,
@@ -29,19 +30,42 @@ impl GraphSchema {
         nodes: Vec<NodeTable>,
         relationships: Vec<RelationshipTable>,
     ) -> Result<Self> {
+        let nothing = Self { nodes: Vec::new(), relationships: Vec::new(), edge_sets: Vec::new() };
+        nothing.next_version(state, nodes, relationships).await
+    }
+
+    /// As [`try_new`](Self::try_new), for later versions of this schema's tables. Of label and type columns it reads
+    /// only the [parts](datafusion_csr_exec::ColumnSource::parts) that have changed.
+    pub async fn next_version(
+        &self,
+        state: &SessionState,
+        nodes: Vec<NodeTable>,
+        relationships: Vec<RelationshipTable>,
+    ) -> Result<Self> {
         check_names("node", nodes.iter().map(|node| &node.table.name))?;
         check_names("relationship", relationships.iter().map(|relationship| &relationship.table.name))?;
         let mut schema = Self { nodes: Vec::new(), relationships: Vec::new(), edge_sets: Vec::new() };
         for node in &nodes {
-            schema.nodes.push(node_schema(state, node).await?);
+            let earlier = self.node_number(&node.table.name).map(|number| &self.nodes[number].table.names);
+            schema.nodes.push(node_schema(state, node, earlier).await?);
         }
         for (table, relationship) in (0..).zip(&relationships) {
-            let (resolved, types) = relationship_schema(state, relationship, &schema.nodes).await?;
+            let earlier = self.relationship_number(&relationship.table.name);
+            let earlier = earlier.map(|number| &self.relationships[number].table.names);
+            let (resolved, types) = relationship_schema(state, relationship, &schema.nodes, earlier).await?;
             let sets = types.into_iter().map(|(relationship_type, rows)| EdgeSet { table, relationship_type, rows });
             schema.edge_sets.extend(sets);
             schema.relationships.push(resolved);
         }
         Ok(schema)
+    }
+
+    pub(crate) fn node_number(&self, table: &str) -> Option<usize> {
+        self.node_tables().position(|(name, _)| name == table)
+    }
+
+    pub(crate) fn relationship_number(&self, table: &str) -> Option<usize> {
+        self.relationship_tables().position(|(name, _)| name == table)
     }
 
     /// The name and provider of each node table.
@@ -66,7 +90,7 @@ fn check_names<'a>(kind: &str, names: impl Iterator<Item = &'a String> + Clone) 
     }
 }
 
-async fn node_schema(state: &SessionState, node: &NodeTable) -> Result<NodeSchema> {
+async fn node_schema(state: &SessionState, node: &NodeTable, earlier: Option<&CountsByPart>) -> Result<NodeSchema> {
     let columns = Columns::new("Node", &node.table)?;
     let key = columns.key(&node.key)?;
     let labels = match &node.labels {
@@ -77,12 +101,12 @@ async fn node_schema(state: &SessionState, node: &NodeTable) -> Result<NodeSchem
         return Err(columns.error("EmptyName", "a label is empty"));
     }
     let label_column = node.label_column.as_ref().map(|name| columns.of_names("the label column", name)).transpose()?;
-    let table = table_schema(state, &columns, &[]).await?;
+    let mut table = table_schema(state, &columns, &[]).await?;
     let column_labels = match &label_column {
-        Some(column) => names_in(state, &columns, column).await?.0,
+        Some(column) => names_in(state, &columns, column, earlier, &mut table).await?.0,
         None => BTreeMap::new(),
     };
-    Ok(NodeSchema { table, key, labels, label_column, column_labels })
+    Ok(NodeSchema { table, key, labels, label_column, column_labels, search_indexes: node.search_indexes.clone() })
 }
 
 /// The table, and its number of rows for each type.
@@ -90,19 +114,20 @@ async fn relationship_schema(
     state: &SessionState,
     relationship: &RelationshipTable,
     nodes: &[NodeSchema],
+    earlier: Option<&CountsByPart>,
 ) -> Result<(RelationshipSchema, BTreeMap<String, usize>)> {
     let columns = Columns::new("Relationship", &relationship.table)?;
     let source = endpoint(state, &columns, "the source", &relationship.source, nodes).await?;
     let target = endpoint(state, &columns, "the target", &relationship.target, nodes).await?;
     let key = relationship.key.as_ref().map(|name| columns.key(name)).transpose()?;
-    let table = table_schema(state, &columns, &[&relationship.source.1, &relationship.target.1]).await?;
+    let mut table = table_schema(state, &columns, &[&relationship.source.1, &relationship.target.1]).await?;
     let (type_column, types) = match (&relationship.relationship_type, &relationship.type_column) {
         (Some(_), Some(_)) => return Err(columns.error("ConflictingOptions", "give `type` or `type_column`, not both")),
         (Some(name), None) if name.is_empty() => return Err(columns.error("EmptyName", "the type is empty")),
         (name, None) => (None, BTreeMap::from([(name.as_ref().unwrap_or(&table.name).clone(), table.rows)])),
         (None, Some(name)) => {
             let column = columns.of_names("the type column", name)?;
-            let (types, untyped) = names_in(state, &columns, &column).await?;
+            let (types, untyped) = names_in(state, &columns, &column, earlier, &mut table).await?;
             if untyped > 0 {
                 let problem = format!("the type column `{name}` is null in {untyped} of its rows");
                 return Err(
@@ -144,7 +169,14 @@ async fn table_schema(state: &SessionState, columns: &Columns<'_>, not_propertie
     let properties = columns.properties(not_properties)?;
     let rows = counts::rows(state, table).await.map_err(|error| unreadable(columns, error))?;
     let provider = Arc::clone(&table.provider);
-    Ok(TableSchema { name: table.name.clone(), provider, columns: table.columns.clone(), rows, properties })
+    Ok(TableSchema {
+        name: table.name.clone(),
+        provider,
+        columns: table.columns.clone(),
+        rows,
+        properties,
+        names: CountsByPart::new(),
+    })
 }
 
 /// The number of rows with each name, and the number with none.
@@ -152,9 +184,12 @@ async fn names_in(
     state: &SessionState,
     columns: &Columns<'_>,
     column: &TableColumn,
+    earlier: Option<&CountsByPart>,
+    table: &mut TableSchema,
 ) -> Result<(BTreeMap<String, usize>, usize)> {
-    let counted = counts::rows_by_name(state, columns.table, column, MAX_NAMES + 2).await;
-    let mut counted = counted.map_err(|error| unreadable(columns, error))?;
+    let counted = rows_by_name(state, columns.table, column, MAX_NAMES + 2, earlier).await;
+    let (mut counted, by_part) = counted.map_err(|error| unreadable(columns, error))?;
+    table.names = by_part;
     let nulls = counted.remove(&None).unwrap_or(0);
     if counted.len() > MAX_NAMES {
         let problem = format!("the column `{}` holds more than {MAX_NAMES} different names", column.field.name());

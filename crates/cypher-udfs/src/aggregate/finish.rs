@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, ListArray, UInt32Array};
 use arrow::compute::take;
+use serde::{Deserialize, Serialize};
 
 use super::Aggregator;
 use super::sum::narrow;
@@ -15,8 +16,8 @@ use crate::value::array_to_values;
 use crate::value::keys::canonical;
 use crate::{CypherError, Type, Value, values_to_array};
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Finish {
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Finish {
     pub aggregator: Aggregator,
     /// The types of the value and, for a percentile, of the fraction.
     pub arguments: Vec<Type>,

@@ -10,6 +10,7 @@ use arrow::datatypes::{DataType, Int64Type, UInt64Type};
 use arrow::row::{RowConverter, SortField};
 use datafusion_common::Result;
 use datafusion_expr::{EmitTo, GroupsAccumulator};
+use serde::{Deserialize, Serialize};
 
 use super::finish::Finish;
 use crate::CypherError;
@@ -19,15 +20,15 @@ use crate::types::item_field;
 const FIRST_THINNING: usize = 1 << 16;
 
 /// Which of a group's rows count, and in which order. The numbers are those of arguments.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Selection {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Selection {
     pub keep: Keep,
     pub key: usize,
     pub position: Option<usize>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Keep {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Keep {
     All,
     /// The first row with each key.
     Distinct,

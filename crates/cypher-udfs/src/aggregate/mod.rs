@@ -8,14 +8,17 @@ mod udaf;
 use arrow::datatypes::DataType;
 use datafusion_expr::{Expr, cast, lit};
 use datafusion_functions_aggregate::expr_fn::{avg, count, count_distinct, max, min};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::{Type, Typed, Value, signature};
-use gather::{Keep, Selection};
-use udaf::Udaf;
+pub(crate) use finish::Finish;
+use gather::Keep;
+pub(crate) use gather::Selection;
+pub(crate) use udaf::Udaf;
 
 /// An aggregating function. All but [`CountRows`](Self::CountRows) skip nulls.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Aggregator {
     /// `count(*)`

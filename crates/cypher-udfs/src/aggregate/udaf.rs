@@ -18,10 +18,10 @@ use crate::types::item_field;
 
 /// `DISTINCT` is part of the function, not of the call, so that no rule rewrites it with SQL's equality.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) struct Udaf {
+pub(crate) struct Udaf {
     name: String,
-    finish: Finish,
-    selection: Selection,
+    pub finish: Finish,
+    pub selection: Selection,
     signature: Signature,
 }
 

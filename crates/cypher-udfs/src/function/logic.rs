@@ -1,13 +1,13 @@
 //! `AND`, `OR`, `XOR` and `CASE` as DataFusion's own expressions, in forms that its simplifier keeps right.
 
-use arrow::datatypes::DataType;
 use datafusion_common::tree_node::TreeNode;
 use datafusion_common::{Column, ScalarValue};
 use datafusion_expr::{BinaryExpr, Case, Expr, Operator, binary_expr, lit};
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::kernel::udf::{Call, Conversion};
+use crate::kernel::conversion::Conversion;
+use crate::kernel::udf::Call;
 use crate::{Function, Type, Typed};
 
 pub(super) fn connect(function: &Function, args: Vec<Typed>) -> Result<Expr> {
@@ -37,7 +37,7 @@ fn keep_lists_apart(operands: &mut [Expr]) {
         match listed_column(operand) {
             Some(column) if seen.contains(column) => {
                 let visible = Typed::new(std::mem::take(operand), Type::Boolean);
-                *operand = Conversion::apply("unmerged", visible, DataType::Boolean, |truths, _| Ok(truths.clone()));
+                *operand = Conversion::Unmerged.apply(visible);
             }
             column => seen.extend(column.cloned()),
         }

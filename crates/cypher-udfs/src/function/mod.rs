@@ -13,6 +13,8 @@ pub(crate) mod regex;
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use arithmetic::checked_remainder;
 pub use builtin::Builtin;
 pub use procedure::Procedure;
@@ -20,7 +22,7 @@ pub use procedure::Procedure;
 use crate::{Tables, Type};
 
 /// An operator or scalar function. [`result_type`](Self::result_type) checks a call and [`call`](Self::call) builds it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Function {
     /// `a AND b AND ...`
@@ -126,6 +128,7 @@ pub enum Function {
     /// relationship ids and their records.
     Embed,
     /// The rows of a procedure, as a list of maps.
+    #[serde(skip)]
     Procedure(Arc<Procedure>),
     /// Every other built-in function. [`named`](Self::named) finds them.
     Named(Builtin),

@@ -3,6 +3,7 @@
 mod arithmetic;
 pub(crate) mod cast;
 mod compare;
+pub(crate) mod conversion;
 mod elements;
 pub(crate) mod export;
 pub(crate) mod import;

@@ -8,13 +8,13 @@ use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::DataType;
 use datafusion_common::config::ConfigOptions;
 use datafusion_common::{Result as DataFusionResult, ScalarValue};
-use datafusion_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 
 use super::membership::HashedLists;
 use super::{Column, Input, Kernel, reference};
 use crate::budget::Budget;
 use crate::error::Result;
-use crate::{Function, Type, Typed};
+use crate::{Function, Type};
 
 /// A function with the types of its arguments.
 pub(crate) struct Call {
@@ -106,33 +106,25 @@ fn any_arguments(count: usize, volatility: Volatility) -> Signature {
     if count == 0 { Signature::nullary(volatility) } else { Signature::any(count, volatility) }
 }
 
-/// The traits by which DataFusion tells functions apart.
-macro_rules! identified_by {
-    ($udf:ident: $($field:ident),+) => {
-        impl PartialEq for $udf {
-            fn eq(&self, other: &Self) -> bool {
-                $(self.$field == other.$field)&&+
-            }
-        }
-
-        impl Eq for $udf {}
-
-        impl Hash for $udf {
-            fn hash<H: Hasher>(&self, state: &mut H) {
-                self.name.hash(state);
-            }
-        }
-
-        impl fmt::Debug for $udf {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&self.name)
-            }
-        }
-    };
+impl PartialEq for Call {
+    fn eq(&self, other: &Self) -> bool {
+        self.function == other.function && self.types == other.types && self.signature == other.signature
+    }
 }
 
-identified_by!(Call: function, types, signature);
-identified_by!(Conversion: name, ty, result);
+impl Eq for Call {}
+
+impl Hash for Call {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+impl fmt::Debug for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
 
 impl ScalarUDFImpl for Call {
     fn name(&self) -> &str {
@@ -150,52 +142,5 @@ impl ScalarUDFImpl for Call {
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
         check_typed(&self.name, &args.args)?;
         self.run(args.args, args.number_rows, &args.config_options)
-    }
-}
-
-type Convert = dyn Fn(&ArrayRef, &Type) -> Result<ArrayRef> + Send + Sync;
-
-/// A function of one array, where the argument or the result is not in a Cypher type's layout.
-pub(crate) struct Conversion {
-    name: String,
-    ty: Type,
-    result: DataType,
-    convert: Box<Convert>,
-    signature: Signature,
-}
-
-impl Conversion {
-    /// `name` must tell `convert` apart from every other conversion.
-    pub fn apply(
-        name: impl Into<String>,
-        arg: Typed,
-        result: DataType,
-        convert: impl Fn(&ArrayRef, &Type) -> Result<ArrayRef> + Send + Sync + 'static,
-    ) -> Expr {
-        let signature = any_arguments(1, Volatility::Immutable);
-        let udf = Self { name: name.into(), ty: arg.ty, result, convert: Box::new(convert), signature };
-        ScalarUDF::from(udf).call(vec![arg.expr])
-    }
-}
-
-impl ScalarUDFImpl for Conversion {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn return_type(&self, _: &[DataType]) -> DataFusionResult<DataType> {
-        Ok(self.result.clone())
-    }
-
-    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
-        if self.ty != Type::Null {
-            check_typed(&self.name, &args.args)?;
-        }
-        let [arg] = datafusion_common::utils::take_function_args(&self.name, args.args)?;
-        convert(arg, |array| (self.convert)(array, &self.ty))
     }
 }

@@ -22,7 +22,11 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub(super) fn read(realtime: bool) -> Expr {
-        ScalarUDF::from(Self { realtime, signature: Signature::nullary(Volatility::Volatile) }).call(Vec::new())
+        Self::udf(realtime).call(Vec::new())
+    }
+
+    pub fn udf(realtime: bool) -> ScalarUDF {
+        Self { realtime, signature: Signature::nullary(Volatility::Volatile) }.into()
     }
 }
 

@@ -107,9 +107,12 @@ impl TemporalFunction {
         if self.may_read_clock(&types) {
             exprs.push(Clock::read(!self.is_deterministic()));
         }
-        let signature = Signature::variadic_any(Volatility::Immutable);
-        let udf = TemporalUdf { function: self, arguments: types, result: result.clone(), signature };
-        Ok(Typed::new(ScalarUDF::from(udf).call(exprs), result))
+        Ok(Typed::new(self.udf(types)?.call(exprs), result))
+    }
+
+    pub fn udf(self, arguments: Vec<Type>) -> Result<ScalarUDF> {
+        let (result, signature) = (self.result_type(&arguments)?, Signature::variadic_any(Volatility::Immutable));
+        Ok(TemporalUdf { function: self, arguments, result, signature }.into())
     }
 
     /// Calls that cannot are left free to be folded into constants.
@@ -158,9 +161,9 @@ impl TemporalFunction {
 
 /// Takes the function's arguments and then, if it may need it, the present time.
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct TemporalUdf {
-    function: TemporalFunction,
-    arguments: Vec<Type>,
+pub(crate) struct TemporalUdf {
+    pub function: TemporalFunction,
+    pub arguments: Vec<Type>,
     result: Type,
     signature: Signature,
 }

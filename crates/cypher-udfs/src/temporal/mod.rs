@@ -21,7 +21,7 @@ pub(crate) use clock::Clock;
 pub(crate) use columns::{column_type, export, export_type, import};
 pub(crate) use component::{component, component_array, component_type};
 pub use duration::Duration;
-pub(crate) use function::TemporalFunction;
+pub(crate) use function::{TemporalFunction, TemporalUdf};
 pub use instants::{Date, DateTime, LocalDateTime, LocalTime, Time};
 pub(crate) use layout::Layout;
 

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
-use arrow::datatypes::{DataType, Float64Type, Int64Type};
+use arrow::datatypes::{Float64Type, Int64Type};
 use datafusion_expr::Expr;
 
 use crate::error::Result;
-use crate::kernel::udf::Conversion;
+use crate::kernel::conversion::Conversion;
 use crate::value::compare::{equals, exact_integer};
-use crate::value::keys::canonical;
 use crate::value::{array_to_values, encoding, refs_to_array};
 use crate::{Type, Typed, Value};
 
@@ -19,18 +18,16 @@ impl Typed {
         match self.ty {
             Type::Float => self.group_key(),
             _ if is_flat(&self.ty) => self.expr,
-            _ => Conversion::apply("sort_key", self, DataType::LargeBinary, key_bytes),
+            _ => Conversion::SortKey.apply(self),
         }
     }
 
     /// An expression that is equal for the values that `DISTINCT` merges: `1` and `1.0`, two NaNs, two nulls.
     pub fn group_key(self) -> Expr {
         if self.ty == Type::Float {
-            Conversion::apply("float_key", self, DataType::Float64, |floats, _| {
-                Ok(Arc::new(floats.as_primitive::<Float64Type>().unary::<_, Float64Type>(canonical)))
-            })
+            Conversion::FloatKey.apply(self)
         } else if self.ty.holds(&|ty| matches!(ty, Type::Float | Type::Any)) {
-            Conversion::apply("group_key", self, DataType::LargeBinary, key_bytes)
+            Conversion::GroupKey.apply(self)
         } else {
             self.expr
         }
@@ -44,12 +41,7 @@ impl Typed {
             (Type::Node(_), Type::Node(_)) | (Type::Relationship(_), Type::Relationship(_)) => self.expr,
             (ty, _) if is_key(ty) && (ty == other || may_equal_key(other, ty)) => self.expr,
             (ty, key) if is_key(key) && may_equal_key(ty, key) => self.as_key(key),
-            _ => Conversion::apply("join_key", self, DataType::LargeBinary, |array, ty| {
-                let values = array_to_values(array, ty)?;
-                // A value that holds a null or a NaN equals nothing, not even itself.
-                let joinable = |value| if equals(value, value) == Some(true) { value } else { &Value::Null };
-                Ok(encoding::to_array(&values.iter().map(joinable).collect::<Vec<_>>(), Value::write_key))
-            }),
+            _ => Conversion::JoinKey.apply(self),
         })
     }
 
@@ -58,8 +50,7 @@ impl Typed {
         if self.ty == *key {
             return self.expr;
         }
-        let (name, key_type) = (format!("{}_key", key.to_string().to_lowercase()), key.clone());
-        Conversion::apply(name, self, key.data_type(), move |array, ty| equal_keys(array, ty, &key_type))
+        Conversion::AsKey(key.clone()).apply(self)
     }
 }
 
@@ -75,11 +66,18 @@ fn is_flat(ty: &Type) -> bool {
     is_key(ty) || ty.is_temporal() || matches!(ty, Type::Null | Type::Node(_) | Type::Relationship(_))
 }
 
-fn key_bytes(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+pub(crate) fn join_keys(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+    let values = array_to_values(array, ty)?;
+    // A value that holds a null or a NaN equals nothing, not even itself.
+    let joinable = |value| if equals(value, value) == Some(true) { value } else { &Value::Null };
+    Ok(encoding::to_array(&values.iter().map(joinable).collect::<Vec<_>>(), Value::write_key))
+}
+
+pub(crate) fn key_bytes(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
     Ok(encoding::to_array(&array_to_values(array, ty)?.iter().collect::<Vec<_>>(), Value::write_key))
 }
 
-fn equal_keys(array: &ArrayRef, ty: &Type, key: &Type) -> Result<ArrayRef> {
+pub(crate) fn equal_keys(array: &ArrayRef, ty: &Type, key: &Type) -> Result<ArrayRef> {
     if (ty, key) == (&Type::Float, &Type::Integer) {
         return Ok(Arc::new(array.as_primitive::<Float64Type>().unary_opt::<_, Int64Type>(exact_integer)));
     }

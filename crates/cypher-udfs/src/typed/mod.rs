@@ -1,14 +1,14 @@
 //! Expressions that know their Cypher type.
 
-mod keys;
+pub(crate) mod keys;
 mod parameter;
 
 use arrow::datatypes::Field;
 use datafusion_expr::Expr;
 
 use crate::error::Result;
-use crate::kernel::udf::Conversion;
-use crate::kernel::{cast, export, import};
+use crate::kernel::cast;
+use crate::kernel::conversion::Conversion;
 use crate::{Function, Type, Value};
 
 /// A DataFusion expression whose Arrow type is [`ty.data_type()`](Type::data_type).
@@ -42,8 +42,7 @@ impl Typed {
         if *field.data_type() == ty.data_type() {
             return Ok(Self::new(column, ty));
         }
-        let name = format!("as_{}", ty.to_string().to_lowercase());
-        Ok(Self::new(Conversion::apply(name, Self::new(column, ty.clone()), ty.data_type(), import::import_array), ty))
+        Ok(Self::new(Conversion::Import.apply(Self::new(column, ty.clone())), ty))
     }
 
     /// The same values under the type `to`. Widening, as [`Type::unify`] gives it, cannot fail.
@@ -60,11 +59,7 @@ impl Typed {
 
     /// The values as [`export_array`](crate::export_array) gives them.
     pub fn exportable(self) -> Expr {
-        let exported = self.ty.export_type();
-        if exported == self.ty.data_type() {
-            return self.expr;
-        }
-        Conversion::apply("export", self, exported, export::export_array)
+        if self.ty.export_type() == self.ty.data_type() { self.expr } else { Conversion::Export.apply(self) }
     }
 
     pub(crate) fn as_constant(&self) -> Option<Value> {

@@ -7,14 +7,16 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 pub use tables::{IdKind, Tables};
 
 use crate::temporal::Layout;
+use crate::wire::shared;
 use crate::{ElementId, Value, temporal};
 
 /// What is known of a value before a query runs. Every type includes null.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Type {
     /// Always null. It is stored as `Boolean`, since several DataFusion operators mishandle Arrow's `Null`.
@@ -42,9 +44,9 @@ pub enum Type {
     /// Months, days, seconds and nanoseconds.
     Duration,
     /// A `List` with a nullable field `item`.
-    List(Arc<Type>),
+    List(#[serde(with = "shared")] Arc<Type>),
     /// A `Struct`. The keys are known and sorted, and there is at least one; any other map is [`Any`](Self::Any).
-    Map(Arc<[(String, Type)]>),
+    Map(#[serde(with = "shared")] Arc<[(String, Type)]>),
     /// The id of a node.
     Node(Tables),
     /// The id of a relationship.
@@ -52,11 +54,11 @@ pub enum Type {
     /// `Struct{nodes, relationships}`, both lists of ids.
     Path(Tables, Tables),
     /// `Struct{id, labels, properties}`, with the type of the properties. A null property is absent.
-    NodeRecord(Arc<Type>),
+    NodeRecord(#[serde(with = "shared")] Arc<Type>),
     /// `Struct{id, type, start, end, properties}`, with the type of the properties.
-    RelationshipRecord(Arc<Type>),
+    RelationshipRecord(#[serde(with = "shared")] Arc<Type>),
     /// `Struct{nodes, relationships}`, both lists of records, with the types of their properties.
-    PathRecord(Arc<Type>, Arc<Type>),
+    PathRecord(#[serde(with = "shared")] Arc<Type>, #[serde(with = "shared")] Arc<Type>),
     /// A `LargeBinary` that describes itself. A null is always an Arrow null.
     Any,
 }

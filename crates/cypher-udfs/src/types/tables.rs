@@ -1,9 +1,10 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 /// How the id of a node or relationship is stored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum IdKind {
     /// A `UInt64`: `table << 32 | row`.
     Row,
@@ -22,9 +23,10 @@ impl IdKind {
 }
 
 /// The tables that an element can come from. Node tables and relationship tables are numbered separately.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Tables {
     ids: IdKind,
+    #[serde(with = "crate::wire::shared")]
     numbers: Arc<[u32]>,
 }
 

@@ -18,15 +18,16 @@ use arrow::array::{ArrayRef, AsArray, Float64Array};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use datafusion_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::kernel::udf::Conversion;
+use crate::kernel::conversion::Conversion;
 use crate::value::array_to_values;
 use crate::{CypherError, Type, Typed, Value, signature, values_to_array};
 use column::Vectors;
 use metric::Metric;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum VectorFunction {
     Distance,
     Similarity,
@@ -78,7 +79,7 @@ impl VectorFunction {
         Ok(Typed::new(self.udf().call(exprs.collect::<Result<_>>()?), result))
     }
 
-    fn udf(self) -> ScalarUDF {
+    pub fn udf(self) -> ScalarUDF {
         VectorUdf { function: self, signature: Signature::any(self.arity(), Volatility::Immutable) }.into()
     }
 
@@ -126,23 +127,23 @@ fn as_vector(argument: Typed) -> Expr {
             expr => expr,
         };
     }
-    Conversion::apply("vector", argument, Type::list(Type::Float).data_type(), |array, ty| {
-        let widen = |value: Value| match value {
-            Value::List(items) => {
-                Value::List(items.into_iter().map(|item| item.as_f64().map_or(item, Value::Float)).collect())
-            }
-            other => other,
-        };
-        values_to_array(
-            &array_to_values(array, ty)?.into_iter().map(widen).collect::<Vec<_>>(),
-            &Type::list(Type::Float),
-        )
-    })
+    Conversion::Vector.apply(argument)
+}
+
+/// Lists of any numbers as lists of floats.
+pub(crate) fn as_floats(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+    let widen = |value: Value| match value {
+        Value::List(items) => {
+            Value::List(items.into_iter().map(|item| item.as_f64().map_or(item, Value::Float)).collect())
+        }
+        other => other,
+    };
+    values_to_array(&array_to_values(array, ty)?.into_iter().map(widen).collect::<Vec<_>>(), &Type::list(Type::Float))
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct VectorUdf {
-    function: VectorFunction,
+pub(crate) struct VectorUdf {
+    pub function: VectorFunction,
     signature: Signature,
 }
 

@@ -34,9 +34,12 @@ pub(super) async fn start(
         lines.push("Graph plan:".to_owned());
         lines.extend(prepared.query.graph_plan().lines().map(|line| format!("  {line}")));
     }
-    lines.push("Physical plan:".to_owned());
+    let place = if snapshot.setup.definition.workers.is_some() { ", on the coordinator" } else { "" };
+    lines.push(format!("Physical plan{place}:"));
     plan.with(|plan| describe(plan.as_ref(), 1, profile, &mut lines));
     if profile {
+        #[cfg(feature = "distributed")]
+        lines.extend(datafusion_cypher_cluster::describe_workers(plan.as_ref()));
         lines.push(format!("Total: {}", measures(rows, Some(elapsed))));
     }
     let header = Header::new([("plan".to_owned(), Type::String)], &execution.header.warnings);
@@ -58,6 +61,8 @@ fn describe(plan: &dyn ExecutionPlan, mut depth: usize, profile: bool, lines: &m
         lines.push(line);
         depth += 1;
     }
+    #[cfg(feature = "distributed")]
+    lines.extend(datafusion_cypher_cluster::describe_stages(plan).iter().map(|line| "  ".repeat(depth) + line));
     plan.children().into_iter().for_each(|input| describe(input.as_ref(), depth, profile, lines));
 }
 

@@ -29,4 +29,6 @@ pub(crate) use prepared::{Prepared, Selection};
 pub(crate) use run::Execution;
 pub(crate) use runtime::{Runtime, block_on};
 pub(crate) use sessions::Sessions;
+#[cfg(feature = "distributed")]
+pub(crate) use sessions::memory_pool;
 pub(crate) use start::Request;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use datafusion::execution::memory_pool::MemoryPool;
+use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
@@ -13,6 +13,7 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use super::memory::HeadroomPool;
 use super::rules;
 use crate::Result;
+use crate::snapshot::Definition;
 
 /// They share one memory pool. Plans hold their functions themselves, so only SQL's session has any: cloning is cheap.
 pub(crate) struct Sessions {
@@ -25,27 +26,36 @@ pub(crate) struct Sessions {
 }
 
 impl Sessions {
-    pub fn standalone(memory_limit: Option<usize>, threads: usize, batch_size: usize, joins: bool) -> Result<Self> {
-        let limit = memory_limit.unwrap_or_else(default_memory_limit);
-        let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(HeadroomPool::new(limit))).build_arc()?;
+    pub fn standalone(
+        memory_limit: Option<usize>,
+        threads: usize,
+        batch_size: usize,
+        graph: &Definition,
+    ) -> Result<Self> {
+        let (pool, limit) = memory_pool(memory_limit);
+        let runtime = RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc()?;
         let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
         // Every partition of a sort sets this much aside, however few rows it gets.
         let for_merging = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *for_merging = (*for_merging).min(limit / (32 * threads));
         let state = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).build();
-        Self::over(state, threads, batch_size, joins)
+        Self::over(state, threads, batch_size, graph)
     }
 
-    pub fn over(mut tables: SessionState, threads: usize, batch_size: usize, joins: bool) -> Result<Self> {
+    pub fn over(mut tables: SessionState, threads: usize, batch_size: usize, graph: &Definition) -> Result<Self> {
         let options = tables.config_mut().options_mut();
         options.execution.target_partitions = threads;
         options.execution.batch_size = batch_size;
-        let (small, parallel) = (for_cypher(&tables, joins, true)?, for_cypher(&tables, joins, false)?);
+        let (small, parallel) = (for_cypher(&tables, graph, true)?, for_cypher(&tables, graph, false)?);
         Ok(Self { threads, tables, small, parallel, sql: OnceLock::new() })
     }
 
     pub fn memory_pool(&self) -> &Arc<dyn MemoryPool> {
         &self.tables.runtime_env().memory_pool
+    }
+
+    pub fn memory_limit(&self) -> Option<usize> {
+        if let MemoryLimit::Finite(limit) = self.memory_pool().memory_limit() { Some(limit) } else { None }
     }
 
     /// It has DataFusion's functions and Cypher's, and no tables.
@@ -66,7 +76,7 @@ impl Sessions {
     }
 }
 
-fn for_cypher(tables: &SessionState, joins: bool, is_small: bool) -> Result<SessionState> {
+fn for_cypher(tables: &SessionState, graph: &Definition, is_small: bool) -> Result<SessionState> {
     let mut config = tables.config().clone().with_create_default_catalog_and_schema(false);
     let options = config.options_mut();
     // They keep what they have learnt when a plan runs again, as a cached plan or a subquery does.
@@ -78,7 +88,7 @@ fn for_cypher(tables: &SessionState, joins: bool, is_small: bool) -> Result<Sess
     if is_small {
         options.execution.target_partitions = 1;
     }
-    let (logical, physical) = if joins {
+    let (logical, physical) = if graph.joins {
         (rules::joins_logical(tables.optimizers()), rules::joins_physical(tables.physical_optimizers()))
     } else {
         options.optimizer.max_passes = 1;
@@ -92,10 +102,16 @@ fn for_cypher(tables: &SessionState, joins: bool, is_small: bool) -> Result<Sess
         .with_config(config)
         .with_runtime_env(Arc::clone(tables.runtime_env()))
         .with_table_options(tables.table_options().clone())
-        .with_query_planner(Arc::new(CsrPlanner))
+        .with_query_planner(graph.workers.clone().unwrap_or_else(|| Arc::new(CsrPlanner)))
         .with_optimizer_rules(logical)
         .with_physical_optimizer_rules(rules::with_deadlines(physical))
         .build())
+}
+
+/// The pool of a process that is ours alone, and its limit.
+pub(crate) fn memory_pool(limit: Option<usize>) -> (Arc<dyn MemoryPool>, usize) {
+    let limit = limit.unwrap_or_else(default_memory_limit);
+    (Arc::new(HeadroomPool::new(limit)), limit)
 }
 
 fn default_memory_limit() -> usize {

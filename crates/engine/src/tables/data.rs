@@ -6,33 +6,45 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
+use uuid::Uuid;
 
-/// The rows of a table: files, Arrow batches or any DataFusion table.
+/// The rows of a table: files, a Lance dataset, Arrow batches or any DataFusion table.
 ///
-/// A path names a file, a folder or a glob. The extension gives the format: `parquet`, `csv`, `tsv`, `jsonl` or
-/// `arrow`. Batches are used without a copy.
+/// A path or a URL names a file, a folder or a glob. The extension gives the format: `parquet`, `csv`, `tsv`, `jsonl`,
+/// `arrow` or `lance`. Batches are used without a copy.
 #[derive(Debug, Clone)]
 pub struct TableData(pub(super) Origin);
 
 #[derive(Debug, Clone)]
 pub(super) enum Origin {
     /// `path` is relative to `folder`, whose own name is never read as a glob.
-    Files {
+    Path {
         folder: PathBuf,
         path: PathBuf,
+        /// Whatever its extension.
+        is_lance: bool,
     },
-    Batches(SchemaRef, Vec<RecordBatch>),
+    Batches {
+        schema: SchemaRef,
+        batches: Vec<RecordBatch>,
+        identity: String,
+    },
     Provider(Arc<dyn TableProvider>),
 }
 
 impl TableData {
     /// Batches with their schema, which also describes a table that has no batches.
     pub fn from_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
-        Self(Origin::Batches(schema, batches))
+        Self(Origin::Batches { schema, batches, identity: Uuid::new_v4().to_string() })
+    }
+
+    /// The Lance dataset at a path or a URL, whose name need not end in `.lance`.
+    pub fn lance(uri: impl Into<PathBuf>) -> Self {
+        Self(Origin::Path { folder: std::env::current_dir().unwrap_or_default(), path: uri.into(), is_lance: true })
     }
 
     pub(crate) fn in_folder(folder: PathBuf, path: PathBuf) -> Self {
-        Self(Origin::Files { folder, path })
+        Self(Origin::Path { folder, path, is_lance: false })
     }
 }
 

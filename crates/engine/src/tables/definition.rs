@@ -1,6 +1,7 @@
 //! Node and relationship tables as users describe them, in code or in graph.toml.
 
 use super::TableData;
+use super::storage::StorageOptions;
 
 /// A table whose rows are nodes.
 #[derive(Debug, Clone)]
@@ -30,8 +31,18 @@ pub(super) struct Table {
     pub name: String,
     pub data: TableData,
     pub delimiter: Option<char>,
+    pub version: Version,
+    pub storage: StorageOptions,
     /// Each property's name, then its column.
     pub properties: Option<Vec<(String, String)>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Version {
+    Latest,
+    Fixed(u64),
+    /// This one until a refresh.
+    First(u64),
 }
 
 #[derive(Debug, Clone)]
@@ -121,6 +132,27 @@ macro_rules! shared_options {
                 self.table.delimiter = Some(delimiter);
                 self
             }
+
+            /// Reads this version of a Lance dataset, also after a refresh.
+            pub fn version(mut self, version: u64) -> Self {
+                self.table.version = Version::Fixed(version);
+                self
+            }
+
+            /// Reads this version of a Lance dataset, until a refresh moves to the latest.
+            pub fn first_version(mut self, version: u64) -> Self {
+                self.table.version = Version::First(version);
+                self
+            }
+
+            /// Adds options of `object_store` for a table at a URL, such as `endpoint` or `region`.
+            pub fn storage_options(
+                mut self,
+                options: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+            ) -> Self {
+                self.table.storage.extend(options);
+                self
+            }
         }
     };
 }
@@ -130,7 +162,14 @@ shared_options!(RelationshipTable);
 
 impl Table {
     fn new(name: String, data: TableData) -> Self {
-        Self { name, data, delimiter: None, properties: None }
+        Self {
+            name,
+            data,
+            delimiter: None,
+            version: Version::Latest,
+            storage: StorageOptions::default(),
+            properties: None,
+        }
     }
 }
 

@@ -4,13 +4,19 @@ use std::fmt::Display;
 use std::fs::{File, Metadata};
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use datafusion_cypher_udfs::{CypherError, ErrorKind};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use uuid::Uuid;
 
 /// The size of the buffers that files are read and written through.
 pub(crate) const BUFFER_BYTES: usize = 8 << 20;
+
+pub(super) const GLOB_SIGNS: [char; 3] = ['*', '?', '['];
+pub(super) const CHANGED: &str = "the file has changed since the graph was opened; refresh or reopen the graph";
+/// Some file systems keep times no finer than this, so a younger file may change again and keep its time.
+const COARSEST_TIME: Duration = Duration::from_secs(2);
 
 /// The files of one table: at least one, sorted by path, all of one format.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -32,12 +38,9 @@ impl FileSet {
     /// Resolves a file, a folder or a glob.
     pub fn find(folder: &Path, path: &Path) -> Result<Self, CypherError> {
         let written = path.to_string_lossy();
-        if written.contains("://") {
-            return Err(unsupported(path, "tables at URLs are not supported; copy the files to a local folder"));
-        }
         let full: PathBuf = folder.join(path).components().collect();
         let mut paths = Vec::new();
-        if full.exists() || !written.contains(['*', '?', '[']) {
+        if full.exists() || !written.contains(GLOB_SIGNS) {
             add_files(full.clone(), &mut paths)?;
         } else {
             let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
@@ -64,7 +67,7 @@ impl FileSet {
 
 fn add_files(path: PathBuf, paths: &mut Vec<PathBuf>) -> Result<(), CypherError> {
     if extension(&path) == "lance" {
-        return Err(unsupported(&path, "Lance datasets are not supported; export the table as Parquet"));
+        return Err(unsupported(&path, "a Lance dataset must be a table's whole path"));
     }
     if !path.metadata().map_err(|error| file_error(&path, error))?.is_dir() {
         paths.push(path);
@@ -89,31 +92,33 @@ fn is_hidden(path: &Path) -> bool {
     name.starts_with('.') || name.starts_with('_') && (path.is_dir() || FileFormat::of(path).is_err())
 }
 
-fn extension(path: &Path) -> String {
+pub(super) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 impl FileFormat {
-    fn of(path: &Path) -> Result<Self, CypherError> {
+    pub fn of(path: &Path) -> Result<Self, CypherError> {
         match extension(path).as_str() {
             "parquet" | "pq" => Ok(Self::Parquet),
             "csv" => Ok(Self::Csv),
             "tsv" => Ok(Self::Tsv),
             "jsonl" | "ndjson" => Ok(Self::JsonLines),
             "arrow" | "arrows" | "feather" | "ipc" => Ok(Self::Arrow),
-            _ => Err(file_error(path, "the extension must be .parquet, .csv, .tsv, .jsonl or .arrow")),
+            _ => Err(file_error(path, "the extension must be .parquet, .csv, .tsv, .jsonl, .arrow or .lance")),
         }
     }
 }
 
 /// A file as it was at one moment. Reading it after it has changed is an error.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct PinnedFile {
     pub path: PathBuf,
     version: Version,
+    /// When anything about it last changed. Unlike the time of its content, a copy cannot set this.
+    touched: Option<SystemTime>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 struct Version {
     bytes: u64,
     modified: Option<SystemTime>,
@@ -124,11 +129,25 @@ struct Version {
 impl PinnedFile {
     pub fn new(path: &Path) -> Result<Self, CypherError> {
         let metadata = path.metadata().map_err(|error| file_error(path, error))?;
-        Ok(Self { path: path.to_path_buf(), version: Version::of(&metadata) })
+        Ok(Self { path: path.to_path_buf(), version: Version::of(&metadata), touched: touched(&metadata) })
     }
 
     pub fn bytes(&self) -> u64 {
         self.version.bytes
+    }
+
+    pub fn modified(&self) -> Option<SystemTime> {
+        self.version.modified
+    }
+
+    /// A text that is sure to differ for a later version of the file.
+    pub fn identity(&self) -> String {
+        let age = self.modified().and_then(|time| time.elapsed().ok());
+        if age.is_none_or(|age| age < COARSEST_TIME) {
+            Uuid::new_v4().to_string()
+        } else {
+            format!("{:?}", (&self.path, &self.version, self.touched))
+        }
     }
 
     /// Runs `read` on the open file. Its errors get the file's name.
@@ -145,8 +164,19 @@ impl PinnedFile {
         if Version::of(&file.metadata().map_err(|error| file_error(&self.path, error))?) == self.version {
             return Ok(());
         }
-        Err(file_error(&self.path, "the file has changed since the graph was opened; refresh or reopen the graph"))
+        Err(file_error(&self.path, CHANGED))
     }
+}
+
+#[cfg(unix)]
+fn touched(metadata: &Metadata) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    Some(SystemTime::UNIX_EPOCH + Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32))
+}
+
+#[cfg(not(unix))]
+fn touched(metadata: &Metadata) -> Option<SystemTime> {
+    metadata.created().ok()
 }
 
 impl Version {

@@ -45,9 +45,9 @@ pub(super) fn finish(
     partitions: usize,
     warnings: &mut Vec<String>,
 ) -> Result<OpenTable, CypherError> {
-    let (mut rows, identifiers) = match source {
+    let (mut rows, identifiers, identity) = match source {
         Source::Ready(open) => return Ok(open),
-        Source::Text { rows, identifiers } => (rows, identifiers),
+        Source::Text { rows, identifiers, identity } => (rows, identifiers, identity),
     };
     for name in &identifiers {
         let text = TextColumn::of(&rows, name);
@@ -68,7 +68,7 @@ pub(super) fn finish(
             Some(Role::Key(ty) | Role::Endpoint(_, ty)) => cast_column(&mut rows, name, ty)?,
         }
     }
-    Ok(rows.into_table(partitions)?)
+    Ok(rows.into_table(partitions, &identity)?)
 }
 
 /// A few cells that are no integers are unknown endpoints. All of them mean that this is the wrong column.

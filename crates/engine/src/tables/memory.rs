@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use async_trait::async_trait;
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
+use datafusion_csr_exec::{ColumnSource, Part};
 use datafusion_cypher_udfs::CypherError;
 
 use super::files::{PinnedFile, file_error};
@@ -30,7 +32,8 @@ impl Rows {
     }
 
     /// Makes a table of slices that share the batches' buffers, dealt out over up to `partitions` partitions.
-    pub fn into_table(self, partitions: usize) -> Result<OpenTable> {
+    /// Only the same rows may have the same `identity`.
+    pub fn into_table(self, partitions: usize, identity: &str) -> Result<OpenTable> {
         let slices: Vec<_> = self.batches.iter().flat_map(slices).collect();
         let partitions = partitions.min(slices.len()).max(1);
         let dealt = (0..partitions).map(|first| slices.iter().skip(first).step_by(partitions).cloned().collect());
@@ -41,7 +44,8 @@ impl Rows {
             // The batches are all that tells the index of the schema.
             batches.push(RecordBatch::new_empty(self.schema));
         }
-        Ok(OpenTable { provider, columns: Some(Arc::new(batches)), rows: Some(rows) })
+        let columns = Arc::new(Columns { batches, rows, identity: identity.to_owned() });
+        Ok(OpenTable { provider, columns: Some(columns), rows: Some(rows), version: None })
     }
 
     /// Gives a column new values, an array for each batch.
@@ -58,6 +62,30 @@ impl Rows {
             *batch = RecordBatch::try_new(Arc::clone(&self.schema), columns)?;
         }
         Ok(())
+    }
+}
+
+struct Columns {
+    batches: Vec<RecordBatch>,
+    rows: usize,
+    identity: String,
+}
+
+#[async_trait]
+impl ColumnSource for Columns {
+    fn schema(&self) -> SchemaRef {
+        self.batches.schema()
+    }
+
+    async fn read(&self, columns: &[usize]) -> Result<Vec<RecordBatch>> {
+        self.batches.read(columns).await
+    }
+
+    /// The type of a CSV file's key depends on other tables, so it is part of the identity.
+    fn parts(&self, columns: &[usize]) -> Option<Vec<Part>> {
+        let columns = self.schema().project(columns).ok()?;
+        let columns: Vec<_> = columns.fields().iter().map(|field| (field.name(), field.data_type())).collect();
+        Some(vec![Part::new(format!("{:?}", (&self.identity, columns)), self.rows)])
     }
 }
 

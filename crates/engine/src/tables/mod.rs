@@ -7,10 +7,14 @@ mod definition;
 mod files;
 mod json_lines;
 mod key_types;
+#[cfg(feature = "lance")]
+mod lance;
 mod memory;
 mod open;
 mod parquet;
+mod place;
 mod sources;
+mod storage;
 #[cfg(test)]
 mod tests;
 
@@ -19,3 +23,6 @@ pub(crate) use definition::with_options;
 pub use definition::{NodeTable, RelationshipTable};
 pub(crate) use files::{BUFFER_BYTES, file_error, open_text};
 pub(crate) use open::open;
+pub(crate) use sources::{Opener, Reads};
+#[cfg(feature = "distributed")]
+pub(crate) use storage::StorageOptions;

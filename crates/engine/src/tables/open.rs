@@ -1,32 +1,37 @@
 //! Opens every table of a graph.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use datafusion_cypher_planner as planner;
 use datafusion_cypher_udfs::CypherError;
 
 use super::key_types::{Role, finish, key_type};
-use super::sources::{OpenTable, Request, read_all};
+use super::sources::{OpenTable, Opener, Reads, Request};
 use super::{NodeTable, RelationshipTable, with_options};
 
 /// The planner's definitions of the tables, as their files are now.
+#[derive(Default)]
 pub(crate) struct OpenTables {
     pub nodes: Vec<planner::NodeTable>,
     pub relationships: Vec<planner::RelationshipTable>,
     /// What was read in a way that its author may not expect.
     pub warnings: Vec<String>,
+    pub versions: BTreeMap<String, u64>,
+    pub reads: Reads,
 }
 
-/// Reads the footers of Parquet files, and all of any other file. Rows in memory are spread over `partitions`.
+/// Reads the manifests of Lance datasets, the footers of Parquet files, and all of any other file.
 pub(crate) async fn open(
     nodes: &[NodeTable],
     relationships: &[RelationshipTable],
-    partitions: usize,
+    opener: &Opener<'_>,
 ) -> Result<OpenTables, CypherError> {
-    let mut open = OpenTables { nodes: Vec::new(), relationships: Vec::new(), warnings: Vec::new() };
+    let (mut open, partitions) = (OpenTables::default(), opener.sessions.threads);
     let mut requests: Vec<_> = nodes.iter().map(NodeTable::request).collect();
     requests.extend(relationships.iter().map(RelationshipTable::request));
-    let mut sources = read_all(&requests, partitions, &mut open.warnings).await?;
+    let (mut sources, reads) = opener.read_all(&requests, &mut open.warnings).await?;
+    open.reads = reads;
     let relationships: Vec<_> = relationships.iter().zip(sources.split_off(nodes.len())).collect();
 
     let mut key_types = HashMap::new();
@@ -34,7 +39,9 @@ pub(crate) async fn open(
         let ty = key_type(node, &source, &relationships);
         let mut roles = vec![(node.key.as_str(), Role::Key(&ty))];
         roles.extend(node.label_column.as_deref().map(|column| (column, Role::Name)));
-        open.nodes.push(node.over(finish(&node.table, source, &roles, partitions, &mut open.warnings)?));
+        let table = finish(&node.table, source, &roles, partitions, &mut open.warnings)?;
+        open.versions.extend(table.version.map(|version| (node.table.name.clone(), version)));
+        open.nodes.push(node.over(table));
         key_types.insert(&node.table.name, ty);
     }
     for (relationship, source) in relationships {
@@ -44,6 +51,10 @@ pub(crate) async fn open(
         }
         roles.extend(relationship.type_column.as_deref().map(|column| (column, Role::Name)));
         let table = finish(&relationship.table, source, &roles, partitions, &mut open.warnings)?;
+        let name = &relationship.table.name;
+        // As in SQL, a node table has the first claim to a name.
+        let name = if key_types.contains_key(name) { format!("relationships.{name}") } else { name.clone() };
+        open.versions.extend(table.version.map(|version| (name, version)));
         open.relationships.push(relationship.over(table));
     }
     Ok(open)
@@ -56,8 +67,13 @@ impl NodeTable {
     }
 
     fn over(&self, data: OpenTable) -> planner::NodeTable {
+        let table = planner::NodeTable::new(&self.table.name, Arc::clone(&data.provider), &self.key);
+        #[cfg(feature = "lance")]
+        let table = super::lance::search_indexes(&data.provider, &self.key)
+            .into_iter()
+            .fold(table, planner::NodeTable::search_index);
         with_options!(
-            planner::NodeTable::new(&self.table.name, data.provider, &self.key),
+            table,
             labels: self.labels.clone(),
             label_column: &self.label_column,
             named_properties: self.table.properties.clone(),

@@ -48,7 +48,7 @@ fn read_file(name: &str, content: impl AsRef<[u8]>) -> Result<String> {
 async fn slices_share_the_buffer_and_fill_every_partition() {
     let whole = ids(0..5 * SLICE_ROWS as i64 + 1);
     let values = whole.column(0).as_primitive::<Int64Type>().values().clone();
-    let table = Rows { schema: whole.schema(), batches: vec![whole] }.into_table(3).unwrap();
+    let table = Rows { schema: whole.schema(), batches: vec![whole] }.into_table(3, "").unwrap();
     let mut sizes = Vec::new();
     for partition in &table.provider.downcast_ref::<MemTable>().unwrap().batches {
         let slices = partition.read().await;
@@ -172,7 +172,7 @@ fn the_last_row_can_change_a_type() {
 
 #[test]
 fn a_bad_file_is_named_with_the_cause() {
-    let files: [(&str, &[u8], &str); 14] = [
+    let files: [(&str, &[u8], &str); 13] = [
         ("n.csv", b"", "the file is empty"),
         ("n.csv", b"ID;x\n1;a\n", "there is no column `id`; the first row has `ID`, `x`"),
         ("n.csv", b"id,x,x\n1,a,b\n", "line 1 names the column `x` twice"),
@@ -186,13 +186,12 @@ fn a_bad_file_is_named_with_the_cause() {
         ("n.parquet", b"PAR1 and no more", "not a complete Parquet file"),
         ("n.arrow", b"ARROW1 and no more", "not a complete Arrow file"),
         ("n.xlsx", b"", "the extension must be"),
-        ("n.lance", b"", "Lance datasets are not supported"),
     ];
     for (name, content, cause) in files {
         let message = read_file(name, content).unwrap_err().to_string();
         assert!(message.starts_with("Table `N`: ") && message.contains(&format!("{name}: {cause}")), "{message}");
     }
-    assert_eq!(nodes_at(Path::new("s3://bucket/n.parquet"), true).unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(nodes_at(Path::new("ftp://host/n.parquet"), true).unwrap_err().kind(), ErrorKind::Unsupported);
 }
 
 #[test]

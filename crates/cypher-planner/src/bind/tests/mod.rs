@@ -44,6 +44,7 @@ fn library() -> GraphSchema {
 
 fn nodes(name: &str, labels: &[&str], column_labels: &[&str], properties: &[(&str, Type)]) -> NodeSchema {
     NodeSchema {
+        search_indexes: Vec::new(),
         table: table(name, properties),
         key: column("id", Type::Integer),
         labels: labels.iter().map(|label| label.to_string()).collect(),
@@ -54,6 +55,7 @@ fn nodes(name: &str, labels: &[&str], column_labels: &[&str], properties: &[(&st
 
 fn table(name: &str, properties: &[(&str, Type)]) -> TableSchema {
     TableSchema {
+        names: Default::default(),
         name: name.into(),
         provider: Arc::new(EmptyTable::new(Arc::new(Schema::empty()))),
         columns: None,

@@ -14,27 +14,27 @@ use crate::lower::stored::Table;
 
 /// The id of a row of `table`. A null key is an error.
 pub(super) fn own_id(table: Table, key: Vec<Expr>) -> Expr {
-    KeyId::call(table.number(), Some(table.common().name.clone()), key)
+    KeyId::udf(table.number(), Some(table.common().name.clone())).call(key)
 }
 
 /// The id of the node with this key, or null.
 pub(super) fn end_id(table: u32, key: Expr) -> Expr {
-    KeyId::call(table, None, vec![key])
+    KeyId::udf(table, None).call(vec![key])
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct KeyId {
-    table: u32,
+pub(crate) struct KeyId {
+    pub table: u32,
     /// The table to blame for a null.
-    owner: Option<String>,
+    pub owner: Option<String>,
     name: String,
     signature: Signature,
 }
 
 impl KeyId {
-    fn call(table: u32, owner: Option<String>, key: Vec<Expr>) -> Expr {
+    pub fn udf(table: u32, owner: Option<String>) -> ScalarUDF {
         let (name, signature) = (format!("id<{table}>"), Signature::variadic_any(Volatility::Immutable));
-        ScalarUDF::from(Self { table, owner, name, signature }).call(key)
+        Self { table, owner, name, signature }.into()
     }
 }
 

@@ -17,6 +17,7 @@ use super::way::{Keep, Way};
 use crate::Result;
 use crate::plan::{Expansion, PatternNode, Route, Var};
 use crate::schema::GraphSchema;
+pub(crate) use key_id::KeyId;
 use scans::Columns;
 
 pub(super) struct Joins<'a> {

@@ -93,14 +93,20 @@ impl Joins<'_> {
         if let Some(key) = &table.key {
             return Ok((plan, vec![key.read()?.expr]));
         }
-        let mut key = vec![table.source.key(self.schema)?, table.target.key(self.schema)?];
+        let key = [table.source.key(self.schema)?, table.target.key(self.schema)?];
         let has_ends = key[0].clone().is_not_null().and(key[1].clone().is_not_null());
         let readable = table.type_column.iter().chain(table.table.properties.values());
         let order = readable.map(|column| Ok(column.read()?.sort_key().sort(true, false))).collect::<Result<_>>()?;
         let place = self.names.fresh("place");
-        let window = place_in_group(key.clone(), order)?.alias(&place);
-        key.push(ident(place));
-        Ok((plan.filter(has_ends)?.window([window])?, key))
+        // Rows are dealt out to machines only by columns.
+        let ends = ["source", "target"].map(|end| self.names.fresh(end));
+        let columns = plan.schema().columns().into_iter().map(Expr::from);
+        let columns: Vec<Expr> = columns.chain(key.into_iter().zip(&ends).map(|(key, name)| key.alias(name))).collect();
+        let window = place_in_group(ends.iter().map(ident).collect(), order)?.alias(&place);
+        Ok((
+            plan.filter(has_ends)?.project(columns)?.window([window])?,
+            ends.iter().chain([&place]).map(ident).collect(),
+        ))
     }
 
     fn end(&self, end: &Endpoint) -> Result<Expr> {

@@ -9,6 +9,8 @@ mod scalars;
 mod strings;
 
 use definition::Definition;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::positions::Steps;
 use crate::budget::Budget;
@@ -110,5 +112,18 @@ impl Builtin {
 
     fn definition(self) -> Option<&'static Definition> {
         if let Family::Scalar(definition) = self.0 { Some(definition) } else { None }
+    }
+}
+
+impl Serialize for Builtin {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Builtin {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(input)?;
+        Self::named(&name).ok_or_else(|| D::Error::custom(format!("there is no function {name}")))
     }
 }

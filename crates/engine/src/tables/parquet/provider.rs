@@ -1,11 +1,9 @@
 //! Scans a Parquet table with DataFusion's own reader, which prunes columns, row groups and pages.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
-use bytes::Bytes;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Statistics, internal_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
@@ -15,20 +13,15 @@ use datafusion::datasource::physical_plan::{
 };
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
-use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
-use futures::future::BoxFuture;
-use futures::{FutureExt, TryFutureExt};
-use parquet::arrow::arrow_reader::ArrowReaderOptions;
+use object_store::ObjectMeta;
+use object_store::path::Path;
 use parquet::arrow::async_reader::AsyncFileReader;
-use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetMetaData;
-use parquet::file::reader::ChunkReader;
 
-use super::{ParquetFile, ParquetTable};
-use crate::tables::files::in_background;
+use super::reader::PinnedReader;
+use super::{Content, ParquetFile, ParquetTable};
 
 #[async_trait]
 impl TableProvider for ParquetTable {
@@ -51,11 +44,11 @@ impl TableProvider for ParquetTable {
         let source = ParquetSource::new(Arc::clone(&self.schema))
             .with_table_parquet_options(state.table_options().parquet.clone())
             .with_parquet_file_reader_factory(Arc::new(PinnedReaders));
-        let files = self.files.iter().map(|file| {
-            PartitionedFile::new(file.pinned.path.to_string_lossy(), file.pinned.bytes())
-                .with_extension(PinnedReader(Arc::clone(file)))
-        });
-        let scan = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+        let files = self
+            .files
+            .iter()
+            .map(|file| PartitionedFile::new_from_meta(file.meta()).with_extension(PinnedReader(Arc::clone(file))));
+        let scan = FileScanConfigBuilder::new(self.store.clone(), Arc::new(source))
             .with_file_groups(FileGroup::new(files.collect()).split_files(state.config().target_partitions()))
             .with_statistics(self.estimates()?)
             .with_projection_indices(projection.cloned())?
@@ -92,34 +85,17 @@ impl ParquetFileReaderFactory for PinnedReaders {
     }
 }
 
-#[derive(Clone)]
-struct PinnedReader(Arc<ParquetFile>);
-
-impl AsyncFileReader for PinnedReader {
-    fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes, ParquetError>> {
-        self.get_byte_ranges(vec![range]).map_ok(|mut chunks| chunks.pop().unwrap_or_default()).boxed()
-    }
-
-    fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
-        let file = Arc::clone(&self.0);
-        let read = move || {
-            file.pinned.read(|open| {
-                let chunk = |range: &Range<u64>| {
-                    if range.start > range.end || range.end > file.pinned.bytes() {
-                        return Err(ParquetError::EOF("the footer points outside the file".into()));
-                    }
-                    open.get_bytes(range.start, usize::try_from(range.end - range.start)?)
-                };
-                ranges.iter().map(chunk).collect()
-            })
+impl ParquetFile {
+    /// What a worker finds the file by, and knows this version by.
+    fn meta(&self) -> ObjectMeta {
+        let file = match &self.content {
+            Content::Object(object) => return object.meta.clone(),
+            Content::File(file) => file,
         };
-        in_background(self.0.pinned.path.clone(), read).map_err(|error| ParquetError::External(Box::new(error))).boxed()
-    }
-
-    fn get_metadata<'a>(
-        &'a mut self,
-        _options: Option<&'a ArrowReaderOptions>,
-    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>, ParquetError>> {
-        futures::future::ok(Arc::clone(self.0.footer.metadata())).boxed()
+        // A name that object_store cannot spell, as with a control character, is read by this process all the same.
+        let location = file.path.canonicalize().ok().and_then(|path| Path::from_absolute_path(path).ok());
+        let location = location.unwrap_or_else(|| file.path.to_string_lossy().as_ref().into());
+        let last_modified = file.modified().unwrap_or(std::time::UNIX_EPOCH).into();
+        ObjectMeta { location, last_modified, size: file.bytes(), e_tag: None, version: None }
     }
 }

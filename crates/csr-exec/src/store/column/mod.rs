@@ -1,5 +1,8 @@
 //! One column in memory, and its index by value.
 
+mod inherit;
+mod takes;
+
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::hash::BuildHasher;
@@ -11,13 +14,16 @@ use arrow::datatypes::DataType;
 use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
 use datafusion::execution::memory_pool::MemoryReservation;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 
 use super::column_data::{ColumnData, memory_size};
 use super::key_map::ValueIndex;
 use super::lazy::{Lazy, compute};
-use super::table::Origin;
+use super::table::{ExprReader, Origin};
 use crate::element_id;
 use crate::operator::Loading;
+pub(crate) use takes::Access;
+use takes::Takes;
 
 type Read = dyn Fn() -> BoxFuture<'static, Result<Vec<ArrayRef>>> + Send + Sync;
 
@@ -27,8 +33,11 @@ pub struct StoredColumn {
     data_type: DataType,
     pub(super) origin: Arc<Origin>,
     read: Arc<Read>,
-    data: Lazy<(Arc<ColumnData>, MemoryReservation)>,
-    index: Lazy<ValueIndex>,
+    /// What `read` uses, unless the column is derived from an index.
+    reader: Option<ExprReader>,
+    takes: Mutex<Takes>,
+    data: Lazy<(Arc<ColumnData>, Arc<MemoryReservation>)>,
+    index: Lazy<Arc<ValueIndex>>,
     /// How many values were sought without the index.
     probes: AtomicUsize,
     distinct: OnceLock<usize>,
@@ -46,11 +55,33 @@ impl StoredColumn {
         origin: Arc<Origin>,
         read: impl Fn() -> BoxFuture<'static, Result<Vec<ArrayRef>>> + Send + Sync + 'static,
     ) -> Arc<Self> {
+        Self::with_reader(name, data_type, origin, Arc::new(read), None)
+    }
+
+    pub(super) fn of(reader: ExprReader) -> Arc<Self> {
+        let (name, data_type, origin) = (reader.name.clone(), reader.data_type.clone(), Arc::clone(&reader.origin));
+        let own = reader.clone();
+        let read = move || -> BoxFuture<'static, _> {
+            let reader = own.clone();
+            Box::pin(async move { reader.read().await })
+        };
+        Self::with_reader(name, data_type, origin, Arc::new(read), Some(reader))
+    }
+
+    fn with_reader(
+        name: String,
+        data_type: DataType,
+        origin: Arc<Origin>,
+        read: Arc<Read>,
+        reader: Option<ExprReader>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             name,
             data_type,
             origin,
-            read: Arc::new(read),
+            read,
+            reader,
+            takes: Mutex::default(),
             data: Lazy::default(),
             index: Lazy::default(),
             probes: AtomicUsize::new(0),
@@ -72,7 +103,7 @@ impl StoredColumn {
     /// Builds now the index that a [`Seek`](crate::Seek) on this column would build after a few uses.
     pub async fn warm_index(&self) -> Result<()> {
         let (data, origin) = (self.values().await?, Arc::clone(&self.origin));
-        self.index.load(compute(move || ValueIndex::new(&data, &origin))).await.map(drop)
+        self.index.load(compute(move || ValueIndex::new(&data, &origin).map(Arc::new))).await.map(drop)
     }
 
     /// For each row, the id of the first row that has the same value; null where the value is. Rows group by these ids as
@@ -112,7 +143,7 @@ impl StoredColumn {
             let chunks = read().await?;
             compute(move || {
                 let reservation = origin.reserve("a column", memory_size(&chunks)?)?;
-                Ok((Arc::new(ColumnData::new(&data_type, chunks)?), reservation))
+                Ok((Arc::new(ColumnData::new(&data_type, chunks)?), Arc::new(reservation)))
             })
             .await
         };
@@ -134,7 +165,7 @@ impl StoredColumn {
     }
 
     pub(crate) fn value_index(&self) -> Option<&ValueIndex> {
-        self.index.get()
+        self.index.get().map(AsRef::as_ref)
     }
 
     /// Loads what is needed to seek this many more values: the column, or its index too.

@@ -1,23 +1,23 @@
 //! The relationships of one table, listed by node in both directions.
 
-use std::fmt;
-use std::num::NonZero;
-use std::sync::{Arc, LazyLock};
+mod build;
+mod inherit;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, UInt64Array};
-use arrow::buffer::BooleanBuffer;
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanBufferBuilder, UInt64Array};
 use arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::Expr;
-use futures::try_join;
-use tokio::sync::Semaphore;
 
-use super::counting_sort::{self, Nodes};
+use super::counting_sort;
 use super::endpoints::Endpoints;
 use super::lazy::{Lazy, compute};
 use super::table::{ExprReader, Origin};
 use super::{Csr, Dangling, Direction, NodeIndex, StoredColumn, StoredTable};
 use crate::element_id;
+use build::Built;
 
 /// The sorted neighbour lists of one relationship table, built on first use.
 ///
@@ -35,24 +35,12 @@ struct Lists {
     source: Endpoints,
     target: Endpoints,
     only_rows: Option<ExprReader>,
-    built: Lazy<Built>,
+    built: Lazy<Arc<Built>>,
     without_loops: Lazy<[Arc<Csr>; 2]>,
-}
-
-struct Built {
-    /// Forward, then backward.
-    directions: [Arc<Csr>; 2],
-    table_rows: usize,
-    has_loops: bool,
-    dangling: Dangling,
 }
 
 /// Calls its second argument with rows and their values.
 type Fill = fn(&[Arc<Csr>; 2], &mut dyn FnMut(u32, u64));
-
-/// More builds at once than there are cores would raise peak memory and gain nothing.
-static BUILDS: LazyLock<Semaphore> =
-    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, NonZero::get).max(2)));
 
 impl Adjacency {
     /// The adjacency of the relationship table with this number.
@@ -124,7 +112,7 @@ impl Adjacency {
 
     /// The rows that were left out for a null or unknown endpoint. Builds the lists.
     pub async fn dangling(&self) -> Result<Dangling> {
-        Ok(self.lists.built().await?.dangling.clone())
+        Ok(self.lists.built().await?.left_out.dangling.clone())
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -151,39 +139,8 @@ impl Lists {
         &self.source.keys.origin
     }
 
-    async fn built(self: &Arc<Self>) -> Result<&Built> {
+    async fn built(self: &Arc<Self>) -> Result<&Arc<Built>> {
         self.built.load(Arc::clone(self).build()).await
-    }
-
-    async fn build(self: Arc<Self>) -> Result<Built> {
-        let (source_map, target_map) = try_join!(self.source.nodes.map(), self.target.nodes.map())?;
-        let source_nodes = Nodes { table: self.source.nodes.number(), count: source_map.len() };
-        let target_nodes = Nodes { table: self.target.nodes.number(), count: target_map.len() };
-        let _permit = BUILDS.acquire().await;
-        let selected = match &self.only_rows {
-            Some(filter) => Some(true_rows(&filter.read().await?)),
-            None => None,
-        };
-        let ((sources, source), (targets, target)) =
-            try_join!(self.source.resolve(source_map, selected.clone()), self.target.resolve(target_map, selected))?;
-        compute(move || {
-            let table_rows = sources.len();
-            let is_loop = |(&source, &target): (&u32, &u32)| source == target && source != crate::id::NO_ROW;
-            let has_loops = source_nodes.table == target_nodes.table && sources.iter().zip(&targets).any(is_loop);
-            let directions = counting_sort::both_directions(
-                self.number,
-                (source_nodes, sources),
-                (target_nodes, targets),
-                self.origin(),
-            )?;
-            Ok(Built {
-                directions: directions.map(Arc::new),
-                table_rows,
-                has_loops,
-                dangling: Dangling { source, target },
-            })
-        })
-        .await
     }
 
     /// A UInt64 column over the table's rows, whose values `fill` sets from the lists.
@@ -210,17 +167,6 @@ impl Lists {
             })
         })
     }
-}
-
-fn true_rows(chunks: &[ArrayRef]) -> BooleanBuffer {
-    let mut selected = BooleanBufferBuilder::new(0);
-    for chunk in chunks.iter().map(AsArray::as_boolean) {
-        match chunk.nulls() {
-            Some(nulls) => selected.append_buffer(&(chunk.values() & nulls.inner())),
-            None => selected.append_buffer(chunk.values()),
-        }
-    }
-    selected.finish()
 }
 
 fn list_neighbours(lists: &Csr, set: &mut dyn FnMut(u32, u64)) {

@@ -1,0 +1,100 @@
+//! Lance datasets as tables, and their indexes as the planner's.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, FixedSizeBinaryArray};
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
+use async_trait::async_trait;
+use datafusion::catalog::TableProvider;
+use datafusion_cypher_lance::{self as lance, IndexKind, LanceIndex, LanceOptions, LanceTable, Metric};
+use datafusion_cypher_planner::{Search, SearchIndex, SearchKind};
+use uuid::Uuid;
+
+use super::place::Dataset;
+use super::sources::{OpenTable, Opener};
+use super::storage::split_url;
+use crate::Result;
+
+/// Lance's caches are outside the memory pool. Each dataset's may grow to the limit divided by this.
+const CACHE_SHARE: usize = 8;
+
+pub(super) async fn open(dataset: &Dataset, opener: &Opener<'_>) -> Result<OpenTable> {
+    let mut options = LanceOptions::new(&dataset.uri).version(dataset.version);
+    if let Some(limit) = opener.sessions.memory_limit() {
+        options = options.cache_bytes(limit / CACHE_SHARE);
+    }
+    if dataset.uri.contains("://") {
+        options = options.storage(dataset.storage.for_bucket(&split_url(&dataset.uri)?.0)?);
+    }
+    let earlier = opener.earlier.and_then(|earlier| earlier.datasets.get(&dataset.uri));
+    let table = match earlier.and_then(|table| table.provider.downcast_ref::<LanceTable>()) {
+        Some(earlier) => options.reopen(earlier).await?,
+        None => options.open().await?,
+    };
+    let (rows, version, table) = (table.rows(), table.version(), Arc::new(table));
+    Ok(OpenTable { provider: Arc::clone(&table) as _, columns: Some(table), rows: Some(rows), version: Some(version) })
+}
+
+/// None, unless the table is a Lance dataset.
+pub(super) fn search_indexes(table: &Arc<dyn TableProvider>, key: &str) -> Vec<Arc<dyn SearchIndex>> {
+    let Some(table) = table.downcast_ref::<LanceTable>() else { return Vec::new() };
+    let adapt = |index: &LanceIndex| NodeSearch { table: table.clone(), index: index.clone(), key: key.to_owned() };
+    table.indexes().iter().map(|index| Arc::new(adapt(index)) as _).collect()
+}
+
+#[derive(Debug)]
+struct NodeSearch {
+    table: LanceTable,
+    index: LanceIndex,
+    key: String,
+}
+
+#[async_trait]
+impl SearchIndex for NodeSearch {
+    fn name(&self) -> &str {
+        &self.index.name
+    }
+
+    fn column(&self) -> &str {
+        &self.index.column
+    }
+
+    fn kind(&self) -> SearchKind {
+        if self.index.kind == IndexKind::Text { SearchKind::Text } else { SearchKind::Vector }
+    }
+
+    async fn search(
+        &self,
+        Search { vector, text, limit, among, probes, refine, .. }: Search,
+    ) -> Result<(ArrayRef, Vec<f64>)> {
+        let mut search =
+            if self.kind() == SearchKind::Text { lance::Search::words(text) } else { lance::Search::near(vector) };
+        let among = among.map(|keys| self.as_stored(&keys)).transpose()?;
+        (search.limit, search.among, search.probes, search.refine) = (limit, among, probes, refine);
+        let hits = self.table.search(&self.index, &self.key, search).await?;
+        Ok((hits.keys, hits.measures.into_iter().map(|measure| score(self.index.kind, measure)).collect()))
+    }
+}
+
+impl NodeSearch {
+    fn as_stored(&self, keys: &ArrayRef) -> Result<ArrayRef> {
+        let schema = self.table.schema();
+        Ok(match (schema.field_with_name(&self.key)?.data_type(), keys.as_string_opt::<i32>()) {
+            (&DataType::FixedSizeBinary(width), Some(texts)) => {
+                let uuids = texts.iter().map(|text| Uuid::try_parse(text?).ok());
+                Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(uuids, width)?)
+            }
+            (stored, _) => cast(keys, stored)?,
+        })
+    }
+}
+
+/// Higher is better. For the cosine and the Euclidean distance it is what `vector.similarity` gives, as in Neo4j.
+fn score(kind: IndexKind, measure: f64) -> f64 {
+    match kind {
+        IndexKind::Vector(Metric::Cosine | Metric::Dot) => 1.0 - measure / 2.0,
+        IndexKind::Vector(_) => 1.0 / (1.0 + measure),
+        _ => measure,
+    }
+}

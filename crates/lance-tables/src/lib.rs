@@ -1,0 +1,15 @@
+#![doc = include_str!("../README.md")]
+
+#[cfg(feature = "cloud")]
+mod cloud;
+mod filters;
+mod open;
+mod rows;
+mod scan;
+mod search;
+mod table;
+
+pub use lance;
+pub use open::LanceOptions;
+pub use search::{Hits, IndexKind, LanceIndex, Metric, Search};
+pub use table::LanceTable;

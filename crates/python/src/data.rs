@@ -1,0 +1,67 @@
+//! What a table's `data` may be.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use datafusion_cypher::{CypherError, ErrorKind, TableData};
+use pyo3::prelude::*;
+use pyo3_arrow::PyRecordBatchReader;
+
+use crate::error::{raise, wrong_type};
+
+pub type StorageOptions = BTreeMap<String, String>;
+
+pub struct Data {
+    pub rows: TableData,
+    /// The version that a Lance dataset was opened at.
+    pub first_version: Option<u64>,
+    pub storage: StorageOptions,
+}
+
+impl Data {
+    pub fn of(name: &str, data: &Bound<'_, PyAny>, storage: Option<StorageOptions>) -> PyResult<Self> {
+        if !is_lance_dataset(data)? {
+            return Ok(Self {
+                rows: table_data(name, data)?,
+                first_version: None,
+                storage: storage.unwrap_or_default(),
+            });
+        }
+        let own = data.getattr_opt("initial_storage_options")?.filter(|_| storage.is_none());
+        let own: Option<StorageOptions> = own.map(|options| options.extract()).transpose()?.flatten();
+        Ok(Self {
+            rows: TableData::lance(data.getattr("uri")?.extract::<PathBuf>()?),
+            first_version: Some(data.getattr("version")?.extract()?),
+            storage: storage.or(own).unwrap_or_default(),
+        })
+    }
+}
+
+/// Whoever has a dataset has imported `lance`, so this never needs to.
+fn is_lance_dataset(data: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let Ok(lance) = data.py().import("sys")?.getattr("modules")?.get_item("lance") else { return Ok(false) };
+    lance.getattr_opt("LanceDataset")?.map_or(Ok(false), |class| data.is_instance(&class))
+}
+
+/// A stream can be read only once, so it is read now. Its buffers are shared, not copied.
+fn table_data(name: &str, data: &Bound<'_, PyAny>) -> PyResult<TableData> {
+    if let Ok(path) = data.extract::<PathBuf>() {
+        return Ok(path.into());
+    }
+    if !data.hasattr("__arrow_c_stream__")? {
+        let found = data.get_type().fully_qualified_name()?;
+        let message = format!(
+            "Table `{name}`: expected a path, a Lance dataset or an object with __arrow_c_stream__, not {found}"
+        );
+        return Err(raise(wrong_type(message)));
+    }
+    let unreadable = |cause: String| {
+        raise(CypherError::new(ErrorKind::DataError, "InvalidTable", format!("Table `{name}`: {cause}")))
+    };
+    let reader = data.extract::<PyRecordBatchReader>().and_then(PyRecordBatchReader::into_reader);
+    let reader = reader.map_err(|error| unreadable(error.to_string()))?;
+    let schema = reader.schema();
+    let batches =
+        data.py().detach(|| reader.collect::<Result<_, _>>()).map_err(|error| unreadable(error.to_string()))?;
+    Ok(TableData::from_batches(schema, batches))
+}
