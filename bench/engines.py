@@ -2,7 +2,6 @@
 
 import functools
 import re
-import tomllib
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,9 +10,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from .answers import Rows
+from .manifest import Table, read_tables
 from .workload import Parameters
-
-Table = dict[str, Any]
 
 # The SQL texts of the workload derived from SNB read these unions, which LSQB also builds at load time.
 SQL_UNIONS = {
@@ -45,12 +43,14 @@ class Engine(ABC):
 class Ours(Engine):
     module = "datafusion_cypher"
     index = True
+    warm = True
 
     def __init__(self, graph: Path, scratch: Path) -> None:
         from datafusion_cypher import Graph
 
         self.graph = Graph.open(graph / "graph.toml", index=self.index)
-        self.graph.warm()
+        if self.warm:
+            self.graph.warm()
 
     def run(self, text: str, parameters: Parameters) -> Any:
         return self.graph.execute(text, parameters)
@@ -63,6 +63,10 @@ class OursWithJoins(Ours):
     index = False
 
 
+class OursLazily(Ours):
+    warm = False
+
+
 class LanceCsr(Engine):
     module = "lance_csr"
     texts = ("lance-csr/{}.cypher", "{}.cypher")
@@ -70,15 +74,14 @@ class LanceCsr(Engine):
     def __init__(self, graph: Path, scratch: Path) -> None:
         from lance_csr import CypherEngine, GraphConfig  # type: ignore[import-not-found]
 
-        nodes, relationships = _tables(graph)
+        nodes, relationships = read_tables(graph)
         config = GraphConfig.builder()
         for table in nodes:
             config = config.node_table(table["name"], table["key"].lower())
         for table in relationships:
             ends = (table["source"], table["target"])
             config = config.rel_table(table["name"], *(e["table"] for e in ends), *(e["column"].lower() for e in ends))
-        data = {table["name"]: pq.read_table(table["path"]) for table in nodes + relationships}
-        data = {name: rows.rename_columns([c.lower() for c in rows.column_names]) for name, rows in data.items()}
+        data = {table["name"]: _for_lance_csr(table["path"]) for table in nodes + relationships}
         self.engine = CypherEngine(config.build(), data, use_csr=True)
 
     def run(self, text: str, parameters: Parameters) -> Any:
@@ -95,7 +98,7 @@ class Ladybug(Engine):
         types = {"int64": "INT64", "string": "STRING", "date32[day]": "DATE", "list<element: string>": "STRING[]"}
         self.database = ladybug.Database(str(scratch / "db"), buffer_pool_size=6 << 30)
         self.connection = ladybug.Connection(self.database)
-        nodes, relationships = _tables(graph)
+        nodes, relationships = read_tables(graph)
         for table in nodes + relationships:
             self.connection.execute(_create_table(table, pq.read_schema(table["path"]), types))
             self.connection.execute(f"COPY {_name(table['name'])} FROM {_string(table['path'])}")
@@ -114,7 +117,7 @@ class NeuG(Engine):
         types = {"int64": "INT64", "string": "VARCHAR(2100)", "date32[day]": "DATE"}
         self.database = neug.Database(str(scratch / "db"), checkpoint_on_close=False)
         self.connection = self.database.connect()
-        nodes, relationships = _tables(graph)
+        nodes, relationships = read_tables(graph)
         for table in nodes + relationships:
             rows = pq.read_table(table["path"])
             rows = rows.select([field.name for field in rows.schema if str(field.type) in types])
@@ -138,7 +141,7 @@ class DuckDb(Engine):
 
         self.connection = duckdb.connect(config={"memory_limit": "6GB", "temp_directory": str(scratch)})
         self.connection.execute("SET enable_progress_bar = false")
-        nodes, relationships = _tables(graph)
+        nodes, relationships = read_tables(graph)
         for table in nodes + relationships:
             self.connection.read_parquet(table["path"]).create('"' + table["name"].replace('"', '""') + '"')
         names = {table["name"] for table in relationships}
@@ -157,6 +160,7 @@ class DuckDb(Engine):
 ENGINES: dict[str, type[Engine]] = {
     "ours": Ours,
     "ours-joins": OursWithJoins,
+    "ours-lazy": OursLazily,
     "lance-csr": LanceCsr,
     "ladybug": Ladybug,
     "neug": NeuG,
@@ -164,12 +168,13 @@ ENGINES: dict[str, type[Engine]] = {
 }
 
 
-def _tables(graph: Path) -> tuple[list[Table], list[Table]]:
-    """The node tables and the relationship tables, with whole paths."""
-    manifest = tomllib.loads((graph / "graph.toml").read_text(encoding="utf-8"))
-    for table in manifest["nodes"] + manifest["relationships"]:
-        table["path"] = str(graph / table["path"])
-    return manifest["nodes"], manifest["relationships"]
+def _for_lance_csr(path: str) -> Any:
+    if path.endswith(".lance"):
+        import lance
+
+        return lance.dataset(path)
+    rows = pq.read_table(path)
+    return rows.rename_columns([name.lower() for name in rows.column_names])
 
 
 def _create_table(table: Table, schema: Any, types: dict[str, str]) -> str:

@@ -25,22 +25,21 @@ def _print_line(heading: str, cells: list[str]) -> None:
     print(f"{heading:10}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
 
 
-def print_speedups(table: Table) -> None:
+def print_speedups(table: Table, own: str) -> None:
     """For each group of queries, the time of the fastest peer on each query over ours."""
     groups: dict[str, dict[str, float]] = defaultdict(dict)
     for query, row in table.items():
         peers = [cell for engine, cell in row.items() if not is_ours(engine) and isinstance(cell, float)]
-        if peers and (ours := row.get("ours")) is not None:
+        if peers and (ours := row.get(own)) is not None:
             groups[query.rstrip(string.digits)][query] = min(peers) / ours if isinstance(ours, float) else 0
     for group, ratios in groups.items():
         worst = min(ratios, key=ratios.__getitem__)
         if ratios[worst] == 0:
-            print(f"{group}: no comparison, since we have no right answer to {worst}")
+            print(f"{own}, {group}: no comparison, since we have no right answer to {worst}")
             continue
         mean = statistics.geometric_mean(ratios.values())
-        print(
-            f"{group}: {mean:.2f}x the speed of the fastest peer (geometric mean); worst {worst}, {ratios[worst]:.2f}x"
-        )
+        speed = f"{mean:.2f}x the speed of the fastest peer (geometric mean)"
+        print(f"{own}, {group}: {speed}; worst {worst}, {ratios[worst]:.2f}x")
 
 
 def print_our_faults(table: Table) -> bool:

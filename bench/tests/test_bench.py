@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ from xml.etree import ElementTree
 
 import pyarrow.parquet as pq
 import pytest
+from datafusion_cypher import Graph
 
 from bench import chart, generate
 from bench.answers import Measurement, digest, judge
@@ -24,6 +26,19 @@ def test_both_ways_agree_with_duckdb_on_our_workload(tmp_path: Path) -> None:
     assert {query: row for query, row in table.items() if not all(isinstance(c, float) for c in row.values())} == {}
     assert sorted(table) == sorted(path.stem for path in generate.QUERIES.glob("*.cypher"))
     assert status == 0
+
+
+def test_lance_datasets_and_workers_give_the_known_answers(tmp_path: Path) -> None:
+    workload = tmp_path / "workload"
+    generate.write_workload(workload, 0.002, seed=1)
+    graph, cases = Graph.open(workload / "graph.toml"), json.loads((workload / "cases.json").read_text())
+    for name, sets in cases.items():
+        del sets[1:]
+        sets[0]["rows"] = graph.execute((workload / f"queries/{name}.cypher").read_text(), sets[0]["params"]).rows()
+    (workload / "cases.json").write_text(json.dumps(cases))
+    status, table = run_bench(tmp_path, str(workload), "--lance", "--engines", "ours-lazy,ours-joins")
+    assert (status, len(table)) == (0, len(cases))
+    assert run_bench(tmp_path, str(workload), "--workers", "2", "--dfcypher", os.environ["DFCYPHER"])[0] == 0
 
 
 def test_a_wrong_answer_of_ours_fails_the_run(tmp_path: Path) -> None:

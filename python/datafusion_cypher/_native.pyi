@@ -27,7 +27,14 @@ __version__: str
 class _ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None, /) -> object: ...
 
-_TableData: TypeAlias = str | os.PathLike[str] | _ArrowStream
+@type_check_only
+class _LanceDataset(Protocol):
+    @property
+    def uri(self) -> str: ...
+    @property
+    def version(self) -> int: ...
+
+_TableData: TypeAlias = str | os.PathLike[str] | _LanceDataset | _ArrowStream
 _Properties: TypeAlias = Sequence[str] | dict[str, str]
 _Params: TypeAlias = Mapping[str, object]
 
@@ -87,7 +94,10 @@ class Graph:
         """Read all keys and endpoints, and return warnings. A null or duplicate key raises CypherError."""
 
     def refresh(self) -> None:
-        """Open the files again, for the queries that start afterwards. If this fails, nothing changes."""
+        """Move to the latest data, for the queries that start afterwards. If this fails, nothing changes."""
+
+    def versions(self) -> dict[str, int]:
+        """Return the version that each Lance table is at, by the table's name."""
 
     def schema(self) -> Schema:
         """Describe the labels, relationship types and properties."""
@@ -109,6 +119,8 @@ class NodeTable:
         label_column: str | None = None,
         properties: _Properties | None = None,
         delimiter: str | None = None,
+        version: int | None = None,
+        storage_options: dict[str, str] | None = None,
     ) -> NodeTable: ...
 
 @final
@@ -127,6 +139,8 @@ class RelationshipTable:
         key: str | None = None,
         properties: _Properties | None = None,
         delimiter: str | None = None,
+        version: int | None = None,
+        storage_options: dict[str, str] | None = None,
     ) -> RelationshipTable: ...
 
 @final

@@ -1,3 +1,5 @@
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,3 +20,21 @@ def railway(request: pytest.FixtureRequest, root: Path) -> Graph:
 @pytest.fixture(scope="session")
 def empty() -> Graph:
     return Graph()
+
+
+@pytest.fixture
+def start_worker():
+    """Starts a real worker on a free port, and gives its process, with its address as `url`."""
+    processes = []
+
+    def start(*arguments, **environment):
+        command = [os.environ["DFCYPHER"], "worker", "--listen", "127.0.0.1:0", *arguments]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment)
+        processes.append(process)
+        process.url = process.stderr.readline().removeprefix("Listening on ").strip()
+        return process
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()

@@ -1,5 +1,6 @@
 //! Runs, tests and lints the side-by-side benchmark in bench/.
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,7 @@ pub fn run(workspace: &Workspace, wheel: Option<PathBuf>, arguments: &[OsString]
 pub fn test(workspace: &Workspace) -> Result<()> {
     let (sh, python) = (&workspace.sh, interpreter(workspace.target()));
     let _path = sh.push_env("PYTHONPATH", workspace.target().join("debug/python"));
+    let _program = sh.push_env("DFCYPHER", workspace.target().join(format!("debug/dfcypher{EXE_SUFFIX}")));
     Ok(cmd!(sh, "{python} -m pytest -q bench/tests").run()?)
 }
 

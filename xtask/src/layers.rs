@@ -9,6 +9,8 @@ const UDFS: &str = "datafusion-cypher-udfs";
 const CSR: &str = "datafusion-csr-exec";
 const RULES: &str = "datafusion-cypher-rules";
 const PLANNER: &str = "datafusion-cypher-planner";
+const LANCE: &str = "datafusion-cypher-lance";
+const CLUSTER: &str = "datafusion-cypher-cluster";
 const ENGINE: &str = "datafusion-cypher";
 const PYTHON: &str = "datafusion-cypher-python";
 
@@ -29,7 +31,9 @@ const LAYERS: &[Layer] = &[
     Layer { package: CSR, uses: &[SLOT], shuns: &["lance", "parquet"] },
     Layer { package: RULES, uses: &[SLOT], shuns: &["lance", "parquet"] },
     Layer { package: PLANNER, uses: &[PARSER, SLOT, UDFS, CSR], shuns: &["csv", "lance", "parquet"] },
-    Layer { package: ENGINE, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &[] },
+    Layer { package: LANCE, uses: &[CSR], shuns: &[] },
+    Layer { package: CLUSTER, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &["lance"] },
+    Layer { package: ENGINE, uses: &[SLOT, UDFS, CSR, RULES, PLANNER, LANCE, CLUSTER], shuns: &[] },
     Layer { package: "dfcypher", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: PYTHON, uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-conformance", uses: &[ENGINE, PARSER, UDFS], shuns: &["datafusion"] },

@@ -17,6 +17,8 @@ mod tables;
 
 pub use arrow;
 pub use datafusion;
+#[cfg(feature = "lance")]
+pub use datafusion_cypher_lance;
 pub use datafusion_cypher_planner::{
     FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription, SearchIndexDescription,
     SearchKind,

@@ -8,7 +8,7 @@ use itertools::Itertools;
 /// Also ends a cycle of symbolic links.
 const MAX_DEPTH: usize = 8;
 
-/// A file, or a folder of the parts of one table.
+/// A file, a Lance dataset, or a folder of the parts of one table.
 pub struct Found {
     /// Relative to the graph's folder, with forward slashes.
     pub path: String,
@@ -23,6 +23,7 @@ pub enum Format {
     Csv,
     JsonLines,
     Arrow,
+    Lance,
 }
 
 impl Format {
@@ -51,9 +52,14 @@ fn find_below(folder: &Path, prefix: &str, depth: usize) -> io::Result<Vec<Found
         } else if !path.is_dir() {
             let bytes = path.metadata().map_or(0, |metadata| metadata.len());
             found.extend(Format::of(&path).map(|format| Found { path: relative, first_file: path, format, bytes }));
+        } else if path.join("_versions").is_dir() {
+            let files = path.join("data").read_dir().into_iter().flatten().flatten();
+            let bytes = files.flat_map(|file| file.metadata()).map(|file| file.len()).sum();
+            found.push(Found { path: relative, first_file: path, format: Format::Lance, bytes });
         } else if depth < MAX_DEPTH && !name.starts_with('_') {
             let mut inner = find_below(&path, &format!("{relative}/"), depth + 1)?;
-            if !inner.is_empty() && (Format::of(&path).is_some() || are_parts(&inner)) {
+            let are_files = inner.iter().all(|part| part.format != Format::Lance);
+            if !inner.is_empty() && are_files && (Format::of(&path).is_some() || are_parts(&inner)) {
                 let bytes = inner.iter().map(|part| part.bytes).sum();
                 inner = vec![Found { path: relative, bytes, ..inner.swap_remove(0) }];
             }

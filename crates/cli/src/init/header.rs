@@ -20,17 +20,30 @@ const SEARCHED_BYTES: u64 = 1 << 20;
 
 /// A column whose type is one that a key can have.
 pub fn first_column(path: &Path, format: Format) -> Result<String> {
-    let file = File::open(path)?;
+    let file = || File::open(path);
     let column = match format {
-        Format::Csv => in_csv(file)?,
-        Format::JsonLines => in_json_lines(file)?,
-        Format::Parquet => in_schema(ParquetRecordBatchReaderBuilder::try_new(file)?.schema()),
-        Format::Arrow => match FileReader::try_new(file, None) {
+        Format::Csv => in_csv(file()?)?,
+        Format::JsonLines => in_json_lines(file()?)?,
+        Format::Parquet => in_schema(ParquetRecordBatchReaderBuilder::try_new(file()?)?.schema()),
+        Format::Arrow => match FileReader::try_new(file()?, None) {
             Ok(reader) => in_schema(&reader.schema()),
-            Err(_) => in_schema(&StreamReader::try_new(File::open(path)?, None)?.schema()),
+            Err(_) => in_schema(&StreamReader::try_new(file()?, None)?.schema()),
         },
+        Format::Lance => in_schema(&lance_schema(path)?),
     };
     column.context("it has no column of integers or text")
+}
+
+#[cfg(feature = "lance")]
+fn lance_schema(path: &Path) -> Result<SchemaRef> {
+    use datafusion_cypher::datafusion::catalog::TableProvider;
+    let options = datafusion_cypher::datafusion_cypher_lance::LanceOptions::new(path.to_string_lossy());
+    Ok(tokio::runtime::Runtime::new()?.block_on(options.open())?.schema())
+}
+
+#[cfg(not(feature = "lance"))]
+fn lance_schema(_path: &Path) -> Result<SchemaRef> {
+    anyhow::bail!("Lance datasets need a build with the `lance` feature")
 }
 
 fn in_schema(schema: &SchemaRef) -> Option<String> {

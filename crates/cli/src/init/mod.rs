@@ -29,7 +29,11 @@ pub fn run(folder: &Path, dry_run: bool) -> Result<()> {
     let manifest = folder.join("graph.toml");
     ensure!(dry_run || !manifest.exists(), "{} exists already; --dry-run prints a new one", manifest.display());
     let found = files::find(folder).with_context(|| folder.display().to_string())?;
-    ensure!(!found.is_empty(), "{} has no Parquet, CSV, TSV, JSON Lines or Arrow files", folder.display());
+    ensure!(
+        !found.is_empty(),
+        "{} has no Parquet, CSV, TSV, JSON Lines or Arrow files, and no Lance datasets",
+        folder.display()
+    );
     let mut left_out = Vec::new();
     let tables = read(folder, found, &mut left_out);
     let entries = guess::entries(&tables, &mut left_out);

@@ -1,0 +1,92 @@
+"""Finds the passages that fit a question, then the facts around them: the context for a language model's prompt.
+
+python examples/graphrag/graphrag.py "Who casts the turbines?" --about "Orham Tide Works"
+"""
+
+import argparse
+import re
+import tempfile
+import zlib
+from pathlib import Path
+
+import lance
+import pyarrow as pa
+import pyarrow.csv
+
+from datafusion_cypher import Graph, NodeTable, RelationshipTable
+
+DIMENSIONS = 256
+
+# Vectors find what is alike and words find what is named. Each search ranks its hits, and the ranks are added up.
+HYBRID = """
+CALL {
+    CALL db.index.vector.queryNodes('embedding', 4, $vector) YIELD node, score
+    WITH node ORDER BY score DESC RETURN collect(node) AS hits
+    UNION ALL
+    CALL db.index.fulltext.queryNodes('text', $question, {limit: 4}) YIELD node, score
+    WITH node ORDER BY score DESC RETURN collect(node) AS hits
+}
+UNWIND range(0, size(hits) - 1) AS rank
+WITH hits[rank] AS passage, sum(1.0 / (60 + rank)) AS score ORDER BY score DESC, passage.id LIMIT 2
+"""
+
+# Only the passages within one fact of an entity are searched.
+AROUND_AN_ENTITY = """
+MATCH (:Entity {name: $about})-[]-{0,1}(:Entity)<-[:MENTIONS]-(near:Passage)
+WITH collect(DISTINCT near) AS candidates
+CALL db.index.vector.queryNodes('embedding', 2, $vector, {among: candidates}) YIELD node AS passage, score
+"""
+
+WITH_FACTS = """
+RETURN passage.text AS text, COLLECT {
+    MATCH (passage)-[:MENTIONS]->(:Entity)-[fact]-(:Entity)
+    RETURN DISTINCT startNode(fact).name + ' ' + type(fact) + ' ' + endNode(fact).name AS line ORDER BY line
+} AS facts
+ORDER BY score DESC, text
+"""
+
+
+def embed(text: str) -> list[float]:
+    """Counts runs of four letters, which needs no download. Put your embedding model here."""
+    letters, vector = " ".join(re.findall(r"\w+", text.lower())), [0.0] * DIMENSIONS
+    for start in range(len(letters) - 3):
+        vector[zlib.crc32(letters[start : start + 4].encode()) % DIMENSIONS] += 1
+    return vector
+
+
+def build(folder: Path) -> Graph:
+    """Writes the Lance datasets, as an extraction pipeline would, and opens them in place."""
+    source, facts = (pyarrow.csv.read_csv(Path(__file__).with_name(name)) for name in ["passages.csv", "facts.csv"])
+    vectors = pa.array(map(embed, source["text"].to_pylist()), pa.list_(pa.float32(), DIMENSIONS))
+    mentions = [{"passage": row["id"], "name": n} for row in source.to_pylist() for n in row["entities"].split(";")]
+    tables = {
+        "passages": source.select(["id", "text"]).append_column("embedding", vectors),
+        "entities": pa.table({"name": sorted({mention["name"] for mention in mentions})}),
+        "mentions": pa.Table.from_pylist(mentions),
+        "facts": facts,
+    }
+    data = {name: lance.write_dataset(rows, folder / f"{name}.lance") for name, rows in tables.items()}
+    data["passages"].create_index("embedding", "IVF_FLAT", metric="cosine", num_partitions=1)
+    data["passages"].create_scalar_index("text", "INVERTED")
+    return Graph(
+        [NodeTable("Passage", data["passages"], key="id"), NodeTable("Entity", data["entities"], key="name")],
+        [
+            RelationshipTable("MENTIONS", data["mentions"], ("Passage", "passage"), ("Entity", "name")),
+            RelationshipTable("facts", data["facts"], ("Entity", "subject"), ("Entity", "object"), type_column="verb"),
+        ],
+    )
+
+
+def context(graph: Graph, question: str, about: str | None) -> str:
+    query = (AROUND_AN_ENTITY if about else HYBRID) + WITH_FACTS
+    rows = graph.execute(query, {"question": question, "vector": embed(question), "about": about}).rows()
+    return "\n".join("\n  ".join([text, *facts]) for text, facts in rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("question")
+    parser.add_argument("--about", help="search only around this entity")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        print(context(build(Path(scratch)), arguments.question, arguments.about))

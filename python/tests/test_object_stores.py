@@ -1,0 +1,113 @@
+"""Every call names the loopback server and its keys, so that nothing looks for credentials elsewhere."""
+
+import json
+import os
+import subprocess
+
+import boto3
+import lance
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from moto.server import ThreadedMotoServer
+
+from datafusion_cypher import CypherError, Graph, NodeTable, RelationshipTable
+
+PAIRS = "MATCH (a)-[:KNOWS]->(b) RETURN a.name, b.name ORDER BY a.name"
+PEOPLE = pa.table({"id": [1, 2, 3], "name": ["Ada", "Bo", "Cy"]})
+
+
+class Bucket:
+    def __init__(self, endpoint, name):
+        self.name, self.url = name, f"s3://{name}"
+        keys = {"aws_access_key_id": "key", "aws_secret_access_key": "a-secret"}
+        self.options = keys | {"aws_endpoint": endpoint, "aws_region": "us-east-1", "aws_allow_http": "true"}
+        self.client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
+        self.client.create_bucket(Bucket=name)
+
+    def put(self, key, rows):
+        pq.write_table(rows, file := pa.BufferOutputStream())
+        self.client.put_object(Bucket=self.name, Key=key, Body=file.getvalue().to_pybytes())
+
+    def graph(self, people, knows, index=True):
+        nodes = NodeTable("P", f"{self.url}/{people}", "id", storage_options=self.options)
+        links = RelationshipTable("KNOWS", f"{self.url}/{knows}", ("P", "a"), ("P", "b"), storage_options=self.options)
+        return Graph([nodes], [links], index=index)
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def bucket(endpoint):
+    bucket = Bucket(endpoint, os.urandom(8).hex())
+    bucket.put("all people.parquet", PEOPLE)
+    bucket.put("knows/part-0.parquet", pa.table({"a": [1], "b": [2]}))
+    bucket.put("knows/part-1.parquet", pa.table({"a": [2], "b": [3]}))
+    return bucket
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["indexed", "joins"])
+@pytest.mark.parametrize("knows", ["knows", "knows/", "knows/part-?.parquet"])
+def test_parquet_objects_folders_and_globs(bucket, knows, index):
+    graph = bucket.graph("all people.parquet", knows, index)
+    assert graph.execute(PAIRS).rows() == [("Ada", "Bo"), ("Bo", "Cy")]
+    bucket.put("knows/part-2.parquet", pa.table({"a": [3], "b": [1]}))
+    graph.refresh()
+    assert graph.execute(PAIRS).rows() == [("Ada", "Bo"), ("Bo", "Cy"), ("Cy", "Ada")]
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["indexed", "joins"])
+def test_a_replaced_object_is_an_error_until_a_refresh(bucket, index):
+    graph = bucket.graph("all people.parquet", "knows", index)
+    bucket.put("all people.parquet", pa.table({"id": [1, 2, 3], "name": ["Eve", "Fy", "Gu"]}))
+    with pytest.raises(CypherError, match=r"people\.parquet.*refresh"):
+        graph.execute(PAIRS)
+    graph.refresh()
+    assert graph.execute(PAIRS).rows() == [("Eve", "Fy"), ("Fy", "Gu")]
+
+
+def test_a_lance_dataset_by_url_and_as_an_object(bucket):
+    people = lance.write_dataset(PEOPLE, f"{bucket.url}/people.lance", storage_options=bucket.options)
+    graphs = bucket.graph("people.lance", "knows"), Graph([NodeTable("P", people, "id")])
+    assert graphs[0].execute(PAIRS).rows() == [("Ada", "Bo"), ("Bo", "Cy")]
+    people.delete("id = 1")
+    for graph in graphs:
+        graph.refresh()
+        assert (graph.versions(), graph.execute("MATCH (p) RETURN min(p.name)").rows()) == ({"P": 2}, [("Bo",)])
+
+
+@pytest.mark.parametrize("missing", ["nobody.parquet", "nobody.lance"])
+def test_a_missing_table_is_named_and_the_keys_are_not(bucket, missing):
+    with pytest.raises(CypherError, match=f"{bucket.url}/{missing}") as caught:
+        bucket.graph(missing, "knows")
+    assert caught.value.kind == "DataError"
+    assert "a-secret" not in str(caught.value)
+
+
+def test_a_misspelt_option_is_an_error(bucket):
+    bucket.options["aws_endpont"] = "x"
+    with pytest.raises(CypherError, match="`aws_endpont` is not a storage option of s3://"):
+        bucket.graph("all people.parquet", "knows")
+
+
+def test_workers_read_a_bucket_with_their_own_keys(bucket, start_worker, tmp_path):
+    options = "\n".join(f"{name} = '{value}'" for name, value in bucket.options.items())
+    (tmp_path / "graph.toml").write_text(f"""
+        nodes = [{{ name = "P", path = "{bucket.url}/all people.parquet", key = "id" }}]
+        [[relationships]]
+        name = "KNOWS"
+        path = "{bucket.url}/knows"
+        source = {{ table = "P", column = "a" }}
+        target = {{ table = "P", column = "b" }}
+        [storage_options]
+        {options}
+    """)
+    workers = ",".join(start_worker(**{k.upper(): v for k, v in bucket.options.items()}).url for _ in range(2))
+    command = [os.environ["DFCYPHER"], "query", tmp_path / "graph.toml", PAIRS, "--format=json", "--workers", workers]
+    assert json.loads(subprocess.check_output(command))["rows"] == [["Ada", "Bo"], ["Bo", "Cy"]]

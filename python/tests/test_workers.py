@@ -1,0 +1,150 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from datafusion_cypher import Graph
+
+NODES, LINKS = 2000, 40_000
+ENDLESS = "MATCH (a)-->()-->()-->()-->()-->()-->()-->(b) WHERE a.id + b.id <> 7 RETURN count(*)"
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("shared"), np.random.default_rng(0)
+    pq.write_table(pa.table({"id": range(NODES), "n": random.integers(50, size=NODES)}), folder / "nodes.parquet")
+    pq.write_table(pa.table({end: random.integers(NODES, size=LINKS) for end in "ab"}), folder / "links.parquet")
+    (folder / "graph.toml").write_text("""
+        nodes = [{ name = "N", path = "nodes.parquet", key = "id" }]
+        [[relationships]]
+        name = "TO"
+        path = "links.parquet"
+        source = { table = "N", column = "a" }
+        target = { table = "N", column = "b" }
+    """)
+    return folder / "graph.toml"
+
+
+@pytest.fixture
+def workers(start_worker):
+    return [start_worker(), start_worker()]
+
+
+def start_query(manifest, workers, text, *options, **environment):
+    urls = ",".join(worker.url for worker in workers)
+    command = [os.environ["DFCYPHER"], "query", manifest, text, "--format=json", "--workers", urls, *options]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, env=os.environ | environment)
+
+
+def rows(query):
+    output, errors = query.communicate(timeout=120)
+    assert query.returncode == 0, errors
+    return json.loads(output)["rows"]
+
+
+def failure(query):
+    output, errors = query.communicate(timeout=60)
+    assert (query.returncode, output) == (1, "")
+    return errors
+
+
+def wait_until(workers, are_busy):
+    processes = [psutil.Process(worker.pid) for worker in workers]
+    deadline = time.monotonic() + 30
+    while not all((process.cpu_percent(0.5) > 5) == are_busy for process in processes):
+        assert time.monotonic() < deadline
+
+
+def test_answers_are_those_of_one_process(manifest, workers):
+    local = Graph.open(manifest)
+    for text in [
+        "MATCH (a {n: 3})-->(b)-->(c) RETURN c.n AS n, count(*), count(DISTINCT a) ORDER BY n",
+        "MATCH (a {id: 1})-[*1..2]-(b) WHERE NOT (b)-->(a) RETURN b.id AS id, count(*) ORDER BY id",
+        "MATCH (a {n: 4}) OPTIONAL MATCH (a)-->(b {n: 5}) RETURN a.id AS a, b.id AS b ORDER BY a, b",
+        "MATCH (a {id: 2})-->(b) WITH b ORDER BY b.id RETURN [n IN collect(b.n) WHERE n > 9 | n * 2]",
+        "MATCH p = shortestPath(({id: 1})-[*]->({id: 2})) RETURN length(p)",
+    ]:
+        assert rows(start_query(manifest, workers, text)) == json.loads(local.execute(text).to_json())["rows"]
+
+
+def test_each_worker_scans_a_share_of_one_row_group(manifest, workers):
+    profile = str(rows(start_query(manifest, workers, "PROFILE MATCH (a)-->(b) RETURN a.n, count(b.n)")))
+    shares = dict(re.findall(r"Worker (\S+): tasks=\d+, scanned_rows=(\d+)", profile))
+    assert sorted(shares) == sorted(worker.url for worker in workers)
+    assert all(LINKS / 3 < int(share) < LINKS for share in shares.values())
+
+
+def test_explain_shows_what_stays_on_the_coordinator(manifest, workers):
+    def plan(hops):
+        return str(rows(start_query(manifest, workers, f"EXPLAIN MATCH ({{n: 1}})-[{hops}]->(b) RETURN count(*)")))
+
+    assert "on 2 workers" in plan("*")
+    assert "Paths" in plan("*").split("WorkersExec")[0].split("Physical")[-1]
+    assert "Paths" not in plan("*1..2").split("Physical")[-1]
+
+
+def test_a_worker_that_dies_fails_the_query_and_the_other_stops(manifest, workers):
+    query = start_query(manifest, workers, ENDLESS)
+    wait_until(workers, are_busy=True)
+    workers[1].kill()
+    assert f"Worker {workers[1].url} failed" in failure(query)
+    wait_until(workers[:1], are_busy=False)
+    assert rows(start_query(manifest, workers[:1], "MATCH ()-->() RETURN count(*)")) == [[LINKS]]
+
+
+def test_a_missing_worker_fails_even_a_query_without_tables(manifest, workers):
+    workers[0].kill()
+    workers[0].wait()
+    assert f"Worker {workers[0].url} failed" in failure(start_query(manifest, workers, "RETURN 1"))
+
+
+def test_the_deadline_reaches_workers_whose_coordinator_is_frozen(manifest, workers):
+    query = start_query(manifest, workers, ENDLESS, "--timeout", "10")
+    wait_until(workers, are_busy=True)
+    query.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(workers, are_busy=False)
+    finally:
+        query.send_signal(signal.SIGCONT)
+    assert "Query timeout exceeded" in failure(query)
+
+
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
+def test_workers_stop_with_their_query(manifest, workers, end):
+    query = start_query(manifest, workers, ENDLESS)
+    wait_until(workers, are_busy=True)
+    query.send_signal(end)
+    query.communicate(timeout=60)
+    wait_until(workers, are_busy=False)
+
+
+def test_an_error_on_a_worker_keeps_its_kind(manifest, workers):
+    assert "ArithmeticError" in failure(start_query(manifest, workers, "MATCH (a)-->(b) RETURN sum(a.id / b.n)"))
+
+
+def test_a_token_must_match(manifest, start_worker):
+    workers, text = [start_worker(DFCYPHER_TOKEN="right") for _ in range(2)], "MATCH ()-->(b) RETURN count(b.n)"
+    assert rows(start_query(manifest, workers, text, DFCYPHER_TOKEN="right")) == [[LINKS]]
+    for token in ["wrong", ""]:
+        assert "token" in failure(start_query(manifest, workers, text, DFCYPHER_TOKEN=token))
+
+
+def test_only_loopback_goes_without_a_token():
+    command = [os.environ["DFCYPHER"], "worker", "--listen", "0.0.0.0:0"]
+    done = subprocess.run(command, env=os.environ | {"DFCYPHER_TOKEN": ""}, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2
+    assert "DFCYPHER_TOKEN" in done.stderr
+
+
+def test_a_table_that_workers_cannot_read_is_refused(root, workers):
+    query = start_query(root / "examples/railway/graph.toml", workers, "MATCH (n) RETURN count(*)")
+    assert "workers read only Parquet files" in failure(query)
