@@ -1,6 +1,8 @@
 """Runs a workload across worker processes on loopback, and prints what they exchange."""
 
+import itertools
 import json
+import os
 import re
 import subprocess
 import time
@@ -8,18 +10,20 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from .answers import Rows, digest
+from .worker import peak_mib
 from .workload import Parameters, Query, Workload
 
 
 class Cluster:
     def __init__(self, program: Path, graph: Path, size: int, timeout: float, cleanup: ExitStack) -> None:
-        urls = []
+        urls, self.workers = [], []
         for _ in range(size):
             start = [str(program), "worker", "--listen", "127.0.0.1:0"]
             worker = cleanup.enter_context(subprocess.Popen(start, stderr=subprocess.PIPE, text=True))
             cleanup.callback(worker.kill)
             assert worker.stderr
             urls.append(worker.stderr.readline().removeprefix("Listening on ").strip())
+            self.workers.append(worker)
         options = ["--format=json", f"--timeout={timeout}", f"--workers={','.join(urls)}"]
         self.command = [str(program), "query", str(graph / "graph.toml"), *options]
 
@@ -31,21 +35,27 @@ class Cluster:
         rows: Rows = json.loads(done.stdout)["rows"]
         return rows
 
+    def stop(self) -> float:
+        """Gives the peak memory of the largest worker, in MiB."""
+        for worker in self.workers:
+            worker.kill()
+        return max(peak_mib(os.wait4(worker.pid, 0)[2]) for worker in self.workers)
+
 
 def report(workload: Workload, program: Path, sizes: list[int], timeout: float) -> bool:
     """True if every query ran, and gave the answer if one is known."""
-    print(f"{'query':10}{'workers':>8}{'seconds':>9}{'rows sent':>14}{'bytes sent':>16}  rows scanned by each")
+    measures = f"{'seconds':>9}{'rows sent':>14}{'bytes sent':>16}{'peak MiB':>10}  rows scanned by each"
+    print(f"{'query':10}{'workers':>8}{measures}")
     outcomes = []
-    for size in sizes:
+    for size, query in itertools.product(sizes, workload.queries):
         with ExitStack() as cleanup:
             cluster = Cluster(program, workload.graph, size, timeout, cleanup)
-            for query in workload.queries:
-                try:
-                    line, is_right = _measure(cluster, query, workload.text(query, ("{}.cypher",)) or ""), True
-                except ValueError as error:
-                    line, is_right = f"  {error}", False
-                print(f"{query.name:10}{size:8}{line}", flush=True)
-                outcomes.append(is_right)
+            try:
+                line, is_right = _measure(cluster, query, workload.text(query, ("{}.cypher",)) or ""), True
+            except ValueError as error:
+                line, is_right = f"  {error}", False
+        print(f"{query.name:10}{size:8}{line}", flush=True)
+        outcomes.append(is_right)
     return all(outcomes)
 
 
@@ -62,4 +72,5 @@ def _measure(cluster: Cluster, query: Query, text: str) -> str:
         [int(count) for count in re.findall(rf"{name}=(\d+)", totals)]
         for name in ("received_rows", "received_bytes", "scanned_rows")
     )
-    return f"{seconds:9.2f}{sum(rows):14,}{sum(size):16,}  {' '.join(f'{count:,}' for count in scanned)}"
+    shares = " ".join(f"{count:,}" for count in scanned)
+    return f"{seconds:9.2f}{sum(rows):14,}{sum(size):16,}{cluster.stop():10.0f}  {shares}"

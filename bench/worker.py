@@ -65,6 +65,10 @@ class Worker:
         return fault
 
 
+def peak_mib(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def _serve(name: str, graph: Path, scratch: Path, pipe: Connection) -> None:
     # NeuG's log would bury the table.
     os.environ.setdefault("GLOG_minloglevel", "3")
@@ -75,8 +79,7 @@ def _serve(name: str, graph: Path, scratch: Path, pipe: Connection) -> None:
     except Exception as error:
         pipe.send(f"error: {error}")
         return
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    pipe.send((time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)))
+    pipe.send((time.perf_counter() - start, peak_mib(resource.getrusage(resource.RUSAGE_SELF))))
     while True:
         query, text = pipe.recv()
         try:

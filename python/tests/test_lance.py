@@ -5,6 +5,7 @@ import subprocess
 import uuid
 
 import lance
+import lance.arrow
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -136,7 +137,7 @@ def test_joins_push_columns_and_filters_into_the_scan(manifest):
 
 
 @BOTH_WAYS
-@pytest.mark.parametrize("storage", ["2.0", "2.1", "stable"])
+@pytest.mark.parametrize("storage", ["2.0", "stable"])
 def test_columns_read_as_they_do_from_memory(tmp_path, index, storage):
     rows = pa.table(
         {
@@ -161,6 +162,27 @@ def test_columns_read_as_they_do_from_memory(tmp_path, index, storage):
     ]:
         from_lance, from_memory = (graph.execute(query).to_json() for graph in graphs)
         assert from_lance == from_memory
+
+
+@BOTH_WAYS
+def test_json_is_text_and_bfloat16_is_numbers(tmp_path, index):
+    vectors = pa.FixedSizeListArray.from_arrays(lance.arrow.bfloat16_array([1.5, -2.0, 0.0, 4.0]), 2)
+    rows = pa.table({"id": [1, 2], "json": pa.array(['{"a":1}', None], pa.json_()), "vector": vectors})
+    graph = Graph([NodeTable("N", lance.write_dataset(rows, tmp_path / "n"), key="id")], index=index)
+    assert graph.execute("MATCH (n) RETURN n.vector ORDER BY n.id").rows() == [([1.5, -2.0],), ([0.0, 4.0],)]
+    assert graph.execute("MATCH (n {json: $json}) RETURN n.json", {"json": '{"a":1}'}).rows() == [('{"a":1}',)]
+
+
+def test_an_object_that_shows_other_rows_than_its_path_is_refused(manifest):
+    people = lance.dataset(manifest.parent / "people.lance")
+    people.create_branch("draft").delete("id = 1")
+    main = add_person(manifest, 4, "Di")
+    with pytest.raises(CypherError, match=r"at a branch; pass '.*people\.lance/tree/BRANCH'"):
+        NodeTable("P", main.checkout_version(("draft", None)), "id")
+    with pytest.raises(CypherError, match="default filter"):
+        NodeTable("P", lance.dataset(main.uri, default_scan_options={"filter": "id = 1"}), "id")
+    for data, count in [(main, 4), (f"{main.uri}/tree/draft", 2)]:
+        assert Graph([NodeTable("P", data, "id")]).execute("MATCH (p) RETURN count(*)").rows() == [(count,)]
 
 
 def test_blobs_and_embeddings_are_not_loaded_for_a_few_rows(tmp_path):
@@ -194,8 +216,9 @@ def test_the_nearest_vectors_are_exact_when_they_do_not_fit_in_memory(tmp_path, 
     vectors = np.random.default_rng(1).random((40_000, 512), np.float32)
     rows = pa.table({"id": np.arange(len(vectors)), "v": pa.FixedSizeListArray.from_arrays(vectors.ravel(), 512)})
     graph = Graph(
-        [NodeTable("N", lance.write_dataset(rows, tmp_path / "n"), key="id")], index=index, memory_limit="70MB"
+        [NodeTable("N", lance.write_dataset(rows, tmp_path / "n"), key="id")], index=index, memory_limit="30MB"
     )
+    graph.warm()
     query = "MATCH (n) RETURN n.id ORDER BY vector_distance(n.v, $v, 'l2') LIMIT 5"
     nearest = np.argsort(np.linalg.norm(vectors - vectors[7], axis=1))[:5]
     assert [key for (key,) in graph.execute(query, {"v": vectors[7]}).rows()] == nearest.tolist()

@@ -79,6 +79,7 @@ def test_words_are_ranked(graph):
         ("vector.queryNodes('nerby', 1, [1.0])", "There is no vector index `nerby`. The graph has 'Doc.nearby'"),
         ("vector.queryNodes('v', 1, [1.0])", "`v` holds vectors of 8 numbers, not 1"),
         ("vector.queryNodes('v', -1, [1.0])", "-1"),
+        ("vector.queryNodes('v', 1, [n IN range(1, 8) | 1e300])", "32-bit floats, which cannot hold 1e300"),
         ("fulltext.queryNodes('text', null)", "An index cannot be searched for null"),
         ("fulltext.queryNodes('text', 'a', {analyzer: 'x'})", "There is no option `analyzer`"),
     ],

@@ -97,3 +97,31 @@ def test_refresh_and_check(tmp_path: Path) -> None:
     graph.refresh()
     assert graph.check() == []
     assert graph.execute("MATCH ()-->() RETURN count(*)").rows() == [(2,)]
+
+
+@pytest.mark.parametrize("index", [True, False], ids=["indexed", "joins"])
+@pytest.mark.parametrize("layout", [pa.list_(pa.float32(), 2), pa.large_list(pa.float32()), pa.list_(pa.float16())])
+def test_narrow_floats_answer_as_wide_ones(index, layout):
+    def graph(vector_type):
+        vectors = pa.array([[1.5, 0], None, [0, 2], [1.5, 0]], pa.list_(pa.float32())).cast(vector_type)
+        nodes = [
+            NodeTable("A", pa.table({"id": [1, 2, 3, 4], "v": vectors}), "id"),
+            NodeTable("Without", pa.table({"id": [5]}), "id"),
+            NodeTable("Wide", pa.table({"id": [6], "v": [[0.1, 0.0]]}), "id"),
+        ]
+        links = pa.table({"a": [1, 1, 3, 4], "b": [3, 2, 4, 1], "v": vectors})
+        return Graph(nodes, [RelationshipTable("R", links, ("A", "a"), ("A", "b"))], index=index)
+
+    narrow, wide = graph(layout), graph(pa.list_(pa.float64()))
+    for query in [
+        "MATCH (n) RETURN n, n.v ORDER BY n.id",
+        "MATCH (n:A|Without) RETURN n.v, vector_distance(n.v, [0.1, 1], 'cosine'), n.v[0] ORDER BY n.id",
+        "MATCH (n:A) RETURN n.v AS v, count(*) ORDER BY v",
+        "MATCH (n:A {v: [1.5, 0.0]}) RETURN [x IN n.v | x + n.v[0]], 0 IN n.v ORDER BY n.id",
+        "MATCH (a:A), (b:A) WHERE a.v = b.v RETURN count(*)",
+        "MATCH (a:A) OPTIONAL MATCH (a)-[r]->(b) RETURN r.v, vector_distance(a.v, b.v, 'l2') ORDER BY a.id, b.id",
+        "MATCH p = (:A {id: 1})-[r*2]->() WHERE all(x IN r WHERE size(x.v) = 2) RETURN [n IN nodes(p) | n.v]",
+        "MATCH (n:A) WITH n.v AS v ORDER BY n.id UNWIND v AS x RETURN collect(x)",
+    ]:
+        assert narrow.execute(query).rows() == wide.execute(query).rows() != []
+    assert "as_list<float>" not in narrow.explain("MATCH (n:A) RETURN vector_distance(n.v, [0, 1], 'l2')")

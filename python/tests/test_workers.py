@@ -20,7 +20,9 @@ ENDLESS = "MATCH (a)-->()-->()-->()-->()-->()-->()-->(b) WHERE a.id + b.id <> 7 
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("shared"), np.random.default_rng(0)
-    pq.write_table(pa.table({"id": range(NODES), "n": random.integers(50, size=NODES)}), folder / "nodes.parquet")
+    vectors = pa.FixedSizeListArray.from_arrays(random.random(NODES * 2, np.float32), 2)
+    nodes = pa.table({"id": range(NODES), "n": random.integers(50, size=NODES), "v": vectors})
+    pq.write_table(nodes, folder / "nodes.parquet")
     pq.write_table(pa.table({end: random.integers(NODES, size=LINKS) for end in "ab"}), folder / "links.parquet")
     (folder / "graph.toml").write_text("""
         nodes = [{ name = "N", path = "nodes.parquet", key = "id" }]
@@ -71,6 +73,7 @@ def test_answers_are_those_of_one_process(manifest, workers):
         "MATCH (a {id: 1})-[*1..2]-(b) WHERE NOT (b)-->(a) RETURN b.id AS id, count(*) ORDER BY id",
         "MATCH (a {n: 4}) OPTIONAL MATCH (a)-->(b {n: 5}) RETURN a.id AS a, b.id AS b ORDER BY a, b",
         "MATCH (a {id: 2})-->(b) WITH b ORDER BY b.id RETURN [n IN collect(b.n) WHERE n > 9 | n * 2]",
+        "MATCH (a {n: 6})-->(b) RETURN b.v ORDER BY vector_distance(a.v, b.v, 'l2') LIMIT 3",
         "MATCH p = shortestPath(({id: 1})-[*]->({id: 2})) RETURN length(p)",
     ]:
         assert rows(start_query(manifest, workers, text)) == json.loads(local.execute(text).to_json())["rows"]

@@ -79,12 +79,12 @@ impl GraphIndex {
         let mut columns = Vec::new();
         for (table, stored) in nodes.chain(relationships.zip(self.relationships.iter().map(|table| &table.0))) {
             for column in table.properties.values() {
-                columns.push((table.rows, stored.column(column.read()?.expr)?));
+                columns.push((table.rows, stored.column(column.embeddings().unwrap_or(column.read()?.expr))?));
             }
         }
         // The largest first, so that no core is left alone with one at the end.
         columns.sort_by_key(|(rows, _)| std::cmp::Reverse(*rows));
-        let loads: Vec<_> = columns.iter().map(|(_, column)| column.load()).collect();
+        let loads: Vec<_> = columns.iter().map(|(_, column)| column.warm()).collect();
         Ok(stream::iter(loads).buffer_unordered(loads_at_once()).try_collect().await?)
     }
 

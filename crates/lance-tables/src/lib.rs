@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cloud")]
 mod cloud;
+mod columns;
 mod filters;
 mod open;
 mod rows;

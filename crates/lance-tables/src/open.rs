@@ -41,8 +41,13 @@ impl LanceOptions {
     }
 
     /// Limits what Lance keeps of the dataset's metadata and search indexes. The default is 1 GiB.
+    /// Each scan also reads ahead by up to an eighth of it.
     pub fn cache_bytes(self, cache_bytes: usize) -> Self {
         Self { cache_bytes, ..self }
+    }
+
+    pub(crate) fn readahead_bytes(&self) -> u64 {
+        (self.cache_bytes as u64 / 8).clamp(1 << 20, 128 << 20)
     }
 
     /// Reads the version's manifest and its lists of deleted rows.

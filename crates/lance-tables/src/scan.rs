@@ -38,7 +38,7 @@ impl TableProvider for LanceTable {
     /// DataFusion tests the rows again, since a scalar index of Lance's may answer by other rules.
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
         use TableProviderFilterPushDown::{Inexact, Unsupported};
-        // A JSON column is text here and binary in Lance.
+        // A column that is text or numbers here may be bytes in Lance.
         let stored = Schema::from(self.dataset().schema());
         let is_pushed = |filter: &Expr| is_plain(filter, &self.0.schema) && is_plain(filter, &stored);
         Ok(filters.iter().map(|filter| if is_pushed(filter) { Inexact } else { Unsupported }).collect())

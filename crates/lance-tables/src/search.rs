@@ -179,6 +179,9 @@ impl LanceTable {
         if metric == Metric::Cosine && search.vector.iter().all(|number| *number == 0.0) {
             return exec_err!("a vector of zeros has no cosine with those in `{}`", index.column);
         }
+        if let Some(number) = search.vector.iter().find(|&&number| !(number as f32).is_finite()) {
+            return exec_err!("Lance searches with 32-bit floats, which cannot hold {number:e}");
+        }
         let item = if metric == Metric::Hamming { DataType::UInt8 } else { DataType::Float32 };
         let strict = CastOptions { safe: false, ..CastOptions::default() };
         let vector = cast_with_options(&Float64Array::from(search.vector.clone()), &item, &strict)?;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
@@ -14,6 +14,7 @@ use lance::dataset::scanner::Scanner;
 use lance::datatypes::BlobHandling;
 use lance_table::format::Fragment;
 
+use crate::columns::{shown_field, shown_values};
 use crate::open::cause;
 use crate::{LanceIndex, LanceOptions};
 
@@ -23,7 +24,8 @@ const BATCH_BYTES: u64 = 16 << 20;
 
 /// One version of a Lance dataset, as a `TableProvider` and a `ColumnSource`. Clones share everything.
 ///
-/// Rows are numbered in the order of their fragments, without the deleted ones. Blobs are read as binary values.
+/// Rows are numbered in the order of their fragments, without the deleted ones. Blobs are read as binary values, JSON as
+/// text, and bfloat16 as Float32.
 #[derive(Clone)]
 pub struct LanceTable(pub(crate) Arc<Version>);
 
@@ -52,7 +54,7 @@ impl LanceTable {
             Ok((output, fragments, LanceIndex::all_of(&dataset).await?))
         };
         let (output, fragments, indexes) = Box::pin(describe).await.map_err(|error| failure(&dataset, error))?;
-        let fields = output.fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+        let fields = output.fields().iter().map(|field| shown_field(field));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         Ok(Self(Arc::new(Version { dataset, options, schema, fragments, indexes })))
     }
@@ -89,8 +91,10 @@ impl LanceTable {
     ) -> BoxStream<'static, Result<RecordBatch>> {
         let (table, mut scanner) = (self.clone(), self.dataset().scan());
         let names: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let readahead = self.options().readahead_bytes();
         let start = async move {
-            scanner.blob_handling(BlobHandling::AllBinary).batch_size_bytes(BATCH_BYTES);
+            scanner.blob_handling(BlobHandling::AllBinary).batch_size_bytes(BATCH_BYTES.min(readahead));
+            scanner.io_buffer_size(readahead).materialization_readahead_bytes(readahead);
             // The quotes keep a dot in a name from being read as a path.
             let columns: Vec<_> = names.iter().map(|name| (name, format!("`{}`", name.replace('`', "``")))).collect();
             scanner.project_with_transform(&columns)?;
@@ -102,7 +106,8 @@ impl LanceTable {
         };
         let batches = start.try_flatten_stream().map(move |batch| {
             let batch = batch.map_err(|error| table.error(error))?;
-            let columns = batch.columns().iter().take(schema.fields().len()).cloned().collect();
+            let columns = batch.columns().iter().zip(schema.fields());
+            let columns = columns.map(|(values, field)| shown_values(values, field)).collect();
             let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows())).with_match_field_names(false);
             Ok(RecordBatch::try_new_with_options(Arc::clone(&schema), columns, &rows)?)
         });

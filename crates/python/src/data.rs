@@ -1,6 +1,7 @@
 //! What a table's `data` may be.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use datafusion_cypher::{CypherError, ErrorKind, TableData};
@@ -27,6 +28,9 @@ impl Data {
                 storage: storage.unwrap_or_default(),
             });
         }
+        if let Some(cause) = why_not_its_uri(data)? {
+            return Err(unreadable(name, cause));
+        }
         let own = data.getattr_opt("initial_storage_options")?.filter(|_| storage.is_none());
         let own: Option<StorageOptions> = own.map(|options| options.extract()).transpose()?.flatten();
         Ok(Self {
@@ -43,6 +47,28 @@ fn is_lance_dataset(data: &Bound<'_, PyAny>) -> PyResult<bool> {
     lance.getattr_opt("LanceDataset")?.map_or(Ok(false), |class| data.is_instance(&class))
 }
 
+/// A dataset is opened anew by its URI and version, which do not tell all that the object may be set to show.
+fn why_not_its_uri(dataset: &Bound<'_, PyAny>) -> PyResult<Option<String>> {
+    let options = dataset.getattr_opt("_default_scan_options")?.filter(|options| !options.is_none());
+    if options.map_or(Ok(false), |options| options.contains("filter"))? {
+        return Ok(Some("a dataset's default filter is not applied; pass `dataset.to_table()`".into()));
+    }
+    let uri: String = dataset.getattr("uri")?.extract()?;
+    let Some(branches) = dataset.getattr_opt("branches")?.filter(|_| !uri.contains("/tree/")) else { return Ok(None) };
+    if branches.call_method0("list")?.is_empty()? {
+        return Ok(None);
+    }
+    // The object does not tell its branch, but a branch's history has another start.
+    let start =
+        |dataset: &Bound<'_, PyAny>| dataset.call_method0("versions")?.get_item(0)?.str().map(|s| s.to_string());
+    let main = dataset.call_method1("checkout_version", (("main", None::<u64>),))?;
+    Ok((start(&main)? != start(dataset)?).then(|| format!("the dataset is at a branch; pass '{uri}/tree/BRANCH'")))
+}
+
+fn unreadable(name: &str, cause: impl Display) -> PyErr {
+    raise(CypherError::new(ErrorKind::DataError, "InvalidTable", format!("Table `{name}`: {cause}")))
+}
+
 /// A stream can be read only once, so it is read now. Its buffers are shared, not copied.
 fn table_data(name: &str, data: &Bound<'_, PyAny>) -> PyResult<TableData> {
     if let Ok(path) = data.extract::<PathBuf>() {
@@ -55,13 +81,9 @@ fn table_data(name: &str, data: &Bound<'_, PyAny>) -> PyResult<TableData> {
         );
         return Err(raise(wrong_type(message)));
     }
-    let unreadable = |cause: String| {
-        raise(CypherError::new(ErrorKind::DataError, "InvalidTable", format!("Table `{name}`: {cause}")))
-    };
     let reader = data.extract::<PyRecordBatchReader>().and_then(PyRecordBatchReader::into_reader);
-    let reader = reader.map_err(|error| unreadable(error.to_string()))?;
+    let reader = reader.map_err(|error| unreadable(name, error))?;
     let schema = reader.schema();
-    let batches =
-        data.py().detach(|| reader.collect::<Result<_, _>>()).map_err(|error| unreadable(error.to_string()))?;
+    let batches = data.py().detach(|| reader.collect::<Result<_, _>>()).map_err(|error| unreadable(name, error))?;
     Ok(TableData::from_batches(schema, batches))
 }

@@ -73,10 +73,7 @@ impl Lowerer<'_> {
                 });
                 function.call(lowered.collect::<Result<_>>()?)?
             }
-            ExprKind::Element(..) => {
-                let read = self.names.read(expr).ok_or_else(|| lost("a property"))?;
-                Typed::new(ident(&read.column), read.ty.clone())
-            }
+            ExprKind::Element(..) => self.names.read(expr).ok_or_else(|| lost("a property"))?.value()?,
             ExprKind::Iterate { item, list, body } => {
                 let (list, depth) = (self.within(list, rows, items)?, items.len());
                 let result = self.iterate(*item, list, body, rows, items)?;

@@ -38,7 +38,7 @@ use way::Way;
 /// `parameters` has an expression for each of the query's.
 pub(crate) fn lower(query: &Query, planner: &Planner, parameters: Vec<Typed>) -> Result<LogicalPlan> {
     let (schema, index, fast_paths) = (planner.schema.as_ref(), planner.index.as_deref(), &planner.fast_paths);
-    let names = &Names::new(query);
+    let names = &Names::new(query, schema);
     let indexed = index.map(|index| indexed::Indexed { schema, index, names });
     let joins = joins::Joins { schema, names };
     let way: &dyn Way = indexed.as_ref().map_or(&joins, |indexed| indexed);

@@ -3,9 +3,15 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 
-use datafusion_cypher_udfs::Type;
+use arrow::datatypes::{DataType, Field};
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::ident;
+use datafusion_cypher_udfs::{Type, Typed, Value};
 
+use super::stored::Table;
+use crate::Result;
 use crate::plan::{Access, Expr, ExprKind, Query, Var, Variables, any_expression};
+use crate::schema::{GraphSchema, embedding_type};
 
 pub(super) struct Names<'a> {
     variables: &'a Variables,
@@ -23,20 +29,43 @@ pub(super) struct Read {
     /// The variable's type where it is read.
     pub element: Type,
     pub ty: Type,
+    /// Its column has the [`embedding_type`], and is widened only where an expression needs that.
+    pub is_embedding: bool,
+}
+
+impl Read {
+    pub fn data_type(&self) -> DataType {
+        if self.is_embedding { embedding_type() } else { self.ty.data_type() }
+    }
+
+    pub fn null(&self) -> Result<ScalarValue> {
+        if self.is_embedding {
+            Ok(ScalarValue::try_new_null(&embedding_type())?)
+        } else {
+            Value::Null.to_scalar(&self.ty)
+        }
+    }
+
+    pub fn value(&self) -> Result<Typed> {
+        if self.is_embedding {
+            return Typed::column(ident(&self.column), &Field::new(&self.column, embedding_type(), true));
+        }
+        Ok(Typed::new(ident(&self.column), self.ty.clone()))
+    }
 }
 
 impl<'a> Names<'a> {
-    pub fn new(query: &'a Query) -> Self {
+    pub fn new(query: &'a Query, schema: &GraphSchema) -> Self {
         let mut names =
             Self { variables: &query.variables, reads: BTreeMap::new(), positions: HashMap::new(), next: Cell::new(0) };
         any_expression(&query.steps, &mut |expr| {
-            names.add_read(expr);
+            names.add_read(expr, schema);
             false
         });
         names
     }
 
-    fn add_read(&mut self, expr: &Expr) {
+    fn add_read(&mut self, expr: &Expr, schema: &GraphSchema) {
         let ExprKind::Element(access, operand) = &expr.kind else { return };
         let Some(var) = operand.as_variable().filter(|_| !self.positions.contains_key(expr)) else { return };
         let name = self.variables.name(var);
@@ -50,9 +79,18 @@ impl<'a> Names<'a> {
             Access::EndNode => format!("endNode({name})"),
             Access::ElementId => format!("elementId({name})"),
         });
+        let is_embedding = matches!(access, Access::Property(name) if expr.ty == Type::list(Type::Float)
+            && Table::of(&operand.ty, schema).iter().all(|table| table.has_only_embeddings(name)));
         let reads = self.reads.entry(var).or_default();
         self.positions.insert(expr.clone(), reads.len());
-        reads.push(Read { column, var, access: access.clone(), element: operand.ty.clone(), ty: expr.ty.clone() });
+        reads.push(Read {
+            column,
+            var,
+            access: access.clone(),
+            element: operand.ty.clone(),
+            ty: expr.ty.clone(),
+            is_embedding,
+        });
     }
 
     pub fn of(&self, var: Var) -> String {

@@ -6,7 +6,7 @@ use datafusion_cypher_udfs::{Function, Type, Typed, Value};
 use super::names::Read;
 use crate::Result;
 use crate::plan::Access;
-use crate::schema::{GraphSchema, NodeSchema, RelationshipSchema, TableSchema};
+use crate::schema::{GraphSchema, NodeSchema, RelationshipSchema, TableColumn, TableSchema};
 
 /// A node table or a relationship table.
 #[derive(Clone, Copy)]
@@ -50,6 +50,10 @@ impl<'a> Table<'a> {
     /// An expression over the table's unqualified columns. Ids and ends differ by way, and are null here.
     pub fn value(self, read: &Read, schema: &GraphSchema) -> Result<Expr> {
         match (&read.access, self) {
+            (Access::Property(name), _) if read.is_embedding => {
+                let column = self.common().properties.get(name).filter(|_| self.is_in(&read.element));
+                Ok(column.and_then(TableColumn::embeddings).unwrap_or(lit(read.null()?)))
+            }
             (Access::Property(name), _) => match self.common().properties.get(name) {
                 Some(column) if self.is_in(&read.element) => Ok(column.read()?.cast(&read.ty)?.expr),
                 _ => null(&read.ty),
@@ -67,6 +71,10 @@ impl<'a> Table<'a> {
             (Access::Type, Self::Relationships(..)) => self.relationship_type(schema),
             _ => null(&read.ty),
         }
+    }
+
+    pub fn has_only_embeddings(self, property: &str) -> bool {
+        self.common().properties.get(property).is_none_or(|column| column.embeddings().is_some())
     }
 
     fn is_in(self, element: &Type) -> bool {

@@ -1,15 +1,28 @@
 //! Expressions over the unqualified columns of one table.
 
-use datafusion::logical_expr::{Expr, ident, lit};
+use arrow::datatypes::DataType;
+use datafusion::logical_expr::{Expr, cast, ident, lit};
 use datafusion_cypher_udfs::{Type, Typed};
 
 use super::{EdgeSet, Endpoint, GraphSchema, TableColumn};
 use crate::Result;
 
+/// The layout in which embeddings are kept and travel. As Cypher's floats they would be twice the size.
+pub(crate) fn embedding_type() -> DataType {
+    DataType::new_list(DataType::Float32, true)
+}
+
 impl TableColumn {
     /// The values in the layout of their Cypher type.
     pub fn read(&self) -> Result<Typed> {
         Typed::column(ident(self.field.name()), &self.field)
+    }
+
+    /// The values in the [`embedding_type`], if they are lists of floats that it can hold.
+    pub fn embeddings(&self) -> Option<Expr> {
+        use DataType::{FixedSizeList, Float16, Float32, LargeList, List};
+        let (List(item) | LargeList(item) | FixedSizeList(item, _)) = self.field.data_type() else { return None };
+        matches!(item.data_type(), Float16 | Float32).then(|| cast(ident(self.field.name()), embedding_type()))
     }
 
     /// The values of a column of labels or relationship types.

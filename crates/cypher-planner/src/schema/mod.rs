@@ -12,6 +12,7 @@ mod search;
 
 pub use definition::{NodeTable, RelationshipTable};
 pub use describe::{GraphDescription, NodeDescription, RelationshipDescription, SearchIndexDescription};
+pub(crate) use expressions::embedding_type;
 pub use model::GraphSchema;
 pub(crate) use model::{EdgeSet, Endpoint, NodeSchema, RelationshipSchema, TableColumn, TableSchema};
 pub use search::{Search, SearchIndex, SearchKind};

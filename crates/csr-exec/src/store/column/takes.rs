@@ -15,7 +15,9 @@ const TAKE_COST: usize = 1 << 20;
 const ROW_COST: usize = 2 << 10;
 /// The first take of values of unknown size has no more rows than this, and a later one about these bytes.
 const FIRST_ROWS: usize = 16;
-const MOST_BYTES: usize = 64 << 20;
+const MOST_BYTES: usize = 16 << 20;
+/// Every partition has some takes under way, so each gets no more than the memory limit divided by this.
+const TAKES_IN_MEMORY: usize = 128;
 /// Blobs and embeddings are loaded only for a query that asks for this many at once.
 const MANY_ROWS: usize = 1024;
 
@@ -44,6 +46,19 @@ impl StoredColumn {
     pub(crate) fn access(&self, wanted: usize) -> Access {
         let choose = |rows| self.takes.lock().access(wanted, rows, &self.data_type, self.origin.pool.as_ref());
         self.rows_to_take_from().map_or(Access::Load, choose)
+    }
+
+    /// As [`load`](Self::load), but blobs or embeddings that can be taken row by row are left if memory is short.
+    pub async fn warm(&self) -> Result<()> {
+        let is_optional = is_bulky(&self.data_type) && self.data().is_none();
+        if let Some(rows) = self.rows_to_take_from().filter(|&rows| is_optional && rows > FIRST_ROWS) {
+            // This tells their size.
+            self.take(&Vec::from_iter(0..FIRST_ROWS as u32)).await?;
+            if let Access::Take { .. } = self.access(rows) {
+                return Ok(());
+            }
+        }
+        self.load().await
     }
 
     /// Loads the column, or leaves it to takes if it does not fit.
@@ -88,12 +103,13 @@ impl Takes {
         } else {
             (self.calls + 1) * TAKE_COST + rows * (ROW_COST + width) >= size
         };
+        let limit = if let MemoryLimit::Finite(limit) = pool.memory_limit() { limit } else { usize::MAX };
         // Nothing is evicted, so half of the memory stays free for indexes and queries.
-        let fits = !matches!(pool.memory_limit(), MemoryLimit::Finite(limit) if pool.reserved() + size > limit / 2);
+        let fits = pool.reserved().saturating_add(size) <= limit / 2;
         if pays && fits && !self.is_too_large {
             return Access::Load;
         }
-        Access::Take { most_rows: (MOST_BYTES / width.max(1)).max(1) }
+        Access::Take { most_rows: (MOST_BYTES.min(limit / TAKES_IN_MEMORY) / width.max(1)).max(1) }
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use datafusion::logical_expr::{Expr, LogicalPlan, ident, lit};
 use datafusion_csr_exec::{Fetch, FetchSource};
-use datafusion_cypher_udfs::Value;
 
 use super::Indexed;
 use crate::Result;
@@ -33,7 +32,7 @@ impl Indexed<'_> {
                 ids.push((read.column.clone(), element_id(ident(&parts[first]), parts[first + 1..].iter().map(ident))));
                 continue;
             }
-            let mut sources = vec![(NO_TABLE, FetchSource::Constant(Value::Null.to_scalar(&read.ty)?))];
+            let mut sources = vec![(NO_TABLE, FetchSource::Constant(read.null()?))];
             for table in tables {
                 sources.push((table.number(), self.source(table, read)?));
             }

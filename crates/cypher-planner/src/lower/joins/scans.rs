@@ -119,7 +119,7 @@ fn union_or_nothing(plans: Vec<LogicalPlan>, ends: &[String], columns: &Columns)
         return concatenate(plans);
     }
     let ids = ends.iter().chain(&columns.id).map(|name| Field::new(name, DataType::Binary, true));
-    let reads = columns.reads.iter().map(|read| Field::new(&read.column, read.ty.data_type(), true));
+    let reads = columns.reads.iter().map(|read| Field::new(&read.column, read.data_type(), true));
     let schema = DFSchema::try_from(Schema::new(ids.chain(reads).collect::<Vec<_>>()))?;
     Ok(LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: false, schema: Arc::new(schema) }))
 }

@@ -110,11 +110,9 @@ impl PinnedObject {
                 GetOptions { if_match: self.meta.e_tag.clone(), range: Some(range.into()), ..Default::default() };
             self.store.get_opts(&self.meta.location, options).await?.bytes().await
         };
-        coalesce_ranges(ranges, |range| fetch(range), OBJECT_STORE_COALESCE_DEFAULT).await.map_err(
-            |error| match error {
-                object_store::Error::Precondition { .. } => url_error(&self.url, crate::tables::files::CHANGED),
-                other => url_error(&self.url, other),
-            },
-        )
+        coalesce_ranges(ranges, fetch, OBJECT_STORE_COALESCE_DEFAULT).await.map_err(|error| match error {
+            object_store::Error::Precondition { .. } => url_error(&self.url, crate::tables::files::CHANGED),
+            other => url_error(&self.url, other),
+        })
     }
 }
