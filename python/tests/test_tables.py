@@ -17,6 +17,8 @@ KNOWS = {"src": [1, 2], "dst": [2, 3]}
 HOPS = "MATCH (a)-[:KNOWS]->(b) RETURN a.firstName, b.firstName, b.order ORDER BY a.id"
 ROWS = [("Ada", "Bo", 1.5), ("Bo", None, 2.5)]
 
+NAMED_ITEM = pa.field("element", pa.float32(), metadata={"PARQUET:field_id": "3"})
+
 
 def graph_of(people: Any, knows: Any, index: bool = True) -> Graph:
     relationships = RelationshipTable("KNOWS", knows, source=("Person", "src"), target=("Person", "dst"))
@@ -100,7 +102,7 @@ def test_refresh_and_check(tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize("index", [True, False], ids=["indexed", "joins"])
-@pytest.mark.parametrize("layout", [pa.list_(pa.float32(), 2), pa.large_list(pa.float32()), pa.list_(pa.float16())])
+@pytest.mark.parametrize("layout", [pa.list_(NAMED_ITEM, 2), pa.large_list(NAMED_ITEM), pa.list_(pa.float16(), 2)])
 def test_narrow_floats_answer_as_wide_ones(index, layout):
     def graph(vector_type):
         vectors = pa.array([[1.5, 0], None, [0, 2], [1.5, 0]], pa.list_(pa.float32())).cast(vector_type)

@@ -74,6 +74,10 @@ def test_answers_are_those_of_one_process(manifest, workers):
         "MATCH (a {n: 4}) OPTIONAL MATCH (a)-->(b {n: 5}) RETURN a.id AS a, b.id AS b ORDER BY a, b",
         "MATCH (a {id: 2})-->(b) WITH b ORDER BY b.id RETURN [n IN collect(b.n) WHERE n > 9 | n * 2]",
         "MATCH (a {n: 6})-->(b) RETURN b.v ORDER BY vector_distance(a.v, b.v, 'l2') LIMIT 3",
+        "MATCH ({id: 3})-->() RETURN [x IN [1, rand()] WHERE x = 1]",
+        "MATCH (a) WITH a LIMIT 50 MATCH (a)-->(b) WITH b LIMIT 7 RETURN count(*)",
+        "MATCH (a)-->(b) WHERE a.n < b.n WITH a LIMIT 4294967297 RETURN count(*)",
+        "MATCH (a) WITH a SKIP 4294967297 LIMIT 5 RETURN count(*)",
         "MATCH p = shortestPath(({id: 1})-[*]->({id: 2})) RETURN length(p)",
     ]:
         assert rows(start_query(manifest, workers, text)) == json.loads(local.execute(text).to_json())["rows"]

@@ -14,7 +14,9 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::common::{DFSchemaRef, Result};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
-use datafusion::logical_expr::{Expr, Extension, Filter, LogicalPlan, Sort, UserDefinedLogicalNodeCore};
+use datafusion::logical_expr::{
+    Expr, Extension, FetchType, Filter, Limit, LogicalPlan, SkipType, Sort, UserDefinedLogicalNodeCore,
+};
 use datafusion_cypher_planner::SentFunction;
 use datafusion_cypher_udfs::wire::SentAggregate;
 use recursive::recursive;
@@ -64,18 +66,28 @@ fn place(plan: LogicalPlan, workers: &SessionState) -> Result<(LogicalPlan, Plac
 fn own_place(plan: &LogicalPlan, workers: &SessionState) -> Place {
     use LogicalPlan::*;
     // The keys of a shuffle are encoded by `datafusion-distributed` itself, which knows none of our functions.
-    let has_plain_keys = match plan {
+    let can_travel = match plan {
         TableScan(_) => return Place::Workers,
         Join(join) => join.on.iter().all(|(left, right)| is_column(left) && is_column(right)),
         Window(window) => window.window_expr.iter().all(|call| match call.clone().unalias() {
             Expr::WindowFunction(call) => call.params.partition_by.iter().all(is_column),
             _ => false,
         }),
-        Projection(_) | Filter(_) | Aggregate(_) | Sort(_) | Limit(_) | Union(_) | Unnest(_) | EmptyRelation(_) => true,
+        Limit(limit) => fits_32_bits(limit),
+        Projection(_) | Filter(_) | Aggregate(_) | Sort(_) | Union(_) | Unnest(_) | EmptyRelation(_) => true,
         _ => false,
     };
-    let is_sendable = has_plain_keys && plan.expressions().iter().all(|expr| can_send(expr, 0, workers));
+    let is_sendable = can_travel && plan.expressions().iter().all(|expr| can_send(expr, 0, workers));
     if is_sendable { Place::Anywhere } else { Place::Coordinator }
+}
+
+/// Protobuf keeps only the low bits of a limit.
+fn fits_32_bits(limit: &Limit) -> bool {
+    let (Ok(SkipType::Literal(skip)), Ok(FetchType::Literal(fetch))) = (limit.get_skip_type(), limit.get_fetch_type())
+    else {
+        return false;
+    };
+    u32::try_from(skip.saturating_add(fetch.unwrap_or(0))).is_ok()
 }
 
 fn is_column(expr: &Expr) -> bool {

@@ -7,6 +7,9 @@ use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DataFusionError, Result, internal_datafusion_err, internal_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
+use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::limit::LocalLimitExec;
+use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use datafusion_cypher_planner::SentFunction;
 use datafusion_cypher_udfs::wire::SentAggregate;
@@ -35,8 +38,23 @@ pub(super) fn encode(body: Plan) -> Result<(Vec<u8>, Vec<Plan>)> {
         Ok(Transformed::new(Arc::new(input) as Plan, true, TreeNodeRecursion::Jump))
     })?;
     let mut bytes = Vec::new();
-    BodyCodec(Vec::new()).write(body.data, &mut bytes)?;
+    BodyCodec(Vec::new()).write(body.data.transform_up(spell_out_join)?.data, &mut bytes)?;
     Ok((bytes, inputs))
+}
+
+/// Protobuf drops a join's limit, and reads its empty list of columns as all of them.
+fn spell_out_join(join: Plan) -> Result<Transformed<Plan>> {
+    if !(join.is::<HashJoinExec>() || join.is::<NestedLoopJoinExec>()) {
+        return Ok(Transformed::no(join));
+    }
+    let mut plan = join;
+    if let Some(rows) = plan.fetch() {
+        plan = Arc::new(LocalLimitExec::new(plan, rows));
+    }
+    if plan.schema().fields().is_empty() {
+        plan = Arc::new(ProjectionExec::try_new(Vec::<ProjectionExpr>::new(), plan)?);
+    }
+    Ok(Transformed::yes(plan))
 }
 
 pub(super) fn decode(bytes: &[u8], inputs: &[Plan], task: &TaskContext) -> Result<Plan> {

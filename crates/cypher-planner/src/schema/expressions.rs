@@ -1,5 +1,7 @@
 //! Expressions over the unqualified columns of one table.
 
+use std::sync::Arc;
+
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, cast, ident, lit};
 use datafusion_cypher_udfs::{Type, Typed};
@@ -22,7 +24,9 @@ impl TableColumn {
     pub fn embeddings(&self) -> Option<Expr> {
         use DataType::{FixedSizeList, Float16, Float32, LargeList, List};
         let (List(item) | LargeList(item) | FixedSizeList(item, _)) = self.field.data_type() else { return None };
-        matches!(item.data_type(), Float16 | Float32).then(|| cast(ident(self.field.name()), embedding_type()))
+        // Arrow keeps the name of the items when it casts from a fixed size, whatever name is asked for.
+        let lists = cast(ident(self.field.name()), List(Arc::clone(item)));
+        matches!(item.data_type(), Float16 | Float32).then(|| cast(lists, embedding_type()))
     }
 
     /// The values of a column of labels or relationship types.
