@@ -127,3 +127,15 @@ def test_narrow_floats_answer_as_wide_ones(index, layout):
     ]:
         assert narrow.execute(query).rows() == wide.execute(query).rows() != []
     assert "as_list<float>" not in narrow.explain("MATCH (n:A) RETURN vector_distance(n.v, [0, 1], 'l2')")
+
+
+def test_long_vectors_keep_their_rows_and_their_nulls():
+    vectors = [None if key % 7 == 0 else [float(key)] * 3000 for key in range(400)]
+    vectors[200][5] = None
+    rows = pa.table({"id": range(400), "v": pa.array(vectors, pa.list_(pa.float32()))})
+    graph = Graph([NodeTable("N", pa.Table.from_batches(rows.to_batches(150)), "id")])
+    for step in [1, 3, 4]:
+        found = graph.execute(
+            "MATCH (n) WHERE n.id % $step = 0 AND n.v[9] >= 0 RETURN n.v ORDER BY n.id", {"step": step}
+        )
+        assert [vector for (vector,) in found.rows()] == list(filter(None, vectors[::step]))

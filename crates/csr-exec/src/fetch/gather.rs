@@ -13,7 +13,7 @@ use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use datafusion::common::{Result, resources_err};
 use foldhash::HashMap;
 
-use super::Output;
+use super::{Output, embeddings};
 use crate::id::{row_of, table_of};
 use crate::operator::Run;
 use crate::store::ColumnData;
@@ -22,6 +22,11 @@ pub(super) fn gather(output: &Output, ids: &UInt64Array, budget: &mut Budget<'_>
     let whole = one_column(output, ids);
     if let Some(slice) = whole.and_then(|data| consecutive(data, ids.values())) {
         return Ok(slice);
+    }
+    if let Some(item) = output.embedding_item()
+        && let Some(lists) = embeddings::gather(item, cells(output, ids, whole), budget)?
+    {
+        return Ok(lists);
     }
     match (&output.data_type, output.data_type.primitive_width()) {
         (DataType::Int64, _) => {
@@ -48,7 +53,7 @@ impl<'a> Budget<'a> {
         Self { run, bytes: 0 }
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<()> {
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.bytes += bytes;
         if self.bytes > UNRESERVED_BYTES { self.run.reservation().try_resize(self.bytes) } else { Ok(()) }
     }

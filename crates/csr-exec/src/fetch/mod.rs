@@ -1,5 +1,6 @@
 //! Reads stored columns by id.
 
+mod embeddings;
 mod gather;
 mod missing;
 
@@ -204,7 +205,8 @@ struct FetchCursor {
 impl Cursor for FetchCursor {
     fn step(&mut self, input: &Input, run: &mut Run) -> Result<Step> {
         let taken = self.taken.take();
-        let mut rows = self.row..input.rows.min(self.row + run.batch_size);
+        let most = self.fetch.outputs.iter().filter_map(Output::embeddings_per_batch).fold(run.batch_size, usize::min);
+        let mut rows = self.row..input.rows.min(self.row + most);
         match &taken {
             Some(taken) => rows = taken.input_rows.clone(),
             None => {
