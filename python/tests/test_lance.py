@@ -122,6 +122,15 @@ def test_a_dataset_that_is_written_anew_is_not_taken_for_the_old_one(manifest):
     assert graph.execute(PAIRS).rows() == [("Y", "X"), ("Z", "Y")]
 
 
+def test_columns_that_swap_their_names_are_read_anew(manifest):
+    graph = Graph.open(manifest)
+    graph.warm()
+    for old, new in [("src", "spare"), ("dst", "src"), ("spare", "dst")]:
+        lance.dataset(manifest.parent / "knows.lance").alter_columns({"path": old, "name": new})
+    graph.refresh()
+    assert graph.execute(PAIRS).rows() == [("Bo", "Ada"), ("Cy", "Bo")]
+
+
 def test_nothing_is_written(manifest):
     before = files_of(manifest.parent)
     graph = Graph.open(manifest)
@@ -173,15 +182,18 @@ def test_json_is_text_and_bfloat16_is_numbers(tmp_path, index):
     assert graph.execute("MATCH (n {json: $json}) RETURN n.json", {"json": '{"a":1}'}).rows() == [('{"a":1}',)]
 
 
-def test_an_object_that_shows_other_rows_than_its_path_is_refused(manifest):
-    people = lance.dataset(manifest.parent / "people.lance")
-    people.create_branch("draft").delete("id = 1")
-    main = add_person(manifest, 4, "Di")
-    with pytest.raises(CypherError, match=r"at a branch; pass '.*people\.lance/tree/BRANCH'"):
-        NodeTable("P", main.checkout_version(("draft", None)), "id")
+@pytest.mark.parametrize("folder", ["data", "tree"])
+def test_an_object_that_shows_other_rows_than_its_path_is_refused(tmp_path, folder):
+    main = lance.write_dataset(pa.table({"id": [1, 2, 3]}), tmp_path / folder / "people.lance")
+    draft = main.create_branch("draft")
+    draft.delete("id = 1")
+    main.insert(pa.table({"id": [4]}))
+    for moved in main.checkout_version(("draft", None)), draft.checkout_version(("main", None)):
+        with pytest.raises(CypherError, match=r"at another branch than its path, .*people\.lance"):
+            NodeTable("P", moved, "id")
     with pytest.raises(CypherError, match="default filter"):
         NodeTable("P", lance.dataset(main.uri, default_scan_options={"filter": "id = 1"}), "id")
-    for data, count in [(main, 4), (f"{main.uri}/tree/draft", 2)]:
+    for data, count in [(main, 4), (draft, 2), (f"{main.uri}/tree/draft", 2)]:
         assert Graph([NodeTable("P", data, "id")]).execute("MATCH (p) RETURN count(*)").rows() == [(count,)]
 
 
@@ -199,6 +211,41 @@ def test_blobs_and_embeddings_are_not_loaded_for_a_few_rows(tmp_path):
     for key in range(0, 3000, 30):
         found = graph.execute("MATCH (n {id: $key}) RETURN n.vector, n.blob", {"key": key}).rows()
         assert found == [(vectors[key].tolist(), blobs[key])]
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.binary()])
+def test_long_values_that_do_not_fit_are_compared_and_grouped(tmp_path, kind):
+    values = [None] * 20 + [f"{key:08}" * 1000 for key in range(20, 8000)]
+    rows = pa.table({"id": range(len(values)), "v": pa.array(values, kind)})
+    stored, value = lance.write_dataset(rows, tmp_path / "n"), rows["v"][50].as_py()
+    for query, expected in [
+        ("MATCH (n {id: 50}) RETURN n.v, count(*)", [(value, 1)]),
+        ("MATCH (n {v: $value}) RETURN n.id", [(50,)]),
+        ("MATCH (n) RETURN count(n.v)", [(7980,)]),
+    ]:
+        graph = Graph([NodeTable("N", stored, key="id")], memory_limit="30MB")
+        assert graph.execute("MATCH (n {id: 0}) RETURN n.v").rows() == [(None,)]
+        assert graph.execute(query, {"value": value}).rows() == expected
+        graph.warm()
+
+
+def test_one_short_value_does_not_load_a_column_of_long_ones(tmp_path):
+    rows = pa.table({"id": range(8000), "text": ["short"] + ["long" * 2000] * 7999})
+    stored = lance.write_dataset(rows, tmp_path / "n", max_rows_per_file=4000)
+    graph = Graph([NodeTable("N", stored, key="id")])
+    for key in 0, 1:
+        assert len(graph.execute("MATCH (n {id: $key}) RETURN n.text, count(*)", {"key": key})) == 1
+    shutil.rmtree(tmp_path / "n/data")
+    with pytest.raises(CypherError, match="refresh"):
+        graph.execute("MATCH (n {id: 7000}) RETURN n.text")
+
+
+def test_short_values_are_looked_up_by_an_index(tmp_path):
+    names = [f"name {key}" for key in range(300_000)]
+    rows = pa.table({"id": range(len(names)), "name": names, "coded": pa.array(names).dictionary_encode()})
+    graph = Graph([NodeTable("N", lance.write_dataset(rows, tmp_path / "n"), key="id")])
+    for column in "name", "coded":
+        assert "Seek" in graph.explain(f"MATCH (n {{{column}: 'name 7'}}) RETURN n.id")
 
 
 def test_a_column_that_is_hit_often_is_kept(tmp_path):

@@ -73,7 +73,8 @@ def test_a_replaced_object_is_an_error_until_a_refresh(bucket, index):
 
 
 def test_a_lance_dataset_by_url_and_as_an_object(bucket):
-    people = lance.write_dataset(PEOPLE, f"{bucket.url}/people.lance", storage_options=bucket.options)
+    tuned = bucket.options | {"client_max_retries": "2"}
+    people = lance.write_dataset(PEOPLE, f"{bucket.url}/people.lance", storage_options=tuned)
     graphs = bucket.graph("people.lance", "knows"), Graph([NodeTable("P", people, "id")])
     assert graphs[0].execute(PAIRS).rows() == [("Ada", "Bo"), ("Bo", "Cy")]
     people.delete("id = 1")
@@ -94,6 +95,33 @@ def test_a_misspelt_option_is_an_error(bucket):
     bucket.options["aws_endpont"] = "x"
     with pytest.raises(CypherError, match="`aws_endpont` is not a storage option of s3://"):
         bucket.graph("all people.parquet", "knows")
+
+
+@pytest.mark.parametrize("people", ["all people.parquet", "people.lance"])
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("aws_endpoint", lambda url: url.removeprefix("http://")),
+        ("aws_endpoint", lambda url: f"{url} "),
+        ("aws_access_key_id", lambda key: f"{key}\n"),
+    ],
+)
+def test_a_value_that_cannot_be_sent_is_an_error(bucket, people, name, spoil):
+    bucket.options[name] = spoil(bucket.options[name])
+    with pytest.raises(CypherError, match=f"the storage option `{name}`"):
+        bucket.graph(people, "knows")
+
+
+def test_a_table_does_not_borrow_the_options_of_another(bucket, tmp_path):
+    options = ", ".join(f"{name} = '{value}'" for name, value in bucket.options.items())
+    (tmp_path / "graph.toml").write_text(f"""nodes = [
+        {{ name = "P", path = "{bucket.url}/all people.parquet", key = "id", storage_options = {{ {options} }} }},
+        {{ name = "Q", path = "{bucket.url}/knows", key = "a" }},
+    ]""")
+    variables = {name.upper(): value for name, value in (bucket.options | {"aws_endpoint": "no URL"}).items()}
+    command = [os.environ["DFCYPHER"], "check", tmp_path / "graph.toml"]
+    run = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert "Table `Q`: the storage option `aws_endpoint`" in run.stdout + run.stderr
 
 
 def test_workers_read_a_bucket_with_their_own_keys(bucket, start_worker, tmp_path):

@@ -83,6 +83,10 @@ class Writer:
         ends = {end: [f"t{self.random.randrange(8)}" for _ in range(5)] for end in ["src", "dst"]}
         pyarrow.csv.write_csv(pa.table(ends), self.folder / "roads.csv")
 
+    def swap_ends(self):
+        for old, new in [("src", "spare"), ("dst", "src"), ("spare", "dst")]:
+            lance.dataset(self.folder / "links").alter_columns({"path": old, "name": new})
+
     def write(self):
         name = self.random.choice(list(SCHEMAS))
         data, some = lance.dataset(self.folder / name), f"n % 5 = {self.random.randrange(5)}"
@@ -100,6 +104,13 @@ class Writer:
                 .when_not_matched_insert_all()
                 .execute(upserts)
             ),
+            "update one column in place": lambda: (
+                lance.dataset(self.folder / "people")
+                .merge_insert("id")
+                .when_matched_update_all()
+                .execute(upserts.select(["id", "n"]))
+            ),
+            "swap the ends' names": self.swap_ends,
             "compact": lambda: data.optimize.compact_files(target_rows_per_fragment=self.random.choice([10, 100])),
             "add or drop a column": lambda: (
                 data.drop_columns(["extra"]) if "extra" in data.schema.names else data.add_columns({"extra": "n * 2"})

@@ -25,7 +25,7 @@ pub(crate) fn read(path: &Path) -> Result<Manifest, CypherError> {
     let mut text = String::new();
     let file = std::fs::File::open(path).map_err(|error| file_error(path, error))?;
     open_text(file).read_to_string(&mut text).map_err(|error| file_error(path, error))?;
-    let entries: Entries = toml::from_str(&text).map_err(|error| file_error(path, error.to_string().trim_end()))?;
+    let entries: Entries = toml::from_str(&text).map_err(|error| file_error(path, placed(&error, &text)))?;
     let absolute = std::path::absolute(path).map_err(|error| file_error(path, error))?;
     let folder = absolute.parent().unwrap_or(&absolute);
     Ok(Manifest {
@@ -36,6 +36,13 @@ pub(crate) fn read(path: &Path) -> Result<Manifest, CypherError> {
             .map(|entry| entry.into_table(folder, &entries.storage_options))
             .collect(),
     })
+}
+
+/// The error's own display quotes the line, which may hold a secret.
+fn placed(error: &toml::de::Error, text: &str) -> String {
+    let Some(before) = error.span().and_then(|span| text.get(..span.start)) else { return error.message().to_owned() };
+    let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
+    format!("line {}, column {column}: {}", before.matches('\n').count() + 1, error.message())
 }
 
 #[derive(Deserialize)]
@@ -95,7 +102,8 @@ impl NodeEntry {
             named_properties: self.properties.map(|properties| properties.0),
             delimiter: self.delimiter,
             version: self.version,
-            storage_options: Some(self.storage_options.as_ref().unwrap_or(storage).as_text())
+            storage_options: self.storage_options.as_ref().map(StorageOptions::as_text),
+            shared_storage_options: Some(storage.as_text())
         )
     }
 }
@@ -112,7 +120,8 @@ impl RelationshipEntry {
             named_properties: self.properties.map(|properties| properties.0),
             delimiter: self.delimiter,
             version: self.version,
-            storage_options: Some(self.storage_options.as_ref().unwrap_or(storage).as_text())
+            storage_options: self.storage_options.as_ref().map(StorageOptions::as_text),
+            shared_storage_options: Some(storage.as_text())
         )
     }
 }

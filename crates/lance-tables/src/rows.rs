@@ -64,7 +64,9 @@ impl ColumnSource for LanceTable {
     fn parts(&self, columns: &[usize]) -> Option<Vec<Part>> {
         let fields = columns.iter().map(|&column| self.dataset().schema().fields.get(column).map(|field| field.id));
         let fields = self.dataset().schema().project_by_ids(&fields.collect::<Option<Vec<_>>>()?, true).field_ids();
-        let types: Vec<_> = columns.iter().map(|&column| self.0.schema.field(column).data_type()).collect();
+        // Two columns that swap their names keep their numbers and files.
+        let named = columns.iter().map(|&column| self.0.schema.field(column));
+        let named: Vec<_> = named.map(|field| (field.name(), field.data_type())).collect();
         let has_a_field = |file: &DataFile| file.fields.iter().any(|field| fields.contains(field));
         let part = |fragment: &LiveFragment| {
             let Fragment { id, files, overlays, .. } = &fragment.metadata;
@@ -74,7 +76,7 @@ impl ColumnSource for LanceTable {
             });
             let overlays = overlays.iter().map(|overlay| &overlay.data_file).filter(|file| has_a_field(file));
             let (files, overlays) = (Vec::from_iter(files), Vec::from_iter(overlays.map(|file| &file.path)));
-            let identity = format!("{:?}", (id, fragment.stored_rows, &fields, &types, files, overlays));
+            let identity = format!("{:?}", (id, fragment.stored_rows, &fields, &named, files, overlays));
             Part::new(identity, fragment.stored_rows).without(Arc::clone(&fragment.deleted))
         };
         Some(self.0.fragments.iter().map(part).collect())

@@ -6,11 +6,16 @@ use std::path::PathBuf;
 
 use datafusion_cypher::{CypherError, ErrorKind, TableData};
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 use pyo3_arrow::PyRecordBatchReader;
 
 use crate::error::{raise, wrong_type};
 
 pub type StorageOptions = BTreeMap<String, String>;
+
+/// Options that tune pylance's own client. They do not say where a dataset is or who reads it.
+const PYLANCE_TUNING: [&str; 5] =
+    ["block_size", "client_max_retries", "client_retry_timeout", "download_retry_count", "use_opendal"];
 
 pub struct Data {
     pub rows: TableData,
@@ -33,10 +38,12 @@ impl Data {
         }
         let own = data.getattr_opt("initial_storage_options")?.filter(|_| storage.is_none());
         let own: Option<StorageOptions> = own.map(|options| options.extract()).transpose()?.flatten();
+        let mut own = own.unwrap_or_default();
+        own.retain(|name, _| !PYLANCE_TUNING.contains(&name.to_lowercase().as_str()));
         Ok(Self {
             rows: TableData::lance(data.getattr("uri")?.extract::<PathBuf>()?),
             first_version: Some(data.getattr("version")?.extract()?),
-            storage: storage.or(own).unwrap_or_default(),
+            storage: storage.unwrap_or(own),
         })
     }
 }
@@ -53,16 +60,18 @@ fn why_not_its_uri(dataset: &Bound<'_, PyAny>) -> PyResult<Option<String>> {
     if options.map_or(Ok(false), |options| options.contains("filter"))? {
         return Ok(Some("a dataset's default filter is not applied; pass `dataset.to_table()`".into()));
     }
-    let uri: String = dataset.getattr("uri")?.extract()?;
-    let Some(branches) = dataset.getattr_opt("branches")?.filter(|_| !uri.contains("/tree/")) else { return Ok(None) };
+    let Some(branches) = dataset.getattr_opt("branches")? else { return Ok(None) };
     if branches.call_method0("list")?.is_empty()? {
         return Ok(None);
     }
-    // The object does not tell its branch, but a branch's history has another start.
+    // The object does not tell its branch, but each branch's history has a start of its own.
     let start =
         |dataset: &Bound<'_, PyAny>| dataset.call_method0("versions")?.get_item(0)?.str().map(|s| s.to_string());
-    let main = dataset.call_method1("checkout_version", (("main", None::<u64>),))?;
-    Ok((start(&main)? != start(dataset)?).then(|| format!("the dataset is at a branch; pass '{uri}/tree/BRANCH'")))
+    let (py, uri) = (dataset.py(), dataset.getattr("uri")?);
+    let storage = [("storage_options", dataset.getattr_opt("initial_storage_options")?)].into_py_dict(py)?;
+    let at_uri = py.import("lance")?.call_method("dataset", (&uri,), Some(&storage))?;
+    Ok((start(&at_uri)? != start(dataset)?)
+        .then(|| format!("the dataset is at another branch than its path, {uri}; pass 'DATASET/tree/BRANCH'")))
 }
 
 fn unreadable(name: &str, cause: impl Display) -> PyErr {

@@ -10,7 +10,7 @@ use futures::future::try_join_all;
 
 use super::{Output, Source};
 use crate::id::{ByTable, NO_ROW, row_of, table_of};
-use crate::operator::{Awaited, Input, Step};
+use crate::operator::{Awaited, Input, Loading, Step};
 use crate::store::{Access, ColumnData};
 use crate::{StoredColumn, element_id};
 
@@ -64,10 +64,12 @@ impl Missing {
         mut rows: Range<usize>,
         taken: &mut Awaited<Taken>,
     ) -> Result<Step> {
-        let (mut loads, all_rows) = (Vec::new(), rows.len());
+        let (mut loads, all_rows) = (Vec::<Loading>::new(), rows.len());
         for Self { column, rows: wanted, .. } in &missing {
+            let column = Arc::clone(column);
             match column.access(wanted.len()) {
-                Access::Load => loads.push(Arc::clone(column).load_or_leave()),
+                Access::Measure => loads.push(Box::pin(async move { column.measure().await.map(drop) })),
+                Access::Load => loads.push(Box::pin(column.load_or_leave())),
                 Access::Take { most_rows } if wanted.len() > most_rows => {
                     rows.end = rows.end.min(rows.start + most_rows);
                 }

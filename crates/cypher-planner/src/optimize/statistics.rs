@@ -20,6 +20,8 @@ pub(crate) struct Statistics<'a> {
     pub schema: &'a GraphSchema,
     /// By node table and property, for the properties that the query compares for equality or groups by.
     distinct: BTreeMap<(u32, String), f64>,
+    /// Those of these properties that are too large to load for it.
+    unloaded: BTreeSet<(u32, String)>,
     parameter_lengths: Vec<Option<usize>>,
     /// The estimated lengths of collected lists.
     collected: Mutex<HashMap<Var, f64>>,
@@ -46,6 +48,7 @@ impl<'a> Statistics<'a> {
         let mut statistics = Self {
             schema,
             distinct: BTreeMap::new(),
+            unloaded: BTreeSet::new(),
             parameter_lengths,
             collected: Mutex::default(),
             index,
@@ -61,7 +64,11 @@ impl<'a> Statistics<'a> {
                 && statistics.can_seek(&[table], &property)
                 && let Some(column) = index.node_property(schema, table, &property)?
             {
-                statistics.distinct.insert((table, property), column.distinct_estimate().await? as f64);
+                if column.load_if_narrow().await? {
+                    statistics.distinct.insert((table, property), column.distinct_estimate().await? as f64);
+                } else {
+                    statistics.unloaded.insert((table, property));
+                }
             }
         }
         Ok(statistics)
@@ -116,7 +123,9 @@ impl<'a> Statistics<'a> {
     /// Whether numbering the property's values takes little time and memory.
     pub fn has_few_values(&self, table: u32, property: &str) -> bool {
         const FEW: f64 = 250_000.0;
-        self.distinct.get(&(table, property.to_owned())).copied().unwrap_or(f64::MAX).min(self.nodes(&[table])) <= FEW
+        let property = (table, property.to_owned());
+        let distinct = self.distinct.get(&property).copied().unwrap_or(f64::MAX);
+        !self.unloaded.contains(&property) && distinct.min(self.nodes(&[table])) <= FEW
     }
 
     pub fn is_key(&self, table: u32, property: &str) -> bool {
@@ -124,11 +133,12 @@ impl<'a> Statistics<'a> {
         node.table.properties.get(property).is_some_and(|column| column.field.name() == node.key.field.name())
     }
 
-    /// Whether the property has a type that is indexed, in each of the tables that has it.
+    /// Whether the property has a type that is indexed and is kept in memory, in each of the tables that has it.
     pub fn can_seek(&self, tables: &[u32], property: &str) -> bool {
         let mut columns =
             tables.iter().filter_map(|table| self.schema.nodes[*table as usize].table.properties.get(property));
         columns.all(|column| matches!(column.ty, Type::Integer | Type::String | Type::Bytes))
+            && !tables.iter().any(|table| self.unloaded.contains(&(*table, property.to_owned())))
     }
 
     /// Whether the key can be read back from the id of a node of these tables.

@@ -153,6 +153,15 @@ macro_rules! shared_options {
                 self.table.storage.extend(options);
                 self
             }
+
+            /// Those that graph.toml has for all tables.
+            pub(crate) fn shared_storage_options<'a>(
+                mut self,
+                options: impl Iterator<Item = (&'a String, String)>,
+            ) -> Self {
+                self.table.storage.share(options);
+                self
+            }
         }
     };
 }

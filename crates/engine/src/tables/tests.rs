@@ -278,3 +278,12 @@ fn an_unknown_manifest_key_is_shown_with_its_line() {
     let message = Graph::open(&path).unwrap_err().to_string();
     assert!(message.contains("line 5") && message.contains("unknown field `lable`"), "{message}");
 }
+
+#[test]
+fn a_manifest_error_does_not_quote_a_secret() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("graph.toml");
+    fs::write(&path, "[storage_options]\naws_secret_access_key = hunter2\n").unwrap();
+    let message = Graph::open(&path).unwrap_err().to_string();
+    assert!(message.contains("line 2, column 25") && !message.contains("hunter2"), "{message}");
+}

@@ -36,6 +36,7 @@ pub struct StoredColumn {
     /// What `read` uses, unless the column is derived from an index.
     reader: Option<ExprReader>,
     takes: Mutex<Takes>,
+    sampled_width: Lazy<usize>,
     data: Lazy<(Arc<ColumnData>, Arc<MemoryReservation>)>,
     index: Lazy<Arc<ValueIndex>>,
     /// How many values were sought without the index.
@@ -82,6 +83,7 @@ impl StoredColumn {
             read,
             reader,
             takes: Mutex::default(),
+            sampled_width: Lazy::default(),
             data: Lazy::default(),
             index: Lazy::default(),
             probes: AtomicUsize::new(0),
@@ -181,14 +183,18 @@ impl StoredColumn {
     }
 }
 
+/// About `count` of the rows, and the same ones each time.
+fn sample_rows(count: usize, rows: usize) -> BTreeSet<usize> {
+    if rows <= count {
+        return (0..rows).collect();
+    }
+    let random = foldhash::quality::FixedState::default();
+    (0..count).map(|draw| (random.hash_one(draw) % rows as u64) as usize).collect()
+}
+
 /// Haas and Stokes' first-order estimator: the more values the sample holds just once, the more it has missed.
 fn estimate_distinct(data: &ColumnData) -> Result<usize> {
-    let rows: BTreeSet<usize> = if data.len() <= SAMPLE_ROWS {
-        (0..data.len()).collect()
-    } else {
-        let random = foldhash::quality::FixedState::default();
-        (0..SAMPLE_ROWS).map(|draw| (random.hash_one(draw) % data.len() as u64) as usize).collect()
-    };
+    let rows = sample_rows(SAMPLE_ROWS, data.len());
     let mut counts: HashMap<ScalarValue, usize> = HashMap::new();
     for &row in &rows {
         let value = data.value(row)?;

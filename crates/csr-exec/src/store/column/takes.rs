@@ -3,27 +3,35 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
-use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
+use datafusion::execution::memory_pool::{MemoryLimit, MemoryReservation};
 
-use super::StoredColumn;
+use super::{StoredColumn, sample_rows};
 use crate::store::column_data::{ColumnData, memory_size};
 
 /// What a take costs, and each row of it, as the bytes that a scan reads in the same time.
 const TAKE_COST: usize = 1 << 20;
 const ROW_COST: usize = 2 << 10;
-/// The first take of values of unknown size has no more rows than this, and a later one about these bytes.
+/// A take of values of unknown size has no more rows than this, and any other about these bytes.
 const FIRST_ROWS: usize = 16;
 const MOST_BYTES: usize = 16 << 20;
 /// Every partition has some takes under way, so each gets no more than the memory limit divided by this.
 const TAKES_IN_MEMORY: usize = 128;
 /// Blobs and embeddings are loaded only for a query that asks for this many at once.
 const MANY_ROWS: usize = 1024;
+const ROWS_TO_MEASURE: usize = 256;
+/// Values of more bytes than this are documents, by which nobody looks a row up.
+const WIDEST_SOUGHT: usize = 1 << 10;
 
 pub(crate) enum Access {
+    /// The choice needs [`StoredColumn::measure`].
+    Measure,
     Load,
-    Take { most_rows: usize },
+    Take {
+        most_rows: usize,
+    },
 }
 
 /// What has been taken of one column. It is loaded once its takes have cost as much as that would.
@@ -44,21 +52,80 @@ impl StoredColumn {
 
     /// How to get this many distinct rows.
     pub(crate) fn access(&self, wanted: usize) -> Access {
-        let choose = |rows| self.takes.lock().access(wanted, rows, &self.data_type, self.origin.pool.as_ref());
-        self.rows_to_take_from().map_or(Access::Load, choose)
+        let Some(table_rows) = self.rows_to_take_from() else { return Access::Load };
+        let takes = *self.takes.lock();
+        // Taken rows need not be typical: they may suggest a load, but only a sample decides on one.
+        let (measured, seen) = (self.width(), takes.bytes.checked_div(takes.rows));
+        let width = self.data_type.primitive_width().or(measured.max(seen));
+        let loads = width.is_some_and(|width| {
+            takes.load_pays(wanted, table_rows, width, &self.data_type) && self.fits(table_rows.saturating_mul(width))
+        });
+        match width.filter(|_| measured.is_some()) {
+            Some(_) if loads => Access::Load,
+            Some(width) => Access::Take { most_rows: self.most_rows(width) },
+            None if loads || wanted > FIRST_ROWS => Access::Measure,
+            None => Access::Take { most_rows: FIRST_ROWS },
+        }
     }
 
-    /// As [`load`](Self::load), but blobs or embeddings that can be taken row by row are left if memory is short.
-    pub async fn warm(&self) -> Result<()> {
-        let is_optional = is_bulky(&self.data_type) && self.data().is_none();
-        if let Some(rows) = self.rows_to_take_from().filter(|&rows| is_optional && rows > FIRST_ROWS) {
-            // This tells their size.
-            self.take(&Vec::from_iter(0..FIRST_ROWS as u32)).await?;
-            if let Access::Take { .. } = self.access(rows) {
-                return Ok(());
+    /// The mean bytes of a value.
+    fn width(&self) -> Option<usize> {
+        self.data_type.primitive_width().or(self.sampled_width.get().copied())
+    }
+
+    /// Finds the mean bytes of a value, from rows all over the table.
+    pub(crate) async fn measure(self: &Arc<Self>) -> Result<usize> {
+        if let Some(width) = self.width() {
+            return Ok(width);
+        }
+        let column = Arc::clone(self);
+        let sample = async move {
+            let first = column.mean_bytes_of(FIRST_ROWS).await?;
+            let affordable = column.most_rows(first).min(ROWS_TO_MEASURE);
+            if affordable > FIRST_ROWS { column.mean_bytes_of(affordable).await } else { Ok(first) }
+        };
+        self.sampled_width.load(sample).await.copied()
+    }
+
+    async fn mean_bytes_of(&self, count: usize) -> Result<usize> {
+        let rows = sample_rows(count, self.rows_to_take_from().unwrap_or(0));
+        let rows: Vec<u32> = rows.into_iter().map(|row| row as u32).collect();
+        Ok(memory_size(&self.read_rows(&rows).await?)? / rows.len().max(1))
+    }
+
+    fn memory_limit(&self) -> usize {
+        if let MemoryLimit::Finite(limit) = self.origin.pool.memory_limit() { limit } else { usize::MAX }
+    }
+
+    /// Nothing is evicted, so half of the memory stays free for indexes and queries.
+    fn fits(&self, bytes: usize) -> bool {
+        !self.takes.lock().is_too_large && self.origin.pool.reserved().saturating_add(bytes) <= self.memory_limit() / 2
+    }
+
+    fn most_rows(&self, width: usize) -> usize {
+        (MOST_BYTES.min(self.memory_limit() / TAKES_IN_MEMORY) / width.max(1)).max(1)
+    }
+
+    /// As [`load`](Self::load), but a column that can be taken row by row is left if memory is short.
+    pub async fn warm(self: &Arc<Self>) -> Result<()> {
+        self.load_up_to(usize::MAX).await.map(drop)
+    }
+
+    /// Loads the column for look-ups or grouping by value, and tells whether it did. One that can be taken row by row is
+    /// left if memory is short or its values are long.
+    pub async fn load_if_narrow(self: &Arc<Self>) -> Result<bool> {
+        self.load_up_to(WIDEST_SOUGHT).await
+    }
+
+    async fn load_up_to(self: &Arc<Self>, widest: usize) -> Result<bool> {
+        if let Some(rows) = self.rows_to_take_from().filter(|_| self.data().is_none()) {
+            let width = self.measure().await?;
+            if width > widest || !self.fits(rows.saturating_mul(width)) {
+                return Ok(false);
             }
         }
-        self.load().await
+        Arc::clone(self).load_or_leave().await?;
+        Ok(self.data().is_some())
     }
 
     /// Loads the column, or leaves it to takes if it does not fit.
@@ -75,14 +142,18 @@ impl StoredColumn {
 
     /// The values of these ascending rows.
     pub(crate) async fn take(&self, rows: &[u32]) -> Result<(Arc<ColumnData>, MemoryReservation)> {
-        let reader = self.reader.as_ref().ok_or_else(|| internal_datafusion_err!("{} has no source", self.name))?;
-        let runs = rows.chunk_by(|row, next| row + 1 == *next);
-        let ranges: Vec<Range<usize>> = runs.map(|run| run[0] as usize..run[0] as usize + run.len()).collect();
-        let chunks = reader.read_rows(&ranges).await?;
+        let chunks = self.read_rows(rows).await?;
         let bytes = memory_size(&chunks)?;
         self.takes.lock().record(rows.len(), bytes);
         let reservation = self.origin.reserve("some values", bytes)?;
         Ok((Arc::new(ColumnData::new(&self.data_type, chunks)?), reservation))
+    }
+
+    async fn read_rows(&self, rows: &[u32]) -> Result<Vec<ArrayRef>> {
+        let reader = self.reader.as_ref().ok_or_else(|| internal_datafusion_err!("{} has no source", self.name))?;
+        let runs = rows.chunk_by(|row, next| row + 1 == *next);
+        let ranges: Vec<Range<usize>> = runs.map(|run| run[0] as usize..run[0] as usize + run.len()).collect();
+        reader.read_rows(&ranges).await
     }
 }
 
@@ -93,23 +164,13 @@ impl Takes {
         self.bytes += bytes;
     }
 
-    fn access(&self, wanted: usize, table_rows: usize, data_type: &DataType, pool: &dyn MemoryPool) -> Access {
-        let Some(width) = data_type.primitive_width().or(self.bytes.checked_div(self.rows)) else {
-            return Access::Take { most_rows: FIRST_ROWS };
-        };
-        let (size, rows) = (table_rows.saturating_mul(width), self.rows + wanted);
-        let pays = if is_bulky(data_type) {
+    fn load_pays(&self, wanted: usize, table_rows: usize, width: usize, data_type: &DataType) -> bool {
+        let rows = self.rows + wanted;
+        if is_bulky(data_type) {
             wanted >= MANY_ROWS.min(table_rows) && rows >= table_rows / 4
         } else {
-            (self.calls + 1) * TAKE_COST + rows * (ROW_COST + width) >= size
-        };
-        let limit = if let MemoryLimit::Finite(limit) = pool.memory_limit() { limit } else { usize::MAX };
-        // Nothing is evicted, so half of the memory stays free for indexes and queries.
-        let fits = pool.reserved().saturating_add(size) <= limit / 2;
-        if pays && fits && !self.is_too_large {
-            return Access::Load;
+            (self.calls + 1) * TAKE_COST + rows * (ROW_COST + width) >= table_rows.saturating_mul(width)
         }
-        Access::Take { most_rows: (MOST_BYTES.min(limit / TAKES_IN_MEMORY) / width.max(1)).max(1) }
     }
 }
 

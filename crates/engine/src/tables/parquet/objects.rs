@@ -1,7 +1,7 @@
 //! Parquet files in an object store.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use datafusion::execution::object_store::ObjectStoreUrl;
@@ -12,6 +12,7 @@ use object_store::path::Path;
 use object_store::{
     GetOptions, OBJECT_STORE_COALESCE_DEFAULT, ObjectMeta, ObjectStore, ObjectStoreExt, coalesce_ranges,
 };
+use parking_lot::Mutex;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::async_reader::ParquetObjectReader;
 
@@ -25,6 +26,9 @@ const FOOTERS_AT_ONCE: usize = 32;
 /// Most footers then come with one request.
 const FOOTER_GUESS: usize = 64 << 10;
 
+/// The stores that sessions have from us. Each has one table's options, and so is not for another table.
+static REGISTERED: Mutex<Vec<Weak<dyn ObjectStore>>> = Mutex::new(Vec::new());
+
 /// An object as it was at one moment. Reading it after it has changed is an error.
 #[derive(Debug)]
 pub(super) struct PinnedObject {
@@ -33,7 +37,7 @@ pub(super) struct PinnedObject {
     store: Arc<dyn ObjectStore>,
 }
 
-/// Opens an object, a folder or a glob. Without options, a store that the session has for the bucket is used.
+/// Opens an object, a folder or a glob. Without options, a store that the host has registered for the bucket is used.
 pub(in crate::tables) async fn open_objects(
     url: &str,
     storage: &StorageOptions,
@@ -41,11 +45,18 @@ pub(in crate::tables) async fn open_objects(
 ) -> Result<OpenTable, CypherError> {
     let ((bucket, key), stores) = (split_url(url)?, &sessions.tables.runtime_env().object_store_registry);
     let store = match stores.get_store(&bucket) {
-        Ok(store) if storage.is_empty() => store,
+        Ok(store)
+            if storage.is_empty() && !REGISTERED.lock().iter().any(|ours| ours.ptr_eq(&Arc::downgrade(&store))) =>
+        {
+            store
+        }
         Ok(_) => storage.connect(&bucket)?,
         Err(_) => {
             // DataFusion's scan looks a store up, though it reads through ours.
             let store = storage.connect(&bucket)?;
+            let mut registered = REGISTERED.lock();
+            registered.retain(|store| store.strong_count() > 0);
+            registered.push(Arc::downgrade(&store));
             stores.register_store(&bucket, Arc::clone(&store));
             store
         }
