@@ -83,6 +83,24 @@ def test_answers_are_those_of_one_process(manifest, workers):
         assert rows(start_query(manifest, workers, text)) == json.loads(local.execute(text).to_json())["rows"]
 
 
+@pytest.mark.parametrize("first", ["MATCH (b)", "MATCH (a)-->(b)", "MATCH (a)-->(b) WITH b.id AS b"])
+def test_all_workers_keep_the_same_rows_of_a_limit(manifest, workers, first):
+    text = f"{first} WITH b LIMIT 5 MATCH (c) RETURN b, count(*)"
+    counts = [count for _, count in rows(start_query(manifest, workers, text))]
+    assert (sum(counts), {count % NODES for count in counts}) == (5 * NODES, {0})
+    plan = str(rows(start_query(manifest, workers, f"EXPLAIN {text}")))
+    assert not re.search(r"fetch=5[^A-Z]*(\[Stage \d+\] => )?NetworkBroadcastExec", plan)
+
+
+def test_a_sort_of_more_than_a_connection_buffers_ends(workers, tmp_path):
+    count, random = 40_000, np.random.default_rng(0)
+    pq.write_table(pa.table({"id": range(count), "b": [random.bytes(8192) for _ in range(count)]}), tmp_path / "n.pq")
+    (tmp_path / "graph.toml").write_text('nodes = [{ name = "N", path = "n.pq", key = "id" }]')
+    text = "MATCH (n) WITH n.id AS id, n.b AS b ORDER BY id SKIP 39999 LIMIT 1 RETURN id, b IS NULL"
+    query = start_query(tmp_path / "graph.toml", workers, text, "--threads=2", "--timeout=60")
+    assert rows(query) == [[count - 1, False]]
+
+
 def test_each_worker_scans_a_share_of_one_row_group(manifest, workers):
     profile = str(rows(start_query(manifest, workers, "PROFILE MATCH (a)-->(b) RETURN a.n, count(b.n)")))
     shares = dict(re.findall(r"Worker (\S+): tasks=\d+, scanned_rows=(\d+)", profile))
@@ -150,6 +168,19 @@ def test_only_loopback_goes_without_a_token():
     done = subprocess.run(command, env=os.environ | {"DFCYPHER_TOKEN": ""}, capture_output=True, text=True, timeout=60)
     assert done.returncode == 2
     assert "DFCYPHER_TOKEN" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["check", "graph.toml", "--workers=127.0.0.1:1"], "leave out --workers"),
+        (["query", "graph.toml", "RETURN 1", "--workers=http://me:secret@127.0.0.1:1"], "no user, password or query"),
+    ],
+)
+def test_workers_that_would_not_be_used_as_given_are_refused(arguments, cause):
+    done = subprocess.run([os.environ["DFCYPHER"], *arguments], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2
+    assert cause in done.stderr
 
 
 def test_a_table_that_workers_cannot_read_is_refused(root, workers):

@@ -121,7 +121,7 @@ pub struct GraphArguments {
     /// Run across these workers, which must reach the same Parquet files; $DFCYPHER_TOKEN is sent to them
     #[cfg(feature = "distributed")]
     #[arg(long, value_name = "URL,URL", value_parser = crate::worker::workers)]
-    workers: Option<datafusion_cypher::distributed::Workers>,
+    pub workers: Option<datafusion_cypher::distributed::Workers>,
 }
 
 impl GraphArguments {

@@ -51,6 +51,10 @@ fn schema(arguments: &GraphArguments, as_html: bool) -> Result<()> {
 }
 
 fn check(arguments: &GraphArguments) -> Result<()> {
+    #[cfg(feature = "distributed")]
+    if arguments.workers.is_some() {
+        crate::arguments::wrong_usage("`check` builds the whole index in this process; leave out --workers");
+    }
     let graph = arguments.open()?;
     let warnings = Spinner::during("Checking keys and endpoints", || graph.check())?;
     warn(&warnings);

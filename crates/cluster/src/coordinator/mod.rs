@@ -4,6 +4,7 @@
 //! `datafusion-distributed` cut each fragment into stages. [`exec`] runs one fragment as a leaf of the coordinator's plan.
 
 mod exec;
+mod gathering;
 mod report;
 mod scans;
 mod split;
@@ -76,6 +77,10 @@ impl Workers {
 }
 
 fn parse(address: &str) -> Result<Url, CypherError> {
+    // Addresses appear in errors and plans, and go to every worker.
+    if address.contains(['@', '?', '#']) {
+        return Err(invalid("A worker's address has no user, password or query; write http://HOST:PORT"));
+    }
     let written = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
     let url = Url::parse(&written).ok().filter(|url| url.scheme() == "http" && url.path() == "/");
     url.ok_or_else(|| invalid(format!("`{address}` is not a worker's address; write http://HOST:PORT")))

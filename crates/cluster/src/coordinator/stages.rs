@@ -22,6 +22,7 @@ use datafusion_distributed::{
 use recursive::recursive;
 
 use super::exec::WorkersExec;
+use super::gathering::Gathering;
 use super::scans::Scans;
 use super::split::Fragment;
 use super::windows::with_full_sorts;
@@ -83,7 +84,9 @@ impl Stages {
 
     async fn cut_with(&self, scans: Scans, fragment: &LogicalPlan) -> Result<Plan> {
         let session = SessionStateBuilder::new_from_existing(SessionState::clone(&self.session));
-        let session = session.with_physical_optimizer_rule(Arc::new(scans)).with_distributed_planner().build();
+        let session =
+            session.with_physical_optimizer_rule(Arc::new(Gathering)).with_physical_optimizer_rule(Arc::new(scans));
+        let session = session.with_distributed_planner().build();
         QueryPlanner::create_physical_plan(session.query_planner().as_ref(), fragment, &session).await
     }
 

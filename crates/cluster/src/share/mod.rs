@@ -2,13 +2,14 @@
 //!
 //! DataFusion gives a whole row group to one reader, so a file of one row group would stay on one worker.
 
+mod version;
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::common::{Result, exec_datafusion_err, exec_err};
+use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
 use datafusion::datasource::physical_plan::parquet::{ParquetAccessPlan, RowGroupAccess};
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
@@ -20,7 +21,8 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use datafusion_distributed::DistributedTaskContext;
 use futures::{StreamExt, TryStreamExt, stream};
-use object_store::{ObjectMeta, ObjectStoreExt};
+
+use version::FileVersion;
 
 pub(crate) const SCANNED_ROWS: &str = "scanned_rows";
 
@@ -78,31 +80,20 @@ async fn read(
     task: Arc<TaskContext>,
     scanned: Count,
 ) -> Result<SendableRecordBatchStream> {
-    let (runtime, planned) = (task.runtime_env(), &file.object_meta);
-    let store = runtime.object_store(&config.object_store_url)?;
-    let name = format!("{}{}", config.object_store_url.as_str().trim_start_matches("file://"), planned.location);
-    let found = store.head(&planned.location).await.map_err(|error| {
-        exec_datafusion_err!("{name} must be on storage that the workers share, at the same path ({error})")
-    })?;
-    if !is_same(planned, &found) {
-        return exec_err!("{name}: the file has changed since the graph was opened; refresh or reopen the graph");
-    }
-    let cache = runtime.cache_manager.get_file_metadata_cache();
-    let footer = DFParquetMetadata::new(&store, planned).with_file_metadata_cache(Some(cache)).fetch_metadata().await?;
+    let planned = &file.object_meta;
+    let version = FileVersion::find(&task.runtime_env(), &config.object_store_url, planned).await?;
+    let footer = Arc::clone(&version.footer);
+    let source = config.file_source().downcast_ref::<ParquetSource>();
+    let source = source.ok_or_else(|| internal_datafusion_err!("a share is not of Parquet files"))?;
+    let source = Arc::new(source.clone().with_parquet_file_reader_factory(Arc::new(version)));
     let total = footer.row_groups().iter().map(|group| group.num_rows().unsigned_abs()).sum();
     let rows = scaled(total, bytes.start, planned.size) as usize..scaled(total, bytes.end, planned.size) as usize;
     scanned.add(rows.len());
     let files = vec![FileGroup::new(vec![file.with_extension(access_plan(&footer, rows))])];
     // Under a limit the reader may choose whole row groups, whatever was selected of them.
-    let config = FileScanConfigBuilder::from(config).with_file_groups(files).with_limit(None).build();
+    let config =
+        FileScanConfigBuilder::from(config).with_source(source).with_file_groups(files).with_limit(None).build();
     DataSourceExec::from_data_source(config).execute(0, task)
-}
-
-fn is_same(planned: &ObjectMeta, found: &ObjectMeta) -> bool {
-    // An object store tells fractions of a second in a listing, but not for one file.
-    let is_coarse = found.last_modified.timestamp_subsec_nanos() == 0;
-    let is_same_second = planned.last_modified.timestamp() == found.last_modified.timestamp();
-    planned.size == found.size && (planned.last_modified == found.last_modified || is_coarse && is_same_second)
 }
 
 fn access_plan(footer: &ParquetMetaData, rows: Range<usize>) -> ParquetAccessPlan {
