@@ -99,6 +99,7 @@ impl AsyncFileReader for FileVersion {
 
 #[cfg(test)]
 mod tests {
+    use arrow::datatypes::{DataType, Field, Schema};
     use datafusion::parquet::arrow::ArrowWriter;
     use object_store::path::Path;
 
@@ -108,9 +109,9 @@ mod tests {
     async fn a_file_that_is_replaced_during_a_scan_is_refused() {
         let (folder, runtime) = (tempfile::tempdir().unwrap(), RuntimeEnv::default());
         let [path, next] = ["rows", "next"].map(|name| folder.path().join(name));
-        let rows = arrow::array::record_batch!(("id", Int64, [1])).unwrap();
+        let schema = Arc::new(Schema::new(vec![Field::new("id", DataType::Int64, false)]));
         for path in [&path, &next] {
-            ArrowWriter::try_new(std::fs::File::create(path).unwrap(), rows.schema(), None).unwrap().close().unwrap();
+            ArrowWriter::try_new(std::fs::File::create(path).unwrap(), schema.clone(), None).unwrap().close().unwrap();
         }
         let (url, location) = (ObjectStoreUrl::local_filesystem(), Path::from_filesystem_path(&path).unwrap());
         let planned = runtime.object_store(&url).unwrap().head(&location).await.unwrap();
