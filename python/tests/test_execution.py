@@ -58,6 +58,8 @@ def test_timeout(empty: Graph, run: Callable[..., object]) -> None:
 
 @each_runner
 def test_ctrl_c_stops_the_work(empty: Graph, run: Callable[..., object]) -> None:
+    # A shell's background job starts with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):

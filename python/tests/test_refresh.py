@@ -87,6 +87,11 @@ class Writer:
         for old, new in [("src", "spare"), ("dst", "src"), ("spare", "dst")]:
             lance.dataset(self.folder / "links").alter_columns({"path": old, "name": new})
 
+    def restore(self, dataset):
+        versions = [dataset.checkout_version(entry["version"]) for entry in dataset.versions()]
+        # Halfway through a swap the table lacks an end, and is no graph.
+        self.random.choice([version for version in versions if "spare" not in version.schema.names]).restore()
+
     def write(self):
         name = self.random.choice(list(SCHEMAS))
         data, some = lance.dataset(self.folder / name), f"n % 5 = {self.random.randrange(5)}"
@@ -115,7 +120,7 @@ class Writer:
             "add or drop a column": lambda: (
                 data.drop_columns(["extra"]) if "extra" in data.schema.names else data.add_columns({"extra": "n * 2"})
             ),
-            "restore": lambda: data.checkout_version(self.random.choice(data.versions())["version"]).restore(),
+            "restore": lambda: self.restore(data),
             "overwrite": lambda: lance.write_dataset(data.to_table()[::-1], data.uri, mode="overwrite"),
             "clean up": lambda: data.cleanup_old_versions(datetime.timedelta(0), delete_unverified=True),
             "rewrite the Parquet file": self.rewrite_towns,

@@ -5,6 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import pexpect
+import pytest
+
+# pexpect forks only to start the program, so the warning of pylance, which other tests load, does not apply.
+pytestmark = pytest.mark.filterwarnings("ignore:lance is not fork-safe")
 
 
 def start_shell(root: Path, history: Path) -> Any:
