@@ -10,6 +10,7 @@ const CSR: &str = "datafusion-csr-exec";
 const RULES: &str = "datafusion-cypher-rules";
 const PLANNER: &str = "datafusion-cypher-planner";
 const LANCE: &str = "datafusion-cypher-lance";
+const TABLES: &str = "datafusion-cypher-tables";
 const CLUSTER: &str = "datafusion-cypher-cluster";
 const ENGINE: &str = "datafusion-cypher";
 const PYTHON: &str = "datafusion-cypher-python";
@@ -32,8 +33,9 @@ const LAYERS: &[Layer] = &[
     Layer { package: RULES, uses: &[SLOT], shuns: &["lance", "parquet"] },
     Layer { package: PLANNER, uses: &[PARSER, SLOT, UDFS, CSR], shuns: &["csv", "lance", "parquet"] },
     Layer { package: LANCE, uses: &[CSR], shuns: &[] },
+    Layer { package: TABLES, uses: &[SLOT, CSR, LANCE], shuns: &[] },
     Layer { package: CLUSTER, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &["lance"] },
-    Layer { package: ENGINE, uses: &[SLOT, UDFS, CSR, RULES, PLANNER, LANCE, CLUSTER], shuns: &[] },
+    Layer { package: ENGINE, uses: &[SLOT, UDFS, CSR, RULES, PLANNER, LANCE, TABLES, CLUSTER], shuns: &[] },
     Layer { package: "dfcypher", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: PYTHON, uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-conformance", uses: &[ENGINE, PARSER, UDFS], shuns: &["datafusion"] },

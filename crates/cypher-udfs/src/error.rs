@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow::error::ArrowError;
 use datafusion_common::DataFusionError;
-use datafusion_cypher_slot::Interrupted;
+use datafusion_cypher_slot::{Interrupted, InvalidFile};
 use serde::{Deserialize, Serialize};
 
 /// Why a query failed, in the terms of the openCypher TCK.
@@ -171,6 +171,9 @@ impl From<DataFusionError> for CypherError {
 fn recognise(cause: &(dyn Error + 'static)) -> Option<CypherError> {
     if let Some(reason) = cause.downcast_ref::<Interrupted>() {
         return Some(CypherError::new(ErrorKind::Timeout, format!("{reason:?}"), reason.to_string()));
+    }
+    if let Some(file) = cause.downcast_ref::<InvalidFile>() {
+        return Some(CypherError::new(ErrorKind::DataError, "InvalidFile", file.to_string()));
     }
     cause.downcast_ref::<CypherError>().cloned()
 }

@@ -11,13 +11,14 @@ use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStor
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion_cypher_cluster::Listener;
 pub use datafusion_cypher_cluster::{WorkerCodec, Workers, datafusion_distributed};
+use datafusion_cypher_tables::StorageOptions;
 use object_store::ObjectStore;
 use url::Url;
 
 use crate::Result;
 use crate::builder::{MAX_THREADS, in_range};
 use crate::execution::{Runtime, block_on, memory_pool};
-use crate::tables::StorageOptions;
+use crate::tables::cypher_error;
 
 /// A process's share of the work of any coordinator that reaches it.
 ///
@@ -88,7 +89,7 @@ impl ObjectStoreRegistry for StoresOnDemand {
 
     fn get_store(&self, url: &Url) -> datafusion::error::Result<Arc<dyn ObjectStore>> {
         self.known.get_store(url).or_else(|_| {
-            let store = self.storage.connect(url)?;
+            let store = self.storage.connect(url).map_err(cypher_error)?;
             self.register_store(url, Arc::clone(&store));
             Ok(store)
         })

@@ -113,7 +113,7 @@ impl Graph {
 
     /// The version of each table that is a Lance dataset, by the table's name.
     pub fn versions(&self) -> BTreeMap<String, u64> {
-        self.snapshot().versions.clone()
+        self.snapshot().tables.versions.clone()
     }
 
     /// The labels, relationship types and properties. Its `Display` is compact text for a language model's prompt.
@@ -123,7 +123,7 @@ impl Graph {
 
     /// What was read from the files in a way that their author may not expect, such as numbers read as text.
     pub fn warnings(&self) -> Vec<String> {
-        self.snapshot().warnings.clone()
+        self.snapshot().tables.warnings.clone()
     }
 
     /// How the plan cache has done since the graph was opened or last refreshed.

@@ -7,7 +7,6 @@ pub mod distributed;
 mod execution;
 mod graph;
 mod host;
-mod manifest;
 pub mod output;
 mod query;
 mod result;
@@ -23,6 +22,7 @@ pub use datafusion_cypher_planner::{
     FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription, SearchIndexDescription,
     SearchKind,
 };
+pub use datafusion_cypher_tables::{Format, NodeTable, RelationshipTable, TableData};
 pub use datafusion_cypher_udfs::register_all as register_functions;
 pub use datafusion_cypher_udfs::{CypherError, ErrorKind, Node, Path, Procedure, Relationship, Type, Value, temporal};
 
@@ -34,7 +34,6 @@ pub use host::CypherContext;
 pub use query::Query;
 pub use result::QueryResult;
 pub use stream::QueryStream;
-pub use tables::{NodeTable, RelationshipTable, TableData};
 
 /// A result whose error is a [`CypherError`].
 pub type Result<T, E = CypherError> = std::result::Result<T, E>;

@@ -1,17 +1,16 @@
 //! One version of a graph's tables, with everything that is derived from them.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::execution::context::QueryPlanner;
 use datafusion_cypher_planner::{GraphSchema, Planner};
+use datafusion_cypher_tables::{Manifest, OpenTables, Opener};
 
 use crate::cache::PlanCache;
 use crate::execution::{Prepared, Runtime, Sessions};
-use crate::tables::{Opener, Reads};
+use crate::tables::{cypher_error, node_table, relationship_table};
 use crate::{CypherError, ErrorKind, FastPath, NodeTable, Parameters, Procedure, RelationshipTable, Result};
-use crate::{manifest, tables};
 
 /// A graph as its user described it.
 #[derive(Clone, Default)]
@@ -40,10 +39,8 @@ pub(crate) struct Snapshot {
     pub cache: PlanCache,
     pub planner: Planner,
     pub schema: Arc<GraphSchema>,
-    pub warnings: Vec<String>,
-    pub versions: BTreeMap<String, u64>,
+    pub tables: OpenTables,
     pub setup: Arc<Setup>,
-    reads: Reads,
 }
 
 impl Snapshot {
@@ -54,17 +51,21 @@ impl Snapshot {
 
     async fn read(setup: Arc<Setup>, earlier: Option<Arc<Self>>) -> Result<Arc<Self>> {
         let Setup { definition, sessions, .. } = setup.as_ref();
-        let listed = definition.manifest.as_deref().map(manifest::read).transpose()?;
-        let (mut nodes, mut relationships) = listed.map(|m| (m.nodes, m.relationships)).unwrap_or_default();
-        nodes.extend_from_slice(&definition.nodes);
-        relationships.extend_from_slice(&definition.relationships);
+        let listed = definition.manifest.as_ref().map(Manifest::read).transpose().map_err(cypher_error)?;
+        let mut manifest = listed.unwrap_or_default();
+        manifest.nodes.extend_from_slice(&definition.nodes);
+        manifest.relationships.extend_from_slice(&definition.relationships);
         let for_workers = definition.workers.is_some();
-        let opener = Opener { sessions, for_workers, earlier: earlier.as_ref().map(|earlier| &earlier.reads) };
-        let open = tables::open(&nodes, &relationships, &opener).await?;
+        let opener = Opener::new(&sessions.tables)
+            .for_workers(for_workers)
+            .after(earlier.as_ref().map(|earlier| &earlier.tables));
+        let tables = opener.open(&manifest).await.map_err(cypher_error)?;
 
+        let nodes = tables.nodes.iter().map(node_table).collect();
+        let relationships = tables.relationships.iter().map(relationship_table).collect();
         let schema = Arc::new(match &earlier {
-            Some(earlier) => earlier.schema.next_version(&sessions.tables, open.nodes, open.relationships).await?,
-            None => GraphSchema::try_new(&sessions.tables, open.nodes, open.relationships).await?,
+            Some(earlier) => earlier.schema.next_version(&sessions.tables, nodes, relationships).await?,
+            None => GraphSchema::try_new(&sessions.tables, nodes, relationships).await?,
         });
         let planner = match definition.joins {
             true if for_workers => Planner::distributed(Arc::clone(&schema)),
@@ -76,8 +77,7 @@ impl Snapshot {
         }
         let planner = definition.procedures.iter().cloned().fold(planner, Planner::with_procedure);
         let planner = definition.disabled.iter().copied().fold(planner, Planner::with_disabled);
-        let (warnings, versions, reads) = (open.warnings, open.versions, open.reads);
-        Ok(Arc::new(Self { cache: PlanCache::new(), planner, schema, warnings, versions, setup, reads }))
+        Ok(Arc::new(Self { cache: PlanCache::new(), planner, schema, tables, setup }))
     }
 
     /// Runs `work` on one of the graph's threads.

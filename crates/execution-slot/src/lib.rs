@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+mod invalid_file;
+
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
@@ -10,6 +12,8 @@ use datafusion_common::config::{ConfigEntry, ConfigExtension, ConfigOptions, Ext
 use datafusion_common::{DataFusionError, Result, ScalarValue, config_err, exec_datafusion_err};
 use datafusion_execution::memory_pool::MemoryPool;
 use parking_lot::RwLock;
+
+pub use invalid_file::InvalidFile;
 
 /// What one execution of a plan may change without planning again. Clones share their state.
 #[derive(Debug, Clone)]

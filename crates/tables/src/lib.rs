@@ -1,1 +1,29 @@
-//! x
+#![doc = include_str!("../README.md")]
+
+mod arrow_ipc;
+mod csv;
+mod data;
+mod definition;
+mod error;
+mod files;
+mod json_lines;
+mod key_types;
+#[cfg(feature = "lance")]
+mod lance;
+mod manifest;
+mod memory;
+mod open;
+mod options;
+mod parquet;
+mod place;
+mod sources;
+mod storage;
+
+pub use data::TableData;
+pub use definition::{NodeTable, RelationshipTable};
+pub use error::{Fault, TableError};
+pub use manifest::Manifest;
+pub use open::{OpenNodes, OpenRelationships, OpenTables, Opener};
+pub use options::Format;
+pub use sources::OpenTable;
+pub use storage::StorageOptions;

@@ -26,8 +26,10 @@ pub use format::Format;
 pub use html::Html;
 pub use table::to_table;
 
-use crate::tables::BUFFER_BYTES;
 use crate::{CypherError, QueryStream};
+
+/// The size of the buffer that a result is written through.
+const BUFFER_BYTES: usize = 8 << 20;
 
 /// Why a result was not written to its end.
 #[derive(Debug, thiserror::Error)]

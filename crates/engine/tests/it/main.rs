@@ -13,4 +13,5 @@ mod queries;
 mod schema;
 mod snapshots;
 mod sql;
+mod tables;
 mod threads;

@@ -2,16 +2,11 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int32Array, Int64Array, RecordBatch, StringArray};
-use arrow::datatypes::Int64Type;
-use datafusion::datasource::MemTable;
+use arrow::array::{ArrayRef, Int32Array, Int64Array, RecordBatch, StringArray};
+use datafusion_cypher::{ErrorKind, Graph, NodeTable, Parameters, RelationshipTable, Result, TableData};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use tempfile::tempdir;
-
-use super::memory::{Rows, SLICE_ROWS};
-use super::{NodeTable, RelationshipTable};
-use crate::{ErrorKind, Graph, Parameters, Result};
 
 fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
@@ -42,23 +37,6 @@ fn read_file(name: &str, content: impl AsRef<[u8]>) -> Result<String> {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join(name), content).unwrap();
     answer(&nodes_at(&folder.path().join(name), true)?, "MATCH (n) RETURN n.id, n.x ORDER BY n.id")
-}
-
-#[tokio::test]
-async fn slices_share_the_buffer_and_fill_every_partition() {
-    let whole = ids(0..5 * SLICE_ROWS as i64 + 1);
-    let values = whole.column(0).as_primitive::<Int64Type>().values().clone();
-    let table = Rows { schema: whole.schema(), batches: vec![whole] }.into_table(3, "").unwrap();
-    let mut sizes = Vec::new();
-    for partition in &table.provider.downcast_ref::<MemTable>().unwrap().batches {
-        let slices = partition.read().await;
-        sizes.push(slices.iter().map(RecordBatch::num_rows).collect::<Vec<_>>());
-        for slice in slices.iter() {
-            let slice = slice.column(0).as_primitive::<Int64Type>().values();
-            assert_eq!(slice.as_ptr(), values[slice[0] as usize..].as_ptr());
-        }
-    }
-    assert_eq!(sizes, [[8192, 8192], [8192, 8192], [8192, 1]]);
 }
 
 #[test]
@@ -199,7 +177,7 @@ fn endpoints_take_the_type_of_their_key() {
     let folder = tempdir().unwrap();
     let csv = |name: &str, content: &str| {
         fs::write(folder.path().join(name), content).unwrap();
-        super::TableData::from(folder.path().join(name))
+        TableData::from(folder.path().join(name))
     };
     let text = |value: &str| Arc::new(StringArray::from(vec![value])) as ArrayRef;
     let narrow = |values: Vec<i32>| Arc::new(Int32Array::from(values)) as ArrayRef;

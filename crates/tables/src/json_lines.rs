@@ -8,15 +8,15 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema};
 use arrow::json::ReaderBuilder;
-use datafusion_cypher_udfs::CypherError;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::files::{PinnedFile, open_text};
-use super::memory::{Rows, SLICE_ROWS};
+use crate::TableError;
+use crate::files::{PinnedFile, open_text};
+use crate::memory::{Rows, SLICE_ROWS};
 
 /// Reads the files as one table.
-pub(super) fn read(paths: &[PathBuf], warnings: &mut Vec<String>) -> Result<Rows, CypherError> {
+pub(crate) fn read(paths: &[PathBuf], warnings: &mut Vec<String>) -> Result<Rows, TableError> {
     let files = paths.iter().map(|path| PinnedFile::new(path)).collect::<Result<Vec<_>, _>>()?;
     let mut columns = Members::default();
     for file in &files {

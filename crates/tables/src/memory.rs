@@ -9,17 +9,18 @@ use async_trait::async_trait;
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
 use datafusion_csr_exec::{ColumnSource, Part};
-use datafusion_cypher_udfs::CypherError;
 
-use super::files::{PinnedFile, file_error};
-use super::sources::OpenTable;
+use crate::TableError;
+use crate::error::file_error;
+use crate::files::PinnedFile;
+use crate::sources::OpenTable;
 
 /// The rows of one slice. Operators that do not repartition work on whole batches, so small ones spread the work.
-pub(super) const SLICE_ROWS: usize = 8192;
+pub(crate) const SLICE_ROWS: usize = 8192;
 
 /// Batches that all have one schema.
 #[derive(Debug, Clone)]
-pub(super) struct Rows {
+pub(crate) struct Rows {
     pub schema: SchemaRef,
     pub batches: Vec<RecordBatch>,
 }
@@ -95,13 +96,13 @@ fn slices(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
 }
 
 /// The schema of a table whose first file has this one: a later file may hold nulls where the first has none.
-pub(super) fn with_nulls_allowed(schema: &Schema) -> SchemaRef {
+pub(crate) fn with_nulls_allowed(schema: &Schema) -> SchemaRef {
     let fields = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 /// Says how one file's columns differ from those of its table. Their order does not matter.
-pub(super) fn check_same_columns(table: &Schema, file: &Schema) -> Result<(), String> {
+pub(crate) fn check_same_columns(table: &Schema, file: &Schema) -> Result<(), String> {
     for field in table.fields() {
         let (name, expected) = (field.name(), field.data_type());
         let (_, found) =
@@ -117,7 +118,7 @@ pub(super) fn check_same_columns(table: &Schema, file: &Schema) -> Result<(), St
 }
 
 /// Picks the columns of `schema` from a batch, by name.
-pub(super) fn arrange(batch: &RecordBatch, schema: &SchemaRef) -> arrow::error::Result<RecordBatch> {
+pub(crate) fn arrange(batch: &RecordBatch, schema: &SchemaRef) -> arrow::error::Result<RecordBatch> {
     let position = |name: &str| batch.schema_ref().index_of(name);
     let columns = schema.fields().iter().map(|field| Ok(Arc::clone(batch.column(position(field.name())?))));
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
@@ -125,10 +126,10 @@ pub(super) fn arrange(batch: &RecordBatch, schema: &SchemaRef) -> arrow::error::
 }
 
 /// Joins the rows of files that must have the same columns.
-pub(super) fn read_each(
+pub(crate) fn read_each(
     paths: &[PathBuf],
-    read: impl Fn(&PinnedFile) -> Result<Rows, CypherError>,
-) -> Result<Rows, CypherError> {
+    read: impl Fn(&PinnedFile) -> Result<Rows, TableError>,
+) -> Result<Rows, TableError> {
     let mut table_schema = None;
     let mut batches = Vec::new();
     for path in paths {
@@ -140,4 +141,33 @@ pub(super) fn read_each(
         }
     }
     Ok(Rows { schema: table_schema.unwrap_or_else(|| Arc::new(Schema::empty())), batches })
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::{AsArray, Int64Array};
+    use arrow::datatypes::Int64Type;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn slices_share_the_buffer_and_fill_every_partition() {
+        let whole = RecordBatch::try_from_iter([(
+            "id",
+            Arc::new(Int64Array::from_iter_values(0..5 * SLICE_ROWS as i64 + 1)) as _,
+        )])
+        .unwrap();
+        let values = whole.column(0).as_primitive::<Int64Type>().values().clone();
+        let table = Rows { schema: whole.schema(), batches: vec![whole] }.into_table(3, "").unwrap();
+        let mut sizes = Vec::new();
+        for partition in &table.provider.downcast_ref::<MemTable>().unwrap().batches {
+            let slices = partition.read().await;
+            sizes.push(slices.iter().map(RecordBatch::num_rows).collect::<Vec<_>>());
+            for slice in slices.iter() {
+                let slice = slice.column(0).as_primitive::<Int64Type>().values();
+                assert_eq!(slice.as_ptr(), values[slice[0] as usize..].as_ptr());
+            }
+        }
+        assert_eq!(sizes, [[8192, 8192], [8192, 8192], [8192, 1]]);
+    }
 }

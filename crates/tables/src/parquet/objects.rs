@@ -5,7 +5,6 @@ use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion_cypher_udfs::CypherError;
 use futures::{StreamExt, TryStreamExt, stream};
 use glob::{MatchOptions, Pattern};
 use object_store::path::Path;
@@ -17,10 +16,12 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::async_reader::ParquetObjectReader;
 
 use super::{Content, ParquetFile, ParquetTable};
-use crate::execution::Sessions;
-use crate::tables::files::{FileFormat, GLOB_SIGNS};
-use crate::tables::sources::OpenTable;
-use crate::tables::storage::{StorageOptions, split_url, unsupported, url_error};
+use crate::Opener;
+use crate::TableError;
+use crate::error::{unsupported, url_error};
+use crate::files::{FileFormat, GLOB_SIGNS};
+use crate::sources::OpenTable;
+use crate::storage::{StorageOptions, split_url};
 
 const FOOTERS_AT_ONCE: usize = 32;
 /// Most footers then come with one request.
@@ -38,12 +39,12 @@ pub(super) struct PinnedObject {
 }
 
 /// Opens an object, a folder or a glob. Without options, a store that the host has registered for the bucket is used.
-pub(in crate::tables) async fn open_objects(
+pub(crate) async fn open_objects(
     url: &str,
     storage: &StorageOptions,
-    sessions: &Sessions,
-) -> Result<OpenTable, CypherError> {
-    let ((bucket, key), stores) = (split_url(url)?, &sessions.tables.runtime_env().object_store_registry);
+    opener: &Opener<'_>,
+) -> Result<OpenTable, TableError> {
+    let ((bucket, key), stores) = (split_url(url)?, &opener.session.runtime_env().object_store_registry);
     let store = match stores.get_store(&bucket) {
         Ok(store)
             if storage.is_empty() && !REGISTERED.lock().iter().any(|ours| ours.ptr_eq(&Arc::downgrade(&store))) =>
@@ -67,10 +68,10 @@ pub(in crate::tables) async fn open_objects(
     };
     let files: Vec<_> = list(store.as_ref(), url, key).await?.into_iter().map(open).collect();
     let files = stream::iter(files).buffered(FOOTERS_AT_ONCE).try_collect().await?;
-    ParquetTable::open(files, ObjectStoreUrl::parse(&bucket)?, sessions.threads)
+    ParquetTable::open(files, ObjectStoreUrl::parse(&bucket)?, opener.threads())
 }
 
-async fn list(store: &dyn ObjectStore, url: &str, key: &str) -> Result<Vec<ObjectMeta>, CypherError> {
+async fn list(store: &dyn ObjectStore, url: &str, key: &str) -> Result<Vec<ObjectMeta>, TableError> {
     let plain: Vec<&str> = key.split('/').take_while(|part| !part.contains(GLOB_SIGNS)).collect();
     let folder = Path::parse(plain.join("/")).map_err(|error| url_error(url, error))?;
     let pattern = key.contains(GLOB_SIGNS).then(|| Pattern::new(key)).transpose().map_err(|e| url_error(url, e))?;
@@ -100,7 +101,7 @@ async fn list(store: &dyn ObjectStore, url: &str, key: &str) -> Result<Vec<Objec
 }
 
 impl PinnedObject {
-    async fn into_file(self) -> Result<Arc<ParquetFile>, CypherError> {
+    async fn into_file(self) -> Result<Arc<ParquetFile>, TableError> {
         if FileFormat::of(self.url.as_ref()).ok() != Some(FileFormat::Parquet) {
             let cause = "only Parquet files, and Lance datasets whose names end in .lance, are read from a URL";
             return Err(unsupported(format!("{}: {cause}", self.url)));
@@ -115,14 +116,14 @@ impl PinnedObject {
         Ok(Arc::new(ParquetFile { content: Content::Object(self), footer, identity }))
     }
 
-    pub async fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, CypherError> {
+    pub async fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, TableError> {
         let fetch = async |range: Range<u64>| {
             let options =
                 GetOptions { if_match: self.meta.e_tag.clone(), range: Some(range.into()), ..Default::default() };
             self.store.get_opts(&self.meta.location, options).await?.bytes().await
         };
         coalesce_ranges(ranges, fetch, OBJECT_STORE_COALESCE_DEFAULT).await.map_err(|error| match error {
-            object_store::Error::Precondition { .. } => url_error(&self.url, crate::tables::files::CHANGED),
+            object_store::Error::Precondition { .. } => url_error(&self.url, crate::files::CHANGED),
             other => url_error(&self.url, other),
         })
     }

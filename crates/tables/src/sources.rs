@@ -6,25 +6,26 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
 use datafusion_csr_exec::ColumnSource;
-use datafusion_cypher_udfs::CypherError;
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 
-use super::data::Origin;
-use super::definition::Table;
-use super::files::{FileFormat, FileSet, PinnedFile, in_background};
-use super::memory::{Rows, read_each};
-use super::place::{Place, check_options, invalid};
-use super::storage::unsupported;
-use super::{arrow_ipc, csv, json_lines, parquet};
-use crate::execution::Sessions;
+use crate::Opener;
+use crate::TableError;
+use crate::data::Origin;
+use crate::definition::Table;
+use crate::error::{invalid, unsupported};
+use crate::files::{FileFormat, FileSet, PinnedFile, in_background};
+use crate::memory::{Rows, read_each};
+use crate::options::TextOptions;
+use crate::place::{Place, check_no_options};
+use crate::{arrow_ipc, csv, json_lines, parquet};
 
 /// Opening a dataset or an object mostly waits.
 const OPENINGS_AT_ONCE: usize = 16;
 
 /// A table's data after reading.
 #[derive(Clone)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Ready(OpenTable),
     /// CSV rows whose identifying columns are still text: their types depend on other tables.
     Text {
@@ -34,17 +35,22 @@ pub(super) enum Source {
     },
 }
 
-#[derive(Clone)]
-pub(super) struct OpenTable {
+/// The rows of a table at one version.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct OpenTable {
+    /// Scans the rows.
     pub provider: Arc<dyn TableProvider>,
+    /// Reads them one column at a time, always in the same order.
     pub columns: Option<Arc<dyn ColumnSource>>,
+    /// Their number, if it is known without a scan.
     pub rows: Option<usize>,
-    /// A Lance dataset's.
+    /// The version, if the format has versions.
     pub version: Option<u64>,
 }
 
 /// A table, with its key, endpoint, label and type columns.
-pub(super) struct Request<'a> {
+pub(crate) struct Request<'a> {
     pub table: &'a Table,
     pub identifiers: Vec<String>,
 }
@@ -54,7 +60,7 @@ pub(super) struct Request<'a> {
 pub(crate) struct Reads {
     /// The files that are read whole, by what tells their versions apart.
     files: HashMap<String, Read>,
-    pub(super) datasets: HashMap<String, OpenTable>,
+    pub(crate) datasets: HashMap<String, OpenTable>,
 }
 
 #[derive(Clone)]
@@ -62,14 +68,6 @@ struct Read {
     source: Source,
     warnings: Vec<String>,
     identity: Option<String>,
-}
-
-/// What all tables of a snapshot are opened with.
-pub(crate) struct Opener<'a> {
-    pub sessions: &'a Sessions,
-    pub for_workers: bool,
-    /// Set for a refresh.
-    pub earlier: Option<&'a Reads>,
 }
 
 impl Source {
@@ -83,11 +81,11 @@ impl Source {
 
 impl Opener<'_> {
     /// Gives a source for each request, in order.
-    pub(super) async fn read_all(
+    pub(crate) async fn read_all(
         &self,
         requests: &[Request<'_>],
         warnings: &mut Vec<String>,
-    ) -> Result<(Vec<Source>, Reads), CypherError> {
+    ) -> Result<(Vec<Source>, Reads), TableError> {
         let (mut places, mut found) = (IndexMap::new(), Vec::new());
         for Request { table, identifiers } in requests {
             found.push(match self.find(table).map_err(|error| table.locate(error))? {
@@ -101,7 +99,7 @@ impl Opener<'_> {
                 }
             });
         }
-        let turns = tokio::sync::Semaphore::new(self.sessions.threads);
+        let turns = tokio::sync::Semaphore::new(self.threads());
         let mut jobs = Vec::new();
         for (place, (table, identifiers)) in &places {
             let turns = &turns;
@@ -110,7 +108,7 @@ impl Opener<'_> {
                 self.read(place, identifiers.clone()).await.map_err(|error| table.locate(error))
             });
         }
-        let at_once = OPENINGS_AT_ONCE.max(self.sessions.threads);
+        let at_once = OPENINGS_AT_ONCE.max(self.threads());
         let all: Vec<Read> = stream::iter(jobs).buffered(at_once).try_collect().await?;
         let mut reads = Reads::default();
         for (place, read) in places.keys().zip(&all) {
@@ -127,19 +125,19 @@ impl Opener<'_> {
         Ok((found.into_iter().map(source).collect(), reads))
     }
 
-    fn find(&self, table: &Table) -> Result<Found<Place>, CypherError> {
+    fn find(&self, table: &Table) -> Result<Found<Place>, TableError> {
         let found = match &table.data.0 {
             Origin::Path { folder, path, is_lance } => {
                 Found::At(Place::of(table, folder, path, *is_lance, self.earlier.is_some())?)
             }
             Origin::Batches { schema, batches, identity } => {
-                check_options(table, None)?;
+                check_no_options(table)?;
                 let rows = Rows { schema: Arc::clone(schema), batches: batches.clone() };
-                let table = rows.into_table(self.sessions.threads, identity);
+                let table = rows.into_table(self.threads(), identity);
                 Found::Here(table.map_err(|_| invalid("its batches differ in schema"))?)
             }
             Origin::Provider(provider) => {
-                check_options(table, None)?;
+                check_no_options(table)?;
                 let provider = Arc::clone(provider);
                 return Ok(Found::Here(OpenTable { provider, columns: None, rows: None, version: None }));
             }
@@ -150,29 +148,29 @@ impl Opener<'_> {
         Ok(found)
     }
 
-    async fn read(&self, place: &Place, mut identifiers: Vec<String>) -> Result<Read, CypherError> {
-        let partitions = self.sessions.threads;
+    async fn read(&self, place: &Place, mut identifiers: Vec<String>) -> Result<Read, TableError> {
+        let partitions = self.threads();
         let table = match place {
             #[cfg(feature = "lance")]
-            Place::Lance(dataset) => super::lance::open(dataset, self).await?,
+            Place::Lance(dataset) => crate::lance::open(dataset, self).await?,
             #[cfg(not(feature = "lance"))]
             Place::Lance(_) => return Err(unsupported("Lance datasets need a build with the `lance` feature")),
-            Place::Objects(url, storage) => parquet::open_objects(url, storage, self.sessions).await?,
+            Place::Objects(url, storage) => parquet::open_objects(url, storage, self).await?,
             Place::Files(FileSet { format: FileFormat::Parquet, paths }, _) => {
                 let paths = paths.clone();
                 in_background(paths[0].clone(), move || parquet::open(&paths, partitions)).await?
             }
-            Place::Files(files, delimiters) => {
+            Place::Files(files, options) => {
                 identifiers.sort();
                 identifiers.dedup();
                 let versions = files.paths.iter().map(|path| Ok(PinnedFile::new(path)?.identity()));
-                let versions = versions.collect::<Result<Vec<_>, CypherError>>()?;
-                let identity = format!("{:?}", (versions, delimiters, &identifiers));
+                let versions = versions.collect::<Result<Vec<_>, TableError>>()?;
+                let identity = format!("{:?}", (versions, options, &identifiers));
                 if let Some(read) = self.earlier.and_then(|earlier| earlier.files.get(&identity)) {
                     return Ok(read.clone());
                 }
-                let (path, files, delimiters) = (files.paths[0].clone(), files.clone(), delimiters.clone());
-                let read = move || read_whole(&files, &delimiters, identifiers, identity, partitions);
+                let (path, files, options) = (files.paths[0].clone(), files.clone(), options.clone());
+                let read = move || read_whole(&files, &options, identifiers, identity, partitions);
                 return in_background(path, read).await;
             }
         };
@@ -187,11 +185,11 @@ enum Found<P> {
 
 fn read_whole(
     files: &FileSet,
-    delimiters: &[u8],
+    options: &TextOptions,
     identifiers: Vec<String>,
     identity: String,
     partitions: usize,
-) -> Result<Read, CypherError> {
+) -> Result<Read, TableError> {
     let (paths, mut warnings) = (&files.paths, Vec::new());
     let text = |rows, identifiers| Source::Text { rows, identifiers, identity: identity.clone() };
     let source = match files.format {
@@ -201,17 +199,20 @@ fn read_whole(
             rows if rows.batches.is_empty() => text(Rows::empty_text(&identifiers), identifiers),
             rows => Source::Ready(rows.into_table(partitions, &identity)?),
         },
-        _ => text(csv::read(paths, delimiters, &identifiers, &mut warnings)?, identifiers),
+        _ => text(
+            csv::read(paths, &options.delimiters(files.format == FileFormat::Tsv)?, &identifiers, &mut warnings)?,
+            identifiers,
+        ),
     };
     Ok(Read { source, warnings, identity: Some(identity) })
 }
 
 impl Table {
-    pub(super) fn error(&self, cause: impl Into<String>) -> CypherError {
+    pub(crate) fn error(&self, cause: impl Into<String>) -> TableError {
         self.locate(invalid(cause))
     }
 
-    fn locate(&self, error: CypherError) -> CypherError {
-        CypherError::new(error.kind(), error.code(), format!("Table `{}`: {}", self.name, error.message()))
+    fn locate(&self, error: TableError) -> TableError {
+        error.in_table(&self.name)
     }
 }

@@ -8,10 +8,9 @@ pub(super) mod types;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use datafusion_cypher_udfs::CypherError;
-
-use super::files::file_error;
-use super::memory::{Rows, read_each};
+use crate::TableError;
+use crate::error::file_error;
+use crate::memory::{Rows, read_each};
 
 /// Reads the files as one table. Their header must have the `identifiers`, and those columns stay text.
 pub(super) fn read(
@@ -19,7 +18,7 @@ pub(super) fn read(
     delimiters: &[u8],
     identifiers: &[String],
     warnings: &mut Vec<String>,
-) -> Result<Rows, CypherError> {
+) -> Result<Rows, TableError> {
     let mut rows = read_each(paths, |file| {
         let header = file.read(|file| header::find(file, delimiters, identifiers))?;
         file.read(|file| cells::read(file, &header))

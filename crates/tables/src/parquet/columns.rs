@@ -8,7 +8,6 @@ use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::error::Result;
 use datafusion_csr_exec::{ColumnSource, Part, ranges_within};
-use datafusion_cypher_udfs::CypherError;
 use futures::{StreamExt, TryStreamExt, stream};
 use parquet::arrow::arrow_reader::{ArrowReaderBuilder, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
@@ -16,8 +15,10 @@ use parquet::errors::ParquetError;
 
 use super::reader::PinnedReader;
 use super::{Content, ParquetFile, ParquetTable};
-use crate::tables::files::{file_error, in_background};
-use crate::tables::memory::arrange;
+use crate::TableError;
+use crate::error::file_error;
+use crate::files::in_background;
+use crate::memory::arrange;
 
 /// Large, since the index joins the batches anyway, yet small enough for 32-bit offsets into long texts.
 const BATCH_ROWS: usize = 64 * 1024;
@@ -70,7 +71,7 @@ impl ParquetFile {
         self: Arc<Self>,
         row_group: usize,
         schema: SchemaRef,
-    ) -> Result<Vec<RecordBatch>, CypherError> {
+    ) -> Result<Vec<RecordBatch>, TableError> {
         let Content::File(pinned) = &self.content else {
             let read = async {
                 let all =

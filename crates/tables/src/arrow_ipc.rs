@@ -6,14 +6,14 @@ use std::io::{Read, Seek};
 use arrow::array::RecordBatchReader;
 use arrow::error::ArrowError;
 use arrow::ipc::reader::{FileReader, StreamReader};
-use datafusion_cypher_udfs::CypherError;
 
-use super::files::{PinnedFile, buffered};
-use super::memory::Rows;
+use crate::TableError;
+use crate::files::{PinnedFile, buffered};
+use crate::memory::Rows;
 
 const FILE_FORMAT_MAGIC: &[u8; 6] = b"ARROW1";
 
-pub(super) fn read(file: &PinnedFile) -> Result<Rows, CypherError> {
+pub(crate) fn read(file: &PinnedFile) -> Result<Rows, TableError> {
     file.read(|file| read_batches(file).map_err(|error| format!("not a complete Arrow file ({error})")))
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion_cypher_udfs::{CypherError, ErrorKind};
 use object_store::ObjectStore;
 use url::Url;
 
-use super::place::invalid;
+use crate::TableError;
+use crate::error::{invalid, unsupported, url_error};
 
 /// Each scheme, with how the names of its environment variables start.
 const SCHEMES: [(&str, &str); 3] = [("s3", "AWS_"), ("gs", "GOOGLE_"), ("az", "AZURE_")];
@@ -23,7 +23,7 @@ type Options = BTreeMap<String, String>;
 
 /// Options of `object_store`, such as an endpoint and keys.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct StorageOptions {
+pub struct StorageOptions {
     /// For all tables of a graph.
     shared: Options,
     own: Options,
@@ -43,16 +43,16 @@ impl fmt::Debug for StorageOptions {
 }
 
 impl StorageOptions {
-    pub fn share<'a>(&mut self, options: impl Iterator<Item = (&'a String, String)>) {
+    pub(crate) fn share<'a>(&mut self, options: impl Iterator<Item = (&'a String, String)>) {
         self.shared.extend(options.map(|(name, value)| (name.to_lowercase(), value)));
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.shared.is_empty() && self.own.is_empty()
     }
 
     /// The options for a bucket: the environment's, overridden by the shared ones, overridden by the own.
-    pub fn for_bucket(&self, bucket: &Url) -> Result<Options, CypherError> {
+    pub(crate) fn for_bucket(&self, bucket: &Url) -> Result<Options, TableError> {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         self.over_variables(bucket.scheme(), variables)
@@ -62,7 +62,7 @@ impl StorageOptions {
         &self,
         scheme: &str,
         variables: impl Iterator<Item = (String, String)>,
-    ) -> Result<Options, CypherError> {
+    ) -> Result<Options, TableError> {
         let prefix = SCHEMES.iter().find(|(known, _)| *known == scheme).map(|(_, prefix)| prefix);
         let prefix =
             prefix.ok_or_else(|| unsupported(format!("a URL must be s3://, gs:// or az://, not {scheme}://")))?;
@@ -79,14 +79,15 @@ impl StorageOptions {
         Ok(options)
     }
 
-    pub fn connect(&self, bucket: &Url) -> Result<Arc<dyn ObjectStore>, CypherError> {
+    /// A store for the bucket at an `s3://`, `gs://` or `az://` URL. These options override the environment's.
+    pub fn connect(&self, bucket: &Url) -> Result<Arc<dyn ObjectStore>, TableError> {
         let store = object_store::parse_url_opts(bucket, self.for_bucket(bucket)?);
         Ok(store.map_err(|error| url_error(bucket.as_str(), error))?.0.into())
     }
 }
 
 /// By their full names, and without those that are another scheme's.
-fn of_scheme(scheme: &str, given: &Options) -> Result<Options, CypherError> {
+fn of_scheme(scheme: &str, given: &Options) -> Result<Options, TableError> {
     let mut options = Options::new();
     for (name, value) in given {
         if let Some(name) = full_name(scheme, name) {
@@ -112,7 +113,7 @@ fn override_with(options: &mut Options, stronger: Options) {
 }
 
 /// object_store panics on a value that does not fit into a URL or a header.
-fn check_value(name: &str, value: &str) -> Result<(), CypherError> {
+fn check_value(name: &str, value: &str) -> Result<(), TableError> {
     let is_url = name.starts_with("aws_") && name.contains("endpoint") || name == "google_base_url";
     let is_http =
         || value.contains("://") && Url::parse(value).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
@@ -147,18 +148,10 @@ fn full_name(_scheme: &str, _name: &str) -> Option<String> {
 }
 
 /// The bucket, and the rest as it is written: a `?` there is a glob's, not a query's.
-pub(super) fn split_url(url: &str) -> Result<(Url, &str), CypherError> {
+pub(crate) fn split_url(url: &str) -> Result<(Url, &str), TableError> {
     let start = url.find("://").map_or(0, |scheme| scheme + "://".len());
     let (bucket, key) = url.split_at(url[start..].find('/').map_or(url.len(), |slash| start + slash));
     Ok((Url::parse(bucket).map_err(|error| url_error(url, error))?, key.trim_matches('/')))
-}
-
-pub(super) fn url_error(url: &str, cause: impl fmt::Display) -> CypherError {
-    super::file_error(url.as_ref(), cause)
-}
-
-pub(super) fn unsupported(cause: impl Into<String>) -> CypherError {
-    CypherError::new(ErrorKind::Unsupported, "UnsupportedTable", cause)
 }
 
 #[cfg(all(test, feature = "cloud"))]

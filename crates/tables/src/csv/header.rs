@@ -6,7 +6,7 @@ use std::io::Read;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use itertools::Itertools;
 
-use crate::tables::files::open_text;
+use crate::files::open_text;
 
 /// How many rows of titles and notes may stand above the header.
 const SEARCHED_ROWS: usize = 30;

@@ -1,36 +1,38 @@
 //! Node and relationship tables as users describe them, in code or in graph.toml.
 
-use super::TableData;
-use super::storage::StorageOptions;
+use crate::options::TextOptions;
+use crate::storage::StorageOptions;
+use crate::{Format, TableData};
 
 /// A table whose rows are nodes.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct NodeTable {
-    pub(super) table: Table,
-    pub(super) key: String,
-    pub(super) labels: Option<Vec<String>>,
-    pub(super) label_column: Option<String>,
+    pub(crate) table: Table,
+    pub(crate) key: String,
+    pub(crate) labels: Option<Vec<String>>,
+    pub(crate) label_column: Option<String>,
 }
 
 /// A table whose rows are relationships.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct RelationshipTable {
-    pub(super) table: Table,
-    pub(super) source: Endpoint,
-    pub(super) target: Endpoint,
-    pub(super) key: Option<String>,
-    pub(super) relationship_type: Option<String>,
-    pub(super) type_column: Option<String>,
+    pub(crate) table: Table,
+    pub(crate) source: Endpoint,
+    pub(crate) target: Endpoint,
+    pub(crate) key: Option<String>,
+    pub(crate) relationship_type: Option<String>,
+    pub(crate) type_column: Option<String>,
 }
 
 /// What both kinds of table have.
 #[derive(Debug, Clone)]
-pub(super) struct Table {
+pub(crate) struct Table {
     pub name: String,
     pub data: TableData,
-    pub delimiter: Option<char>,
+    pub format: Option<Format>,
+    pub text: TextOptions,
     pub version: Version,
     pub storage: StorageOptions,
     /// Each property's name, then its column.
@@ -38,7 +40,7 @@ pub(super) struct Table {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Version {
+pub(crate) enum Version {
     Latest,
     Fixed(u64),
     /// This one until a refresh.
@@ -46,7 +48,7 @@ pub(super) enum Version {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Endpoint {
+pub(crate) struct Endpoint {
     pub table: String,
     pub column: String,
 }
@@ -129,7 +131,43 @@ macro_rules! shared_options {
 
             /// Sets the character between the fields of a CSV file.
             pub fn delimiter(mut self, delimiter: char) -> Self {
-                self.table.delimiter = Some(delimiter);
+                self.table.text.delimiter = Some(delimiter);
+                self
+            }
+
+            /// Sets the format, in place of the one that the path suggests.
+            pub fn format(mut self, format: Format) -> Self {
+                self.table.format = Some(format);
+                self
+            }
+
+            /// Says whether a CSV file has a row with the names of its columns. The default is true.
+            pub fn header(mut self, header: bool) -> Self {
+                self.table.text.header = Some(header);
+                self
+            }
+
+            /// Names the columns of a CSV file, in their order.
+            pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+                self.table.text.columns = Some(names.into_iter().map(Into::into).collect());
+                self
+            }
+
+            /// Skips the lines of a text file that start with this.
+            pub fn comment(mut self, start: impl Into<String>) -> Self {
+                self.table.text.comment = Some(start.into());
+                self
+            }
+
+            /// Reads the cells of a text file that hold one of these texts as null.
+            pub fn nulls(mut self, markers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+                self.table.text.nulls = Some(markers.into_iter().map(Into::into).collect());
+                self
+            }
+
+            /// Declares the types of a text file's columns. Each pair is a column, then a type such as `integer`.
+            pub fn types(mut self, types: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+                self.table.text.types.extend(types.into_iter().map(|(column, name)| (column.into(), name.into())));
                 self
             }
 
@@ -153,15 +191,6 @@ macro_rules! shared_options {
                 self.table.storage.extend(options);
                 self
             }
-
-            /// Those that graph.toml has for all tables.
-            pub(crate) fn shared_storage_options<'a>(
-                mut self,
-                options: impl Iterator<Item = (&'a String, String)>,
-            ) -> Self {
-                self.table.storage.share(options);
-                self
-            }
         }
     };
 }
@@ -170,26 +199,15 @@ shared_options!(NodeTable);
 shared_options!(RelationshipTable);
 
 impl Table {
-    fn new(name: String, data: TableData) -> Self {
+    pub fn new(name: String, data: TableData) -> Self {
         Self {
             name,
             data,
-            delimiter: None,
+            format: None,
+            text: TextOptions::default(),
             version: Version::Latest,
             storage: StorageOptions::default(),
             properties: None,
         }
     }
 }
-
-/// Calls each option's builder method, if the option is given.
-macro_rules! with_options {
-    ($table:expr, $($method:ident: $option:expr),+) => {{
-        let mut table = $table;
-        $(if let Some(value) = $option {
-            table = table.$method(value);
-        })+
-        table
-    }};
-}
-pub(crate) use with_options;

@@ -10,12 +10,13 @@ use std::sync::Arc;
 
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion_cypher_udfs::CypherError;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 
-use super::files::{PinnedFile, file_error};
-use super::memory::{check_same_columns, with_nulls_allowed};
-use super::sources::OpenTable;
+use crate::TableError;
+use crate::error::file_error;
+use crate::files::PinnedFile;
+use crate::memory::{check_same_columns, with_nulls_allowed};
+use crate::sources::OpenTable;
 use objects::PinnedObject;
 pub(super) use objects::open_objects;
 
@@ -42,13 +43,13 @@ enum Content {
     Object(PinnedObject),
 }
 
-pub(super) fn open(paths: &[PathBuf], partitions: usize) -> Result<OpenTable, CypherError> {
+pub(super) fn open(paths: &[PathBuf], partitions: usize) -> Result<OpenTable, TableError> {
     let files = paths.iter().map(|path| ParquetFile::open(path).map(Arc::new)).collect::<Result<_, _>>()?;
     ParquetTable::open(files, ObjectStoreUrl::local_filesystem(), partitions)
 }
 
 impl ParquetTable {
-    fn open(files: Vec<Arc<ParquetFile>>, store: ObjectStoreUrl, parallelism: usize) -> Result<OpenTable, CypherError> {
+    fn open(files: Vec<Arc<ParquetFile>>, store: ObjectStoreUrl, parallelism: usize) -> Result<OpenTable, TableError> {
         let schema =
             files.first().map_or_else(|| Arc::new(Schema::empty()), |file| with_nulls_allowed(file.footer.schema()));
         for file in &files {
@@ -62,7 +63,7 @@ impl ParquetTable {
 }
 
 impl ParquetFile {
-    fn open(path: &Path) -> Result<Self, CypherError> {
+    fn open(path: &Path) -> Result<Self, TableError> {
         let pinned = PinnedFile::new(path)?;
         let footer = pinned.read(|file| {
             ArrowReaderMetadata::load(file, ArrowReaderOptions::new())

@@ -1,4 +1,4 @@
-//! Lance datasets as tables, and their indexes as the planner's.
+//! The indexes of Lance datasets as the planner's.
 
 use std::sync::Arc;
 
@@ -7,34 +7,11 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use async_trait::async_trait;
 use datafusion::catalog::TableProvider;
-use datafusion_cypher_lance::{self as lance, IndexKind, LanceIndex, LanceOptions, LanceTable, Metric};
+use datafusion_cypher_lance::{self as lance, IndexKind, LanceIndex, LanceTable, Metric};
 use datafusion_cypher_planner::{Search, SearchIndex, SearchKind};
 use uuid::Uuid;
 
-use super::place::Dataset;
-use super::sources::{OpenTable, Opener};
-use super::storage::split_url;
 use crate::Result;
-
-/// Lance's caches are outside the memory pool. Each dataset's may grow to the limit divided by this.
-const CACHE_SHARE: usize = 8;
-
-pub(super) async fn open(dataset: &Dataset, opener: &Opener<'_>) -> Result<OpenTable> {
-    let mut options = LanceOptions::new(&dataset.uri).version(dataset.version);
-    if let Some(limit) = opener.sessions.memory_limit() {
-        options = options.cache_bytes(limit / CACHE_SHARE);
-    }
-    if dataset.uri.contains("://") {
-        options = options.storage(dataset.storage.for_bucket(&split_url(&dataset.uri)?.0)?);
-    }
-    let earlier = opener.earlier.and_then(|earlier| earlier.datasets.get(&dataset.uri));
-    let table = match earlier.and_then(|table| table.provider.downcast_ref::<LanceTable>()) {
-        Some(earlier) => options.reopen(earlier).await?,
-        None => options.open().await?,
-    };
-    let (rows, version, table) = (table.rows(), table.version(), Arc::new(table));
-    Ok(OpenTable { provider: Arc::clone(&table) as _, columns: Some(table), rows: Some(rows), version: Some(version) })
-}
 
 /// None, unless the table is a Lance dataset.
 pub(super) fn search_indexes(table: &Arc<dyn TableProvider>, key: &str) -> Vec<Arc<dyn SearchIndex>> {

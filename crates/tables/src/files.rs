@@ -6,27 +6,29 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use datafusion_cypher_udfs::{CypherError, ErrorKind};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use uuid::Uuid;
 
-/// The size of the buffers that files are read and written through.
-pub(crate) const BUFFER_BYTES: usize = 8 << 20;
+use crate::error::{file_error, unsupported};
+use crate::{Format, TableError};
 
-pub(super) const GLOB_SIGNS: [char; 3] = ['*', '?', '['];
-pub(super) const CHANGED: &str = "the file has changed since the graph was opened; refresh or reopen the graph";
+/// The size of the buffers that files are read through.
+const BUFFER_BYTES: usize = 8 << 20;
+
+pub(crate) const GLOB_SIGNS: [char; 3] = ['*', '?', '['];
+pub(crate) const CHANGED: &str = "the file has changed since the graph was opened; refresh or reopen the graph";
 /// Some file systems keep times no finer than this, so a younger file may change again and keep its time.
 const COARSEST_TIME: Duration = Duration::from_secs(2);
 
 /// The files of one table: at least one, sorted by path, all of one format.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct FileSet {
+pub(crate) struct FileSet {
     pub format: FileFormat,
     pub paths: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum FileFormat {
+pub(crate) enum FileFormat {
     Parquet,
     Csv,
     Tsv,
@@ -35,8 +37,8 @@ pub(super) enum FileFormat {
 }
 
 impl FileSet {
-    /// Resolves a file, a folder or a glob.
-    pub fn find(folder: &Path, path: &Path) -> Result<Self, CypherError> {
+    /// Resolves a file, a folder or a glob. Without a `format`, the files' extensions tell it.
+    pub fn find(folder: &Path, path: &Path, format: Option<FileFormat>) -> Result<Self, TableError> {
         let written = path.to_string_lossy();
         let full: PathBuf = folder.join(path).components().collect();
         let mut paths = Vec::new();
@@ -54,6 +56,9 @@ impl FileSet {
         paths.sort();
         paths.dedup();
         let first = paths.first().ok_or_else(|| file_error(&full, "no files were found"))?;
+        if let Some(format) = format {
+            return Ok(Self { format, paths });
+        }
         let format = FileFormat::of(first)?;
         for other in &paths {
             if FileFormat::of(other)? != format {
@@ -65,9 +70,9 @@ impl FileSet {
     }
 }
 
-fn add_files(path: PathBuf, paths: &mut Vec<PathBuf>) -> Result<(), CypherError> {
+fn add_files(path: PathBuf, paths: &mut Vec<PathBuf>) -> Result<(), TableError> {
     if extension(&path) == "lance" {
-        return Err(unsupported(&path, "a Lance dataset must be a table's whole path"));
+        return Err(unsupported(format!("{}: a Lance dataset must be a table's whole path", path.display())));
     }
     if !path.metadata().map_err(|error| file_error(&path, error))?.is_dir() {
         paths.push(path);
@@ -77,7 +82,8 @@ fn add_files(path: PathBuf, paths: &mut Vec<PathBuf>) -> Result<(), CypherError>
         let inner = entry.map_err(|error| file_error(&path, error))?.path();
         if inner.ends_with("_delta_log") {
             // Its folder also keeps the files of deleted rows.
-            return Err(unsupported(&path, "Delta Lake tables are not supported; export the table as Parquet"));
+            let cause = "Delta Lake tables are not supported; export the table as Parquet";
+            return Err(unsupported(format!("{}: {cause}", path.display())));
         }
         if !is_hidden(&inner) {
             add_files(inner, paths)?;
@@ -92,12 +98,24 @@ fn is_hidden(path: &Path) -> bool {
     name.starts_with('.') || name.starts_with('_') && (path.is_dir() || FileFormat::of(path).is_err())
 }
 
-pub(super) fn extension(path: &Path) -> String {
+pub(crate) fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 impl FileFormat {
-    pub fn of(path: &Path) -> Result<Self, CypherError> {
+    pub fn declared(format: Format) -> Result<Self, TableError> {
+        match format {
+            Format::Csv => Ok(Self::Csv),
+            Format::Json | Format::Jsonl => Ok(Self::JsonLines),
+            Format::Parquet => Ok(Self::Parquet),
+            Format::Arrow => Ok(Self::Arrow),
+            Format::Lance | Format::Delta | Format::Iceberg => {
+                Err(unsupported(format!("{format:?} tables are not files")))
+            }
+        }
+    }
+
+    pub fn of(path: &Path) -> Result<Self, TableError> {
         match extension(path).as_str() {
             "parquet" | "pq" => Ok(Self::Parquet),
             "csv" => Ok(Self::Csv),
@@ -111,7 +129,7 @@ impl FileFormat {
 
 /// A file as it was at one moment. Reading it after it has changed is an error.
 #[derive(Debug, Clone)]
-pub(super) struct PinnedFile {
+pub(crate) struct PinnedFile {
     pub path: PathBuf,
     version: Version,
     /// When anything about it last changed. Unlike the time of its content, a copy cannot set this.
@@ -127,7 +145,7 @@ struct Version {
 }
 
 impl PinnedFile {
-    pub fn new(path: &Path) -> Result<Self, CypherError> {
+    pub fn new(path: &Path) -> Result<Self, TableError> {
         let metadata = path.metadata().map_err(|error| file_error(path, error))?;
         Ok(Self { path: path.to_path_buf(), version: Version::of(&metadata), touched: touched(&metadata) })
     }
@@ -151,7 +169,7 @@ impl PinnedFile {
     }
 
     /// Runs `read` on the open file. Its errors get the file's name.
-    pub fn read<T, E: Display>(&self, read: impl FnOnce(&File) -> Result<T, E>) -> Result<T, CypherError> {
+    pub fn read<T, E: Display>(&self, read: impl FnOnce(&File) -> Result<T, E>) -> Result<T, TableError> {
         let file = File::open(&self.path).map_err(|error| file_error(&self.path, error))?;
         self.check_unchanged(&file)?;
         let result = read(&file);
@@ -160,7 +178,7 @@ impl PinnedFile {
         result.map_err(|error| file_error(&self.path, error))
     }
 
-    fn check_unchanged(&self, file: &File) -> Result<(), CypherError> {
+    fn check_unchanged(&self, file: &File) -> Result<(), TableError> {
         if Version::of(&file.metadata().map_err(|error| file_error(&self.path, error))?) == self.version {
             return Ok(());
         }
@@ -195,22 +213,14 @@ pub(crate) fn open_text(file: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(buffered(file))
 }
 
-pub(super) fn buffered<R: Read>(file: R) -> BufReader<R> {
+pub(crate) fn buffered<R: Read>(file: R) -> BufReader<R> {
     BufReader::with_capacity(BUFFER_BYTES, file)
 }
 
 /// Runs file work off the threads that run queries. A decoder that panics on a damaged file gives an error.
-pub(super) async fn in_background<T: Send + 'static>(
+pub(crate) async fn in_background<T: Send + 'static>(
     path: PathBuf,
-    work: impl FnOnce() -> Result<T, CypherError> + Send + 'static,
-) -> Result<T, CypherError> {
+    work: impl FnOnce() -> Result<T, TableError> + Send + 'static,
+) -> Result<T, TableError> {
     tokio::task::spawn_blocking(work).await.map_err(|error| file_error(&path, error))?
-}
-
-pub(crate) fn file_error(path: &Path, cause: impl Display) -> CypherError {
-    CypherError::new(ErrorKind::DataError, "InvalidFile", format!("{}: {cause}", path.display()))
-}
-
-fn unsupported(path: &Path, cause: &str) -> CypherError {
-    CypherError::new(ErrorKind::Unsupported, "UnsupportedTable", format!("{}: {cause}", path.display()))
 }

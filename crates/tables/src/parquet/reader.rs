@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use datafusion_cypher_udfs::CypherError;
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
@@ -14,7 +13,8 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 
 use super::{Content, ParquetFile};
-use crate::tables::files::{PinnedFile, in_background};
+use crate::TableError;
+use crate::files::{PinnedFile, in_background};
 
 #[derive(Clone)]
 pub(super) struct PinnedReader(pub Arc<ParquetFile>);
@@ -45,7 +45,7 @@ impl AsyncFileReader for PinnedReader {
     }
 }
 
-fn read_ranges(file: &PinnedFile, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, CypherError> {
+fn read_ranges(file: &PinnedFile, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, TableError> {
     file.read(|open| {
         let chunk = |range: &Range<u64>| {
             if range.start > range.end || range.end > file.bytes() {

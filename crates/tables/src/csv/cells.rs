@@ -9,8 +9,8 @@ use csv::{ByteRecord, StringRecord};
 use itertools::Itertools;
 
 use super::header::{Header, records};
-use crate::tables::files::open_text;
-use crate::tables::memory::{Rows, SLICE_ROWS};
+use crate::files::open_text;
+use crate::memory::{Rows, SLICE_ROWS};
 
 /// A row added after the file's last. The CSV parser ends an open quote at the end of its input without a word,
 /// so only the loss of this row shows that a quote swallowed the rest of the file.

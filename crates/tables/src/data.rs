@@ -13,10 +13,10 @@ use uuid::Uuid;
 /// A path or a URL names a file, a folder or a glob. The extension gives the format: `parquet`, `csv`, `tsv`, `jsonl`,
 /// `arrow` or `lance`. Batches are used without a copy.
 #[derive(Debug, Clone)]
-pub struct TableData(pub(super) Origin);
+pub struct TableData(pub(crate) Origin);
 
 #[derive(Debug, Clone)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// `path` is relative to `folder`, whose own name is never read as a glob.
     Path {
         folder: PathBuf,

@@ -9,10 +9,10 @@ use arrow::array::{
 use itertools::Itertools;
 
 use super::dates::Spelling;
-use crate::tables::memory::Rows;
+use crate::memory::Rows;
 
 /// The cells of one column: an array for each batch, and always at least one.
-pub(in crate::tables) struct TextColumn(Vec<StringArray>);
+pub(crate) struct TextColumn(Vec<StringArray>);
 
 impl TextColumn {
     pub fn of(rows: &Rows, name: &str) -> Self {
@@ -144,7 +144,7 @@ fn integer(text: &str) -> Option<i64> {
 }
 
 /// Data frames write an integer column that has gaps as `1.0`, `2.0`.
-pub(in crate::tables) fn integer_endpoint(text: &str) -> Option<i64> {
+pub(crate) fn integer_endpoint(text: &str) -> Option<i64> {
     integer(text.strip_suffix(".0").unwrap_or(text))
 }
 
