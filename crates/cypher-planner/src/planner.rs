@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion_cypher_parser::{ParseError, ParseErrorKind, parse};
-use datafusion_cypher_udfs::{CypherError, ErrorKind, IdKind, Procedure};
+use datafusion_cypher_udfs::{CypherError, ErrorKind, Procedure};
 
+use crate::backend::Backend;
 use crate::bind::bind;
 use crate::index::GraphIndex;
 use crate::optimize::{Statistics, optimize};
@@ -16,8 +17,7 @@ use crate::{FastPath, GraphSchema, Parameters, PlannedQuery, Result};
 #[derive(Clone)]
 pub struct Planner {
     pub(crate) schema: Arc<GraphSchema>,
-    pub(crate) index: Option<Arc<GraphIndex>>,
-    pub(crate) is_distributed: bool,
+    pub(crate) backend: Backend,
     procedures: Vec<Arc<Procedure>>,
     pub(crate) fast_paths: Vec<FastPath>,
 }
@@ -25,19 +25,22 @@ pub struct Planner {
 impl Planner {
     /// A planner whose hops are scans and joins, so that nothing is built in advance.
     pub fn new(schema: Arc<GraphSchema>) -> Self {
-        let fast_paths = FastPath::ALL.iter().copied().filter(|fast_path| !fast_path.needs_index()).collect();
-        Self { schema, index: None, is_distributed: false, procedures: Vec::new(), fast_paths }
+        Self::for_backend(schema, Backend::Joins)
     }
 
     /// As [`new`](Self::new), for plans that run on several machines: short hop ranges and most subqueries are joins too.
     pub fn distributed(schema: Arc<GraphSchema>) -> Self {
-        Self { is_distributed: true, ..Self::new(schema) }
+        Self::for_backend(schema, Backend::Workers)
     }
 
     /// A planner whose hops use a CSR index. Its parts are read in `session` on first use, and kept in its memory pool.
     pub fn indexed(schema: Arc<GraphSchema>, session: &SessionState) -> Result<Self> {
-        let index = Some(Arc::new(GraphIndex::new(&schema, session)?));
-        Ok(Self { schema, index, is_distributed: false, procedures: Vec::new(), fast_paths: FastPath::ALL.to_vec() })
+        let index = Arc::new(GraphIndex::new(&schema, session)?);
+        Ok(Self::for_backend(schema, Backend::Indexed(index)))
+    }
+
+    fn for_backend(schema: Arc<GraphSchema>, backend: Backend) -> Self {
+        Self { schema, fast_paths: backend.fast_paths(), backend, procedures: Vec::new() }
     }
 
     /// Adds a procedure for `CALL`.
@@ -56,7 +59,7 @@ impl Planner {
 
     /// Builds every index and loads every property now. Without an index there is nothing to do.
     pub async fn warm(&self) -> Result<()> {
-        match &self.index {
+        match self.backend.index() {
             Some(index) => index.warm(&self.schema).await,
             None => Ok(()),
         }
@@ -65,7 +68,7 @@ impl Planner {
     /// Takes over the indexes and columns that `earlier` has loaded of earlier versions of the same tables, and brings
     /// them up to date. This covers the tables whose sources tell their [parts](datafusion_csr_exec::ColumnSource::parts).
     pub async fn inherit(&self, earlier: &Self) -> Result<()> {
-        match (&self.index, &earlier.index) {
+        match (self.backend.index(), earlier.backend.index()) {
             (Some(new), Some(old)) => new.inherit(&self.schema, old, &earlier.schema).await,
             _ => Ok(()),
         }
@@ -75,7 +78,7 @@ impl Planner {
     ///
     /// Without an index it builds one for the purpose, in a default session.
     pub async fn check(&self) -> Result<Vec<String>> {
-        match &self.index {
+        match self.backend.index() {
             Some(index) => index.check(&self.schema).await,
             None => {
                 let session = SessionStateBuilder::new().with_default_features().build();
@@ -87,10 +90,9 @@ impl Planner {
     /// Plans a query for parameters of these types. With an index, it may build parts of it for its estimates.
     pub async fn plan(&self, text: &str, parameters: &Parameters) -> Result<PlannedQuery> {
         let statement = parse(text).map_err(|error| syntax_error(&error).with_source(text))?;
-        let ids = if self.index.is_some() { IdKind::Row } else { IdKind::Key };
-        let bound = bind(&statement, &self.schema, ids, parameters, &self.procedures);
+        let bound = bind(&statement, &self.schema, self.backend.ids(), parameters, &self.procedures);
         let mut query = bound.map_err(|error| error.with_source(text))?;
-        let statistics = Statistics::gather(&query, parameters, &self.schema, self.index.as_deref()).await?;
+        let statistics = Statistics::gather(&query, parameters, &self.schema, &self.backend).await?;
         let work = optimize(&mut query, &statistics, &self.fast_paths)?;
         PlannedQuery::new(self, query, statement.mode, work, parameters)
     }
@@ -106,6 +108,6 @@ fn syntax_error(error: &ParseError) -> CypherError {
 
 impl fmt::Debug for Planner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Planner").field("indexed", &self.index.is_some()).finish_non_exhaustive()
+        f.debug_struct("Planner").field("indexed", &self.backend.index().is_some()).finish_non_exhaustive()
     }
 }

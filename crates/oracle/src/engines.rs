@@ -3,13 +3,10 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fmt;
-use std::net::Ipv4Addr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use datafusion_cypher::distributed::{Worker, Workers};
-use datafusion_cypher::{CypherError, ErrorKind, FastPath, Graph, Query, Result};
+use datafusion_cypher::{CypherError, ErrorKind, FastPath, Graph, GraphBuilder, Query, Result};
 use tempfile::TempDir;
 
 use crate::compare::to_engine;
@@ -103,21 +100,35 @@ impl Way {
             Setting::Usual => builder.threads(2),
             Setting::TinyBatches => builder.threads(3).batch_size(1),
             Setting::Without(fast_path) => builder.threads(1).disable(fast_path),
-            Setting::Workers => builder.threads(2).workers(WORKERS.clone()?),
+            Setting::Workers => across_workers(builder.threads(2))?,
         };
         Ok((builder.build()?, folder))
     }
 }
 
-static WORKERS: LazyLock<Result<Workers>> = LazyLock::new(|| {
-    let start = || {
-        let worker = Worker::bind((Ipv4Addr::LOCALHOST, 0).into(), None)?;
-        let address = worker.address().to_string();
-        std::thread::spawn(|| worker.serve());
-        Result::<_>::Ok(address)
-    };
-    Workers::at([start()?, start()?], None)
-});
+#[cfg(feature = "distributed")]
+fn across_workers(builder: GraphBuilder) -> Result<GraphBuilder> {
+    use std::net::Ipv4Addr;
+    use std::sync::LazyLock;
+
+    use datafusion_cypher::distributed::{Worker, Workers};
+
+    static WORKERS: LazyLock<Result<Workers>> = LazyLock::new(|| {
+        let start = || {
+            let worker = Worker::bind((Ipv4Addr::LOCALHOST, 0).into(), None)?;
+            let address = worker.address().to_string();
+            std::thread::spawn(|| worker.serve());
+            Result::<_>::Ok(address)
+        };
+        Workers::at([start()?, start()?], None)
+    });
+    Ok(builder.workers(WORKERS.clone()?))
+}
+
+#[cfg(not(feature = "distributed"))]
+fn across_workers(_: GraphBuilder) -> Result<GraphBuilder> {
+    Err(CypherError::new(ErrorKind::Unsupported, "NoWorkers", "workers need the feature `distributed`"))
+}
 
 fn unwritten(cause: impl fmt::Display) -> CypherError {
     CypherError::new(ErrorKind::Internal, "Internal", format!("a table could not be written: {cause}"))

@@ -22,6 +22,7 @@ fn the_engine_agrees_with_the_interpreter() {
 }
 
 #[test]
+#[cfg(feature = "distributed")]
 fn workers_agree_with_the_interpreter() {
     assert!(assert_agrees("oracle --queries 30 --clauses 3 --workers").runs >= 50);
 }

@@ -17,7 +17,7 @@ pub(super) struct Catalog<'a> {
 
 /// Which of a table's rows satisfy a label expression.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Rows {
+pub(super) enum Coverage {
     None,
     Some,
     All,
@@ -99,21 +99,22 @@ impl<'a> Catalog<'a> {
         tables.flat_map(|table| table.properties.keys()).map(String::as_str)
     }
 
-    pub fn rows_with_labels(self, table: u32, labels: &LabelExpr) -> Rows {
+    pub fn rows_with_labels(self, table: u32, labels: &LabelExpr) -> Coverage {
         let table = &self.schema.nodes[table as usize];
         rows_matching(labels, &|label| match label {
-            Some(label) if table.labels.iter().any(|fixed| fixed == label) => Rows::All,
-            Some(label) if table.column_labels.contains_key(label) => Rows::Some,
-            None if !table.labels.is_empty() => Rows::All,
-            None if !table.column_labels.is_empty() => Rows::Some,
-            _ => Rows::None,
+            Some(label) if table.labels.iter().any(|fixed| fixed == label) => Coverage::All,
+            Some(label) if table.column_labels.contains_key(label) => Coverage::Some,
+            None if !table.labels.is_empty() => Coverage::All,
+            None if !table.column_labels.is_empty() => Coverage::Some,
+            _ => Coverage::None,
         })
     }
 
     pub fn has_type(self, route: Route, types: &LabelExpr) -> bool {
         let own = self.edge_set(route).relationship_type.as_str();
-        let rows = |name: Option<&str>| if name.is_none_or(|name| name == own) { Rows::All } else { Rows::None };
-        rows_matching(types, &rows) == Rows::All
+        let rows =
+            |name: Option<&str>| if name.is_none_or(|name| name == own) { Coverage::All } else { Coverage::None };
+        rows_matching(types, &rows) == Coverage::All
     }
 
     /// Node tables by name, for messages.
@@ -134,16 +135,16 @@ pub(super) fn describe(tables: &[&TableSchema]) -> String {
 
 /// `leaf` answers for one label, or with `None` for any label at all.
 #[recursive::recursive]
-fn rows_matching(labels: &LabelExpr, leaf: &dyn Fn(Option<&str>) -> Rows) -> Rows {
+fn rows_matching(labels: &LabelExpr, leaf: &dyn Fn(Option<&str>) -> Coverage) -> Coverage {
     match labels {
         LabelExpr::Name(name) => leaf(Some(name)),
         LabelExpr::Wildcard => leaf(None),
         LabelExpr::Not(inner) => match rows_matching(inner, leaf) {
-            Rows::None => Rows::All,
-            Rows::Some => Rows::Some,
-            Rows::All => Rows::None,
+            Coverage::None => Coverage::All,
+            Coverage::Some => Coverage::Some,
+            Coverage::All => Coverage::None,
         },
-        LabelExpr::And(all) => all.iter().map(|labels| rows_matching(labels, leaf)).min().unwrap_or(Rows::All),
-        LabelExpr::Or(any) => any.iter().map(|labels| rows_matching(labels, leaf)).max().unwrap_or(Rows::None),
+        LabelExpr::And(all) => all.iter().map(|labels| rows_matching(labels, leaf)).min().unwrap_or(Coverage::All),
+        LabelExpr::Or(any) => any.iter().map(|labels| rows_matching(labels, leaf)).max().unwrap_or(Coverage::None),
     }
 }

@@ -11,7 +11,7 @@ use super::binder::Binder;
 use super::catalog::Catalog;
 use super::errors::{self, At};
 use super::expr::item_type;
-use super::query::Columns;
+use super::query::ResultColumns;
 use super::search::SEARCHES;
 use crate::plan::{Expr, ExprKind, Step, Var};
 
@@ -26,7 +26,7 @@ const BUILT_IN: [(&str, &str, Listing); 3] = [
 
 impl Binder<'_> {
     /// A query that is nothing but a call. It returns what it yields.
-    pub fn standalone_call(&mut self, call: &ProcedureCall) -> Result<(Vec<Step>, Columns)> {
+    pub fn standalone_call(&mut self, call: &ProcedureCall) -> Result<(Vec<Step>, ResultColumns)> {
         let mut steps = Vec::new();
         let yielded = self.call_procedure(call, true, &mut steps)?;
         Ok((steps, yielded.into_iter().map(|(name, var)| (name, self.binding(var))).collect()))

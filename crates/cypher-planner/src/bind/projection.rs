@@ -10,7 +10,7 @@ use super::Result;
 use super::binder::{Binder, Binding, Scope};
 use super::errors::{self, At};
 use super::expr::Aggregation;
-use super::query::{Columns, distinct};
+use super::query::{ResultColumns, distinct};
 use crate::plan::{Aggregate, Expr, SortKey, Step, Var};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Binder<'_> {
         filter: Option<&ast::Expr>,
         projecting: Projecting,
         steps: &mut Vec<Step>,
-    ) -> Result<Columns> {
+    ) -> Result<ResultColumns> {
         if projection.star && projecting != Projecting::With && self.frame.scope.is_empty() {
             return Err(errors::syntax("NoVariablesInScope", "RETURN * needs at least one variable in scope"));
         }
@@ -147,7 +147,7 @@ impl Binder<'_> {
         mut items: Vec<Item<'q>>,
         aggregates: Vec<(Var, Aggregate)>,
         steps: &mut Vec<Step>,
-    ) -> Result<(Columns, Groups<'q>)> {
+    ) -> Result<(ResultColumns, Groups<'q>)> {
         let mut groups =
             Groups { live: aggregates.iter().map(|(var, _)| *var).collect(), aggregates, computed: Vec::new() };
         let mut columns = Scope::new();

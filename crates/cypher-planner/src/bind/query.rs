@@ -11,7 +11,7 @@ use super::expr::{Shared, item_type};
 use super::projection::Projecting;
 use crate::plan::{Expr, Step, Var};
 
-pub(super) type Columns = Vec<(String, Binding)>;
+pub(super) type ResultColumns = Vec<(String, Binding)>;
 
 /// Where a query stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub(super) enum Place {
 impl Binder<'_> {
     /// Binds a query in the current frame, which it uses up.
     #[recursive::recursive]
-    pub fn query(&mut self, query: &ast::Query, place: Place) -> Result<(Vec<Step>, Columns)> {
+    pub fn query(&mut self, query: &ast::Query, place: Place) -> Result<(Vec<Step>, ResultColumns)> {
         query.parts.iter().flatten().try_for_each(|clause| refuse_update(clause, place))?;
         match query.parts.as_slice() {
             [clauses] => match clauses.as_slice() {
@@ -41,7 +41,7 @@ impl Binder<'_> {
         }
     }
 
-    fn clauses(&mut self, clauses: &[ast::Clause], place: Place) -> Result<(Vec<Step>, Columns)> {
+    fn clauses(&mut self, clauses: &[ast::Clause], place: Place) -> Result<(Vec<Step>, ResultColumns)> {
         let starts_with_with = matches!(clauses.first().map(|first| &first.node), Some(ClauseKind::With { .. }));
         if place == (Place::Call { leading_with: true }) && !starts_with_with {
             self.frame.scope.clear();
@@ -60,7 +60,7 @@ impl Binder<'_> {
     }
 
     /// Only `RETURN` gives columns.
-    fn clause(&mut self, clause: &ClauseKind, place: Place, steps: &mut Vec<Step>) -> Result<Option<Columns>> {
+    fn clause(&mut self, clause: &ClauseKind, place: Place, steps: &mut Vec<Step>) -> Result<Option<ResultColumns>> {
         self.usage.add_clause()?;
         match clause {
             ClauseKind::Match(clause) => self.match_clause(clause, steps)?,
@@ -132,7 +132,7 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn union(&mut self, query: &ast::Query, place: Place) -> Result<(Vec<Step>, Columns)> {
+    fn union(&mut self, query: &ast::Query, place: Place) -> Result<(Vec<Step>, ResultColumns)> {
         let mut bound: Vec<(Vec<Step>, Scope)> = Vec::new();
         let mut header: Vec<(String, Type)> = Vec::new();
         for clauses in &query.parts {

@@ -6,13 +6,19 @@ use datafusion_csr_exec::DistinctIds;
 use datafusion_cypher_udfs::{Type, Typed};
 
 use super::Lowerer;
-use super::rows::{OrderColumn, Rows, project, without_dependencies};
+use super::relation::{OrderColumn, Relation, project, without_dependencies};
 use super::steps::Wanted;
 use crate::Result;
 use crate::plan::{Aggregate, Var};
 
 impl Lowerer<'_> {
-    pub fn aggregate(&self, keys: &[Var], aggregates: &[(Var, Aggregate)], rows: Rows, after: &Wanted) -> Result<Rows> {
+    pub fn aggregate(
+        &self,
+        keys: &[Var],
+        aggregates: &[(Var, Aggregate)],
+        rows: Relation,
+        after: &Wanted,
+    ) -> Result<Relation> {
         if aggregates.is_empty() && rows.outer.is_none() {
             match keys {
                 [] => return self.slice(0, Some(1), rows),
@@ -59,19 +65,19 @@ impl Lowerer<'_> {
         if has_one_row_each { self.fill_empty_groups(aggregates, rows) } else { Ok(rows) }
     }
 
-    pub fn merge(&self, node: Var, weight: Option<Var>, merged: Var, rows: Rows) -> Result<Rows> {
-        let (node, merged) = (self.names.of(node), self.names.of(merged));
-        let weight = weight.map_or(lit(1_i64), |weight| ident(self.names.of(weight)));
-        let rows = rows.map(|plan| project(plan, vec![ident(&node), weight.alias(&merged)]))?;
-        rows.map(|plan| DistinctIds::new(node).weight(merged).build(plan))
+    pub fn partial_count(&self, node: Var, multiplicity: Option<Var>, total: Var, rows: Relation) -> Result<Relation> {
+        let (node, total) = (self.names.of(node), self.names.of(total));
+        let multiplicity = multiplicity.map_or(lit(1_i64), |multiplicity| ident(self.names.of(multiplicity)));
+        let rows = rows.map(|plan| project(plan, vec![ident(&node), multiplicity.alias(&total)]))?;
+        rows.map(|plan| DistinctIds::new(node).weight(total).build(plan))
     }
 
     fn is_dense_id(&self, var: Var) -> bool {
-        self.indexed.is_some() && matches!(self.names.ty(var), Type::Node(_) | Type::Relationship(_))
+        self.backend.has_dense_ids() && matches!(self.names.ty(var), Type::Node(_) | Type::Relationship(_))
     }
 
     /// Gives an outer row without inner rows what each aggregate is over none.
-    fn fill_empty_groups(&self, aggregates: &[(Var, Aggregate)], rows: Rows) -> Result<Rows> {
+    fn fill_empty_groups(&self, aggregates: &[(Var, Aggregate)], rows: Relation) -> Result<Relation> {
         let mut columns = Vec::new();
         for (var, call) in aggregates {
             let (name, ty) = (self.names.of(*var), self.names.ty(*var));

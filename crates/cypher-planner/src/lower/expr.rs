@@ -7,14 +7,19 @@ use recursive::recursive;
 
 use super::Lowerer;
 use super::names::Read;
-use super::rows::Rows;
+use super::relation::Relation;
 use super::shared_lists;
 use crate::Result;
 use crate::plan::{Expr, ExprKind, Iteration, Var, VarSet};
 
 impl Lowerer<'_> {
     /// Fetches what `exprs` read, unless the rows have it. `live` holds the variables of `exprs` and of later steps.
-    pub fn fetch<'e>(&self, rows: Rows, exprs: impl IntoIterator<Item = &'e Expr>, live: &VarSet) -> Result<Rows> {
+    pub fn fetch<'e>(
+        &self,
+        rows: Relation,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        live: &VarSet,
+    ) -> Result<Relation> {
         let mut reads: Vec<&Read> = Vec::new();
         for expr in exprs {
             expr.any(&mut |inner| {
@@ -29,26 +34,26 @@ impl Lowerer<'_> {
         }
         let mut keep = self.keep(&rows, live);
         keep.extend(reads.iter().map(|read| read.column.clone()));
-        rows.map(|plan| self.way.fetch(plan, &missing, &keep))
+        rows.map(|plan| self.backend.fetch(plan, &missing, &keep))
     }
 
     /// `rows` must have what it reads.
-    pub fn expr(&self, expr: &Expr, rows: &Rows) -> Result<Typed> {
+    pub fn expr(&self, expr: &Expr, rows: &Relation) -> Result<Typed> {
         self.within(expr, rows, &mut Vec::new())
     }
 
-    pub fn variable(&self, var: Var, rows: &Rows) -> Result<Typed> {
+    pub fn variable(&self, var: Var, rows: &Relation) -> Result<Typed> {
         let name = self.names.of(var);
         let Some(data_type) = rows.data_type(&name) else { return Err(lost(&name)) };
         Ok(Typed::new(shared_lists::plain(ident(&name), data_type), self.names.ty(var).clone()))
     }
 
     /// As [`expr`](Self::expr), for an operator that takes a list as it is shared.
-    pub fn list_operand(&self, list: &Expr, rows: &Rows) -> Result<Typed> {
+    pub fn list_operand(&self, list: &Expr, rows: &Relation) -> Result<Typed> {
         self.shared_list(list, rows).map_or_else(|| self.expr(list, rows), Ok)
     }
 
-    fn shared_list(&self, list: &Expr, rows: &Rows) -> Option<Typed> {
+    fn shared_list(&self, list: &Expr, rows: &Relation) -> Option<Typed> {
         let var = list.as_variable().filter(|var| *self.names.ty(*var) == list.ty)?;
         let name = self.names.of(var);
         shared_lists::is_shared(rows.data_type(&name)?).then(|| Typed::new(ident(name), list.ty.clone()))
@@ -56,7 +61,7 @@ impl Lowerer<'_> {
 
     /// `items` are the variables of the lambdas around it.
     #[recursive]
-    fn within(&self, expr: &Expr, rows: &Rows, items: &mut Vec<Var>) -> Result<Typed> {
+    fn within(&self, expr: &Expr, rows: &Relation, items: &mut Vec<Var>) -> Result<Typed> {
         let lowered = match &expr.kind {
             ExprKind::Variable(var) if items.contains(var) => {
                 lambda::variable(&self.names.of(*var), self.names.ty(*var).clone())
@@ -85,7 +90,14 @@ impl Lowerer<'_> {
         lowered.cast(&expr.ty)
     }
 
-    fn iterate(&self, item: Var, list: Typed, body: &Iteration, rows: &Rows, items: &mut Vec<Var>) -> Result<Typed> {
+    fn iterate(
+        &self,
+        item: Var,
+        list: Typed,
+        body: &Iteration,
+        rows: &Relation,
+        items: &mut Vec<Var>,
+    ) -> Result<Typed> {
         let name = self.names.of(item);
         match body {
             Iteration::Comprehension { filter, map } => {

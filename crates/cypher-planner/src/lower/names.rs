@@ -8,7 +8,7 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::ident;
 use datafusion_cypher_udfs::{Type, Typed, Value};
 
-use super::stored::Table;
+use super::stored::ElementTable;
 use crate::Result;
 use crate::plan::{Access, Expr, ExprKind, Query, Var, Variables, any_expression};
 use crate::schema::{GraphSchema, embedding_type};
@@ -72,7 +72,7 @@ impl<'a> Names<'a> {
         let column = self.fresh(&match access {
             Access::Property(property) => format!("{name}.{property}"),
             Access::HasLabel(label) => format!("{name}:{label}"),
-            Access::FirstAlike(property) => format!("first({name}.{property})"),
+            Access::DictionaryCode(property) => format!("code({name}.{property})"),
             Access::Labels => format!("labels({name})"),
             Access::Type => format!("type({name})"),
             Access::StartNode => format!("startNode({name})"),
@@ -80,7 +80,7 @@ impl<'a> Names<'a> {
             Access::ElementId => format!("elementId({name})"),
         });
         let is_embedding = matches!(access, Access::Property(name) if expr.ty == Type::list(Type::Float)
-            && Table::of(&operand.ty, schema).iter().all(|table| table.has_only_embeddings(name)));
+            && ElementTable::of(&operand.ty, schema).iter().all(|table| table.has_only_embeddings(name)));
         let reads = self.reads.entry(var).or_default();
         self.positions.insert(expr.clone(), reads.len());
         reads.push(Read {

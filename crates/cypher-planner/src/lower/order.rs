@@ -7,14 +7,14 @@ use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder, Sort
 use datafusion_csr_exec::{Chunk, RowNumber, TopCut};
 
 use super::Lowerer;
-use super::rows::{OrderColumn, Rows, extend, place_in_group};
+use super::relation::{OrderColumn, Relation, extend, place_in_group};
 use crate::Result;
 use crate::plan::{MOST_TOP_ROWS, SortKey, VarSet};
 
 /// More rows than any query gives, and few enough that DataFusion can add two such counts.
 const ALL_ROWS: u64 = i64::MAX as u64 / 2;
 
-impl Rows {
+impl Relation {
     /// The rows in one partition and in their order, if they have one.
     pub fn sorted(self) -> Self {
         if self.order.is_empty() {
@@ -26,7 +26,7 @@ impl Rows {
 }
 
 impl Lowerer<'_> {
-    pub fn sort(&self, keys: &[SortKey], mut rows: Rows, live: &VarSet) -> Result<Rows> {
+    pub fn sort(&self, keys: &[SortKey], mut rows: Relation, live: &VarSet) -> Result<Relation> {
         let mut computed = Vec::new();
         for key in keys {
             let name = match self.expr(&key.expr, &rows)?.sort_key() {
@@ -46,7 +46,7 @@ impl Lowerer<'_> {
         rows.map(|plan| extend(plan, computed, |name| keep.contains(name)))
     }
 
-    pub fn slice(&self, skip: u64, limit: Option<u64>, rows: Rows) -> Result<Rows> {
+    pub fn slice(&self, skip: u64, limit: Option<u64>, rows: Relation) -> Result<Relation> {
         let (skip, limit) = (skip.min(ALL_ROWS), limit.filter(|limit| *limit < ALL_ROWS));
         let Some(outer) = rows.outer.clone().filter(|outer| outer.chunk != Chunk::Row) else {
             // DataFusion's top-k does not spill, and it may drop the sort below a limit that only skips.
@@ -64,13 +64,13 @@ impl Lowerer<'_> {
         rows.filter(ident(&rank).gt(lit(skip)).and(ident(&rank).lt_eq(lit(skip + limit.unwrap_or(ALL_ROWS)))))
     }
 
-    pub fn top_cut(&self, key: &SortKey, count: u64, rows: Rows) -> Result<Rows> {
+    pub fn top_k_prefilter(&self, key: &SortKey, count: u64, rows: Relation) -> Result<Relation> {
         let key = self.expr(&key.expr, &rows)?.sort_key().sort(!key.descending, key.descending);
         rows.map(|plan| TopCut::new(count.min(ALL_ROWS) as usize, key).build(plan))
     }
 
     /// The rows with their order, if they have one, as one ascending UInt64 column.
-    pub fn positioned(&self, rows: Rows) -> Result<(Rows, Option<String>)> {
+    pub fn positioned(&self, rows: Relation) -> Result<(Relation, Option<String>)> {
         match rows.order.as_slice() {
             [] => Ok((rows, None)),
             [OrderColumn { name, descending: false }]
@@ -84,7 +84,7 @@ impl Lowerer<'_> {
     }
 
     /// The rows with a position each, in their order or else as they come.
-    pub fn numbered(&self, mut rows: Rows) -> Result<(Rows, String)> {
+    pub fn numbered(&self, mut rows: Relation) -> Result<(Relation, String)> {
         let name = self.names.fresh("position");
         let numbering = RowNumber::new(&name, rows.sort_keys());
         rows.order = vec![OrderColumn::ascending(name.clone())];

@@ -11,12 +11,12 @@ use datafusion_csr_exec::AsyncColumn;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Type, Typed, Value};
 
 use super::Lowerer;
-use super::rows::Rows;
+use super::relation::Relation;
 use crate::plan::{IndexSearch, Var, VarSet};
 use crate::{Result, Search, SearchIndex, SearchKind};
 
 impl Lowerer<'_> {
-    pub fn search(&self, hits: Var, search: &IndexSearch, rows: Rows, live: &VarSet) -> Result<Rows> {
+    pub fn search(&self, hits: Var, search: &IndexSearch, rows: Relation, live: &VarSet) -> Result<Relation> {
         let nodes = &self.schema.nodes[search.table as usize];
         let index = Arc::clone(&nodes.search_indexes[search.index]);
         let label = format!("{}.{}", nodes.table.name, index.name());

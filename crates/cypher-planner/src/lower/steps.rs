@@ -7,10 +7,9 @@ use datafusion_csr_exec::{Spread, Unwind};
 use datafusion_cypher_udfs::{Aggregator, Function, Type, Value};
 use recursive::recursive;
 
-use super::distributed::repeats_alike;
+use super::access_method::Keep;
 use super::expr::lost;
-use super::rows::{OrderColumn, Rows, extend};
-use super::way::Keep;
+use super::relation::{OrderColumn, Relation, extend};
 use super::{Lowerer, shared_lists};
 use crate::Result;
 use crate::plan::{Expr, ExprKind, Step, Var, VarSet, liveness};
@@ -24,7 +23,7 @@ pub(super) struct Wanted {
 
 impl Lowerer<'_> {
     #[recursive]
-    pub fn steps(&self, steps: &[Step], mut rows: Rows, wanted: Wanted) -> Result<Rows> {
+    pub fn steps(&self, steps: &[Step], mut rows: Relation, wanted: Wanted) -> Result<Relation> {
         let mut orders = vec![wanted.order; steps.len() + 1];
         for (position, step) in steps.iter().enumerate().rev() {
             orders[position] = wants_order(step, orders[position + 1]);
@@ -39,8 +38,7 @@ impl Lowerer<'_> {
             let definitions = independent_definitions(&steps[position..]);
             let end = position + definitions.len().max(1);
             let (before, after) = (&wanted[position].variables, &wanted[end]);
-            let is_repeatable =
-                self.is_distributed && rows.is_repeatable && repeats_alike(&steps[position..end], self.names);
+            let is_repeatable = rows.is_repeatable && self.backend.may_repeat(&steps[position..end]);
             rows = if definitions.is_empty() {
                 self.step(&steps[position], rows, before, after)?
             } else {
@@ -54,7 +52,7 @@ impl Lowerer<'_> {
         Ok(rows)
     }
 
-    fn step(&self, step: &Step, mut rows: Rows, before: &VarSet, after: &Wanted) -> Result<Rows> {
+    fn step(&self, step: &Step, mut rows: Relation, before: &VarSet, after: &Wanted) -> Result<Relation> {
         let live = &after.variables;
         match step {
             Step::Define(var, Expr { kind: ExprKind::Subquery(kind, steps), .. }) => {
@@ -84,20 +82,20 @@ impl Lowerer<'_> {
             Step::Search(hits, search) => self.search(*hits, search, rows, live),
             Step::Sort(keys) => self.sort(keys, rows, live),
             Step::Slice { skip, limit } => self.slice(*skip, *limit, rows),
-            Step::TopCut(key, count) => self.top_cut(key, *count, rows),
+            Step::TopKPrefilter(key, count) => self.top_k_prefilter(key, *count, rows),
             Step::Apply { steps, optional } => self.apply(steps, *optional, rows, after),
             Step::Union { branches, outputs } => self.union(branches, outputs, rows, after),
-            Step::Weigh(weigh) => self.weigh(weigh, rows, live),
-            Step::Merge { node, weight, merged } => self.merge(*node, *weight, *merged, rows),
+            Step::FactorizedCount(factor) => self.factorized_count(factor, rows, live),
+            Step::PartialCount { node, multiplicity, total } => self.partial_count(*node, *multiplicity, *total, rows),
             Step::Join(join) => self.join(join, rows, live),
             Step::Paths(walk) => self.paths(walk, rows, live),
             Step::Seek(seek) => self.seek(seek, rows, live),
-            Step::Scan(node) => Ok(Rows { plan: self.way.scan(node, &self.keep(&rows, live))?, ..rows }),
+            Step::Scan(node) => Ok(Relation { plan: self.backend.scan(node, &self.keep(&rows, live))?, ..rows }),
             Step::Expand(expansion) => {
                 let keep = self.keep(&rows, live);
-                rows.map(|plan| self.way.expand(plan, expansion, &keep))
+                rows.map(|plan| self.backend.expand(plan, expansion, &keep))
             }
-            Step::Spread => {
+            Step::DispatchMorsels => {
                 let keep = self.keep(&rows, live);
                 rows.map(|plan| Spread::new().keep(keep).build(plan))
             }
@@ -105,20 +103,19 @@ impl Lowerer<'_> {
         }
     }
 
-    /// The columns that must stay for the `live` variables. The index fetches a value again more cheaply than rows
-    /// carry it; joins do not.
-    pub fn keep(&self, rows: &Rows, live: &VarSet) -> Keep {
+    /// The columns that must stay for the `live` variables.
+    pub fn keep(&self, rows: &Relation, live: &VarSet) -> Keep {
         let mut keep = self.columns_of(live);
         keep.extend(rows.order.iter().map(|column| column.name.clone()).chain(rows.outer_row()));
         keep
     }
 
     pub fn columns_of(&self, variables: &VarSet) -> Keep {
-        let carried = variables.iter().filter(|_| self.indexed.is_none()).flat_map(|var| self.names.reads_of(*var));
+        let carried = variables.iter().flat_map(|var| self.backend.carried_reads(*var));
         carried.map(|read| read.column.clone()).chain(self.names.all(variables)).collect()
     }
 
-    fn define(&self, definitions: &[(Var, &Expr)], rows: Rows, before: &VarSet, live: &VarSet) -> Result<Rows> {
+    fn define(&self, definitions: &[(Var, &Expr)], rows: Relation, before: &VarSet, live: &VarSet) -> Result<Relation> {
         let rows = self.fetch(rows, definitions.iter().map(|(_, value)| *value), before)?;
         let columns = definitions
             .iter()
@@ -127,7 +124,7 @@ impl Lowerer<'_> {
         rows.map(|plan| extend(plan, columns, |name| keep.contains(name)))
     }
 
-    fn filter(&self, predicate: &Expr, rows: Rows) -> Result<Rows> {
+    fn filter(&self, predicate: &Expr, rows: Relation) -> Result<Relation> {
         let predicate = self.expr(predicate, &rows)?.cast(&Type::Boolean)?.expr;
         if predicate.any_column_refs() || matches!(predicate, df::Expr::Literal(..)) {
             return rows.filter(predicate);
@@ -137,7 +134,7 @@ impl Lowerer<'_> {
         rows.with_columns(vec![(name.clone(), predicate)])?.filter(ident(name))
     }
 
-    fn unwind(&self, var: Var, list: &Expr, mut rows: Rows, after: &Wanted) -> Result<Rows> {
+    fn unwind(&self, var: Var, list: &Expr, mut rows: Relation, after: &Wanted) -> Result<Relation> {
         let mut unwind = match as_range(list) {
             Some(([first, last], step)) => {
                 Unwind::range(self.expr(first, &rows)?.expr, self.expr(last, &rows)?.expr, step, self.names.of(var))
@@ -153,7 +150,7 @@ impl Lowerer<'_> {
         rows.map(|plan| unwind.keep(keep).build(plan))
     }
 
-    fn share_lists(&self, rows: Rows, live: &VarSet) -> Result<Rows> {
+    fn share_lists(&self, rows: Relation, live: &VarSet) -> Result<Relation> {
         let lists =
             live.iter().filter(|var| matches!(self.names.ty(**var), Type::List(_))).map(|var| self.names.of(*var));
         let plain = lists.filter(|name| rows.data_type(name).is_some_and(|found| !shared_lists::is_shared(found)));

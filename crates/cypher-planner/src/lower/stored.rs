@@ -10,12 +10,12 @@ use crate::schema::{GraphSchema, NodeSchema, RelationshipSchema, TableColumn, Ta
 
 /// A node table or a relationship table.
 #[derive(Clone, Copy)]
-pub(super) enum Table<'a> {
+pub(super) enum ElementTable<'a> {
     Nodes(u32, &'a NodeSchema),
     Relationships(u32, &'a RelationshipSchema),
 }
 
-impl<'a> Table<'a> {
+impl<'a> ElementTable<'a> {
     pub fn nodes(schema: &'a GraphSchema, number: u32) -> Self {
         Self::Nodes(number, &schema.nodes[number as usize])
     }
@@ -47,7 +47,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// An expression over the table's unqualified columns. Ids and ends differ by way, and are null here.
+    /// An expression over the table's unqualified columns. Ids and ends differ by backend, and are null here.
     pub fn value(self, read: &Read, schema: &GraphSchema) -> Result<Expr> {
         match (&read.access, self) {
             (Access::Property(name), _) if read.is_embedding => {

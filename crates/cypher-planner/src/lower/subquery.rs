@@ -7,12 +7,14 @@ use datafusion_csr_exec::{Apply, ApplyMode, Chunk, ExpandOutput, SharedInput, Un
 use datafusion_cypher_udfs::{Function, Type, Typed};
 use itertools::Itertools;
 
-use super::distributed::{JoinKeys, join_by_keys};
-use super::rows::{Rows, extend, join};
+use super::access_method::Keep;
+use super::relation::{Relation, extend, join};
 use super::steps::Wanted;
-use super::way::Keep;
+use super::workers::{JoinKeys, KeyedSubquery, join_by_keys};
 use super::{Lowerer, shared_lists};
-use crate::plan::{ExprKind, Search, Step, SubqueryKind, Var, VarSet, Weigh, any_expression, any_step, live_before};
+use crate::plan::{
+    ExprKind, FactorizedCount, PathMode, Step, SubqueryKind, Var, VarSet, any_expression, any_step, live_before,
+};
 use crate::{FastPath, Result};
 
 /// The rows that a subquery runs for.
@@ -29,13 +31,13 @@ impl Outer {
     }
 
     /// The rows before the subquery's first step.
-    pub fn start(self: &Rc<Self>) -> Rows {
-        Rows { plan: self.leaf.clone(), outer: Some(Rc::clone(self)), ..Rows::unit() }
+    pub fn start(self: &Rc<Self>) -> Relation {
+        Relation { plan: self.leaf.clone(), outer: Some(Rc::clone(self)), ..Relation::unit() }
     }
 }
 
 /// How inner rows find their outer rows.
-enum Link {
+enum Correlation {
     Shared {
         input: SharedInput,
         chunk: Chunk,
@@ -47,9 +49,10 @@ enum Link {
 
 impl Lowerer<'_> {
     /// `CALL {}` and `OPTIONAL MATCH`.
-    pub fn apply(&self, steps: &[Step], optional: bool, mut rows: Rows, after: &Wanted) -> Result<Rows> {
+    pub fn apply(&self, steps: &[Step], optional: bool, mut rows: Relation, after: &Wanted) -> Result<Relation> {
         let own: VarSet = after.variables.iter().copied().filter(|var| !rows.has(&self.names.of(*var))).collect();
-        let (link, inner) = self.inner(steps, &rows, Wanted { variables: own.clone(), order: after.order }, true)?;
+        let (correlation, inner) =
+            self.inner(steps, &rows, Wanted { variables: own.clone(), order: after.order }, true)?;
         if !inner.order.is_empty() {
             rows = self.numbered(rows)?.0;
         }
@@ -65,10 +68,10 @@ impl Lowerer<'_> {
         }
         rows.order.extend(order);
         let mode = if optional { ApplyMode::OptionalJoin } else { ApplyMode::Join };
-        self.join_back(rows, link, extend(inner.plan, copies, |_| true)?, mode, keep)
+        self.join_back(rows, correlation, extend(inner.plan, copies, |_| true)?, mode, keep)
     }
 
-    pub fn filter_by_subquery(&self, steps: &[Step], negated: bool, rows: Rows, live: &VarSet) -> Result<Rows> {
+    pub fn filter_by_subquery(&self, steps: &[Step], negated: bool, rows: Relation, live: &VarSet) -> Result<Relation> {
         let output = if negated { ExpandOutput::NotMatched } else { ExpandOutput::Matched };
         if let Some(rows) = self.by_one_expansion(steps, &rows, output, live)? {
             return Ok(rows);
@@ -83,16 +86,16 @@ impl Lowerer<'_> {
         var: Var,
         kind: SubqueryKind,
         steps: &[Step],
-        rows: Rows,
+        rows: Relation,
         live: &VarSet,
-    ) -> Result<Rows> {
+    ) -> Result<Relation> {
         let name = self.names.of(var);
         let output = match kind {
             SubqueryKind::Exists => Some(ExpandOutput::Exists(name.clone())),
             SubqueryKind::Count => {
                 Some(ExpandOutput::Count { name: name.clone(), weight: None, unmatched: Unmatched::Zero })
             }
-            SubqueryKind::WeightedCount(_) | SubqueryKind::Collect(_) => None,
+            SubqueryKind::MultiplicitySum(_) | SubqueryKind::Collect(_) => None,
         };
         match output.map(|output| self.by_one_expansion(steps, &rows, output, live)).transpose()?.flatten() {
             Some(rows) => Ok(rows),
@@ -100,30 +103,31 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn weigh(&self, weigh: &Weigh, rows: Rows, live: &VarSet) -> Result<Rows> {
-        let product = self.names.of(weigh.product);
-        let unmatched = if weigh.optional { Unmatched::One } else { Unmatched::Drop };
+    pub fn factorized_count(&self, factor: &FactorizedCount, rows: Relation, live: &VarSet) -> Result<Relation> {
+        let product = self.names.of(factor.product);
+        let unmatched = if factor.optional { Unmatched::One } else { Unmatched::Drop };
         let output = ExpandOutput::Count {
             name: product.clone(),
-            weight: weigh.weight.map(|var| self.names.of(var)),
+            weight: factor.multiplicity.map(|var| self.names.of(var)),
             unmatched,
         };
-        if let Some(rows) = self.by_one_expansion(&weigh.steps, &rows, output, live)? {
+        if let Some(rows) = self.by_one_expansion(&factor.steps, &rows, output, live)? {
             return Ok(rows);
         }
         let name = self.names.fresh("count");
-        let kind = weigh.inner_weight.map_or(SubqueryKind::Count, SubqueryKind::WeightedCount);
-        let live = live.iter().copied().chain(weigh.weight).collect();
-        let mut rows = self.summarize(&weigh.steps, kind, &name, rows, &live)?;
+        let kind = factor.inner_multiplicity.map_or(SubqueryKind::Count, SubqueryKind::MultiplicitySum);
+        let live = live.iter().copied().chain(factor.multiplicity).collect();
+        let mut rows = self.summarize(&factor.steps, kind, &name, rows, &live)?;
         let (mut count, has_match) = (ident(&name), ident(&name).gt(lit(0_i64)));
-        if weigh.optional {
+        if factor.optional {
             count = when(has_match, count).otherwise(lit(1_i64))?;
         } else {
             rows = rows.filter(has_match)?;
         }
-        if let Some(weight) = weigh.weight {
-            count =
-                Function::Multiply.call(vec![self.variable(weight, &rows)?, Typed::new(count, Type::Integer)])?.expr;
+        if let Some(multiplicity) = factor.multiplicity {
+            count = Function::Multiply
+                .call(vec![self.variable(multiplicity, &rows)?, Typed::new(count, Type::Integer)])?
+                .expr;
         }
         rows.with_columns(vec![(product, count)])
     }
@@ -132,20 +136,28 @@ impl Lowerer<'_> {
     fn by_one_expansion(
         &self,
         steps: &[Step],
-        rows: &Rows,
+        rows: &Relation,
         output: ExpandOutput,
         live: &VarSet,
-    ) -> Result<Option<Rows>> {
-        let (Some(indexed), [Step::Expand(expansion)]) = (self.indexed, steps) else { return Ok(None) };
-        let expand = indexed.expansion(expansion).output(output).keep(self.keep(rows, live));
+    ) -> Result<Option<Relation>> {
+        let [Step::Expand(expansion)] = steps else { return Ok(None) };
+        let Some(expand) = self.backend.summarizing_expansion(expansion) else { return Ok(None) };
+        let expand = expand.output(output).keep(self.keep(rows, live));
         rows.clone().map(|plan| expand.build(plan)).map(Some)
     }
 
     /// Adds the column `name`, which sums up the rows that `steps` give for each row.
-    fn summarize(&self, steps: &[Step], kind: SubqueryKind, name: &str, rows: Rows, live: &VarSet) -> Result<Rows> {
+    fn summarize(
+        &self,
+        steps: &[Step],
+        kind: SubqueryKind,
+        name: &str,
+        rows: Relation,
+        live: &VarSet,
+    ) -> Result<Relation> {
         let wanted =
             Wanted { variables: kind.reads().into_iter().collect(), order: matches!(kind, SubqueryKind::Collect(_)) };
-        let (link, inner) = self.inner(steps, &rows, wanted, !matches!(kind, SubqueryKind::Collect(_)))?;
+        let (correlation, inner) = self.inner(steps, &rows, wanted, !matches!(kind, SubqueryKind::Collect(_)))?;
         let (mut inner, position) = self.positioned(inner)?;
         let mut keep = self.keep(&rows, live);
         let name = name.to_owned();
@@ -153,7 +165,9 @@ impl Lowerer<'_> {
         let mode = match kind {
             SubqueryKind::Exists => ApplyMode::Exists { name },
             SubqueryKind::Count => ApplyMode::Count { name, weight: None },
-            SubqueryKind::WeightedCount(weight) => ApplyMode::Count { name, weight: Some(self.names.of(weight)) },
+            SubqueryKind::MultiplicitySum(multiplicity) => {
+                ApplyMode::Count { name, weight: Some(self.names.of(multiplicity)) }
+            }
             SubqueryKind::Collect(var) => {
                 let value = self.names.of(var);
                 if inner.data_type(&value).is_some_and(shared_lists::is_shared) {
@@ -163,19 +177,25 @@ impl Lowerer<'_> {
                 ApplyMode::Collect { name, value, position }
             }
         };
-        self.join_back(rows, link, inner.plan, mode, keep)
+        self.join_back(rows, correlation, inner.plan, mode, keep)
     }
 
-    fn inner(&self, steps: &[Step], rows: &Rows, wanted: Wanted, may_join: bool) -> Result<(Link, Rows)> {
+    fn inner(
+        &self,
+        steps: &[Step],
+        rows: &Relation,
+        wanted: Wanted,
+        may_join: bool,
+    ) -> Result<(Correlation, Relation)> {
         let mut read = live_before(steps, wanted.variables.clone());
         read.retain(|var| rows.has(&self.names.of(*var)));
         let chunk = self.chunk(steps);
-        if self.is_distributed
-            && may_join
+        if may_join
             && chunk != Chunk::Row
-            && let Some((keys, inner)) = self.joinable_inner(steps, rows, &read, &wanted)?
+            && let Some(KeyedSubquery { keys, inner }) =
+                self.backend.subquery_by_join(self, steps, rows, &read, &wanted)?
         {
-            return Ok((Link::Keys(keys), inner));
+            return Ok((Correlation::Keys(keys), inner));
         }
         let depends_on_one_node = self.fast_paths.contains(&FastPath::OncePerNode)
             && read.iter().exactly_one().is_ok_and(|var| matches!(self.names.ty(*var), Type::Node(_)))
@@ -187,29 +207,36 @@ impl Lowerer<'_> {
         let row_number = self.names.fresh("row");
         let input = SharedInput::new(&row_number, read.into_iter().filter(|name| rows.has(name)));
         let outer = Rc::new(Outer { row_number, chunk, leaf: input.build(&rows.plan)? });
-        Ok((Link::Shared { input, chunk, depends_on_one_node }, self.steps(steps, outer.start(), wanted)?))
+        Ok((Correlation::Shared { input, chunk, depends_on_one_node }, self.steps(steps, outer.start(), wanted)?))
     }
 
-    fn join_back(&self, rows: Rows, link: Link, inner: LogicalPlan, mode: ApplyMode, keep: Keep) -> Result<Rows> {
-        match link {
-            Link::Shared { input, chunk, depends_on_one_node } => {
+    fn join_back(
+        &self,
+        rows: Relation,
+        correlation: Correlation,
+        inner: LogicalPlan,
+        mode: ApplyMode,
+        keep: Keep,
+    ) -> Result<Relation> {
+        match correlation {
+            Correlation::Shared { input, chunk, depends_on_one_node } => {
                 let apply = Apply::new(input, inner, mode).chunk(chunk).once_per_id(depends_on_one_node);
                 rows.map(|plan| apply.keep(keep).build(plan))
             }
-            Link::Keys(keys) => rows.map(|plan| join_by_keys(plan, inner, keys, &mode, &keep, self.names)),
+            Correlation::Keys(keys) => rows.map(|plan| join_by_keys(plan, inner, keys, &mode, &keep, self.names)),
         }
     }
 
     fn chunk(&self, steps: &[Step]) -> Chunk {
         let reads_tables = |step: &Step| match step {
             Step::Join(_) => true,
-            Step::Paths(walk) => walk.edges.is_some() || self.indexed.is_none(),
-            Step::Expand(_) => self.indexed.is_none(),
+            Step::Paths(walk) => walk.edges.is_some() || self.backend.scans_tables(),
+            Step::Expand(_) => self.backend.scans_tables(),
             _ => false,
         };
         let fetches_by_join =
-            self.indexed.is_none() && any_expression(steps, &mut |expr| self.names.read(expr).is_some());
-        if needs_single_rows(steps, self.indexed.is_some()) {
+            self.backend.scans_tables() && any_expression(steps, &mut |expr| self.names.read(expr).is_some());
+        if needs_single_rows(steps, !self.backend.scans_tables()) {
             Chunk::Row
         } else if fetches_by_join || any_step(steps, &reads_tables) {
             Chunk::All
@@ -220,7 +247,7 @@ impl Lowerer<'_> {
 
     /// Brings back the outer variables that a grouping or a union dropped. With `all_outer_rows`, an outer row that
     /// has no inner row gets one of nulls.
-    pub fn rejoin_outer(&self, rows: Rows, live: &VarSet, all_outer_rows: bool) -> Result<Rows> {
+    pub fn rejoin_outer(&self, rows: Relation, live: &VarSet, all_outer_rows: bool) -> Result<Relation> {
         let Some(outer) = rows.outer.clone() else { return Ok(rows) };
         let start = outer.start();
         let missing: Keep =
@@ -244,8 +271,8 @@ fn needs_single_rows(steps: &[Step], starts_cheaply: bool) -> bool {
     let is_limited = steps.iter().any(|step| matches!(step, Step::Slice { limit: Some(_), .. }));
     steps.iter().any(|step| match step {
         Step::Paths(walk) => {
-            let is_endless = walk.range.search == Search::Trails && (starts_cheaply || walk.range.max.is_none());
-            walk.range.search == Search::TrailsByLength
+            let is_endless = walk.range.search == PathMode::Trails && (starts_cheaply || walk.range.max.is_none());
+            walk.range.search == PathMode::TrailsByLength
                 || is_limited && is_endless
                 || walk.edges.as_ref().is_some_and(|edges| edges.correlated)
         }

@@ -6,24 +6,22 @@ use datafusion::logical_expr::{ident, lit};
 use datafusion_csr_exec::{PathGraph, PathSearch, Paths};
 
 use super::Lowerer;
-use super::expr::lost;
-use super::rows::{Rows, inner_join, project};
+use super::relation::{Relation, inner_join, project};
 use super::steps::Wanted;
 use crate::Result;
-use crate::plan::{Edges, Join, PathWalk, Search, Seek, Step, VarSet};
+use crate::plan::{Edges, Join, PathMode, PathWalk, Seek, Step, VarSet};
 
 impl Lowerer<'_> {
-    pub fn seek(&self, seek: &Seek, rows: Rows, live: &VarSet) -> Result<Rows> {
-        let indexed = self.indexed.ok_or_else(|| lost("a seek"))?;
-        let probes = indexed.seek(seek, self.expr(&seek.probe, &rows)?, self.list_operand(&seek.probe, &rows)?)?;
+    pub fn seek(&self, seek: &Seek, rows: Relation, live: &VarSet) -> Result<Relation> {
+        let probes = self.backend.seek(seek, self.expr(&seek.probe, &rows)?, self.list_operand(&seek.probe, &rows)?)?;
         let (probes, is_leaf) = (probes.keep(self.keep(&rows, live)), rows.is_unit());
         rows.map(|plan| if is_leaf { probes.build_leaf() } else { probes.build(plan) })
     }
 
-    pub fn join(&self, step: &Join, rows: Rows, live: &VarSet) -> Result<Rows> {
+    pub fn join(&self, step: &Join, rows: Relation, live: &VarSet) -> Result<Relation> {
         let mut variables: VarSet = step.steps.iter().flat_map(Step::binds).filter(|var| live.contains(var)).collect();
         variables.extend(step.keys.iter().flat_map(|(_, side)| side.free_variables()));
-        let other = self.steps(&step.steps, Rows::unit(), Wanted { variables, order: false })?;
+        let other = self.steps(&step.steps, Relation::unit(), Wanted { variables, order: false })?;
         if rows.is_unit() && step.keys.is_empty() {
             return Ok(other);
         }
@@ -44,20 +42,20 @@ impl Lowerer<'_> {
         rows.with_columns(own_keys)?.map(|plan| inner_join(plan, other, on, step.input_is_smaller))
     }
 
-    pub fn paths(&self, walk: &PathWalk, rows: Rows, live: &VarSet) -> Result<Rows> {
+    pub fn paths(&self, walk: &PathWalk, rows: Relation, live: &VarSet) -> Result<Relation> {
         let graph = match &walk.edges {
             Some(edges) => self.edges(edges, &rows)?,
-            None => self.way.path_graph(&walk.routes)?,
+            None => self.backend.path_graph(&walk.routes)?,
         };
-        if let (true, Some(longest), PathGraph::Edges(edges)) = (self.is_distributed, walk.joinable_length(), &graph) {
-            return self.paths_by_joins(walk, longest, edges, rows, live);
+        if let Some(joined) = self.backend.paths_by_joins(self, walk, &graph, &rows, live)? {
+            return Ok(joined);
         }
         let search = match walk.range.search {
-            Search::Trails => PathSearch::Trails,
-            Search::TrailsByLength => PathSearch::TrailsByLength,
-            Search::Ends => PathSearch::Ends,
-            Search::Shortest => PathSearch::Shortest,
-            Search::AllShortest => PathSearch::AllShortest,
+            PathMode::Trails => PathSearch::Trails,
+            PathMode::TrailsByLength => PathSearch::TrailsByLength,
+            PathMode::Ends => PathSearch::Ends,
+            PathMode::Shortest => PathSearch::Shortest,
+            PathMode::AllShortest => PathSearch::AllShortest,
         };
         let hops = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
         let mut paths = Paths::new(self.names.of(walk.from), graph, search)
@@ -78,10 +76,10 @@ impl Lowerer<'_> {
         rows.map(|plan| paths.build(plan))
     }
 
-    fn edges(&self, edges: &Edges, rows: &Rows) -> Result<PathGraph> {
+    fn edges(&self, edges: &Edges, rows: &Relation) -> Result<PathGraph> {
         let start = match &rows.outer {
             Some(outer) if edges.correlated => outer.start(),
-            _ => Rows::unit(),
+            _ => Relation::unit(),
         };
         let columns = [edges.from, edges.to, edges.relationship];
         let found = self.steps(&edges.steps, start, Wanted { variables: columns.into(), order: false })?;

@@ -3,7 +3,7 @@
 use datafusion::logical_expr::{ident, lit};
 
 use super::Lowerer;
-use super::rows::{OrderColumn, Rows, concatenate, project};
+use super::relation::{OrderColumn, Relation, concatenate, project};
 use super::steps::Wanted;
 use crate::Result;
 use crate::plan::{Step, Var};
@@ -13,9 +13,9 @@ impl Lowerer<'_> {
         &self,
         branches: &[(Vec<Step>, Vec<Var>)],
         outputs: &[Var],
-        start: Rows,
+        start: Relation,
         after: &Wanted,
-    ) -> Result<Rows> {
+    ) -> Result<Relation> {
         let (branch_column, position_column) = (self.names.fresh("branch"), self.names.fresh("position"));
         let mut plans = Vec::new();
         let mut has_positions = false;
@@ -36,6 +36,10 @@ impl Lowerer<'_> {
         }
         let order = [(branch_column, after.order), (position_column, has_positions)];
         let order = order.into_iter().filter(|(_, matters)| *matters).map(|(name, _)| OrderColumn::ascending(name));
-        self.rejoin_outer(Rows { plan: concatenate(plans)?, order: order.collect(), ..start }, &after.variables, false)
+        self.rejoin_outer(
+            Relation { plan: concatenate(plans)?, order: order.collect(), ..start },
+            &after.variables,
+            false,
+        )
     }
 }

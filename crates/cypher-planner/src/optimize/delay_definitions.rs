@@ -19,7 +19,7 @@ pub(super) fn delay_definitions(steps: &mut Vec<Step>, needed: VarSet) {
                 waiting.push(step);
                 continue;
             }
-            Step::Filter(_) | Step::Sort(_) | Step::Slice { .. } | Step::TopCut(..) => {
+            Step::Filter(_) | Step::Sort(_) | Step::Slice { .. } | Step::TopKPrefilter(..) => {
                 steps.extend(take_read_by(&step, &mut waiting));
             }
             _ => steps.append(&mut waiting),
@@ -48,7 +48,9 @@ fn drop_unread(steps: &mut Vec<Step>, mut live: VarSet) {
         match &mut step {
             Step::Define(var, _) if !live.contains(var) => continue,
             Step::Apply { steps, .. } => delay_definitions(steps, live.clone()),
-            Step::Weigh(weigh) => delay_definitions(&mut weigh.steps, weigh.inner_weight.into_iter().collect()),
+            Step::FactorizedCount(factor) => {
+                delay_definitions(&mut factor.steps, factor.inner_multiplicity.into_iter().collect())
+            }
             Step::Union { branches, .. } => {
                 for (steps, outputs) in branches {
                     delay_definitions(steps, outputs.iter().copied().collect());

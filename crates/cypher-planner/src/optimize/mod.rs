@@ -4,15 +4,16 @@ mod count_collected;
 mod count_optional;
 mod delay_definitions;
 mod distinct_first;
+mod group_by_dictionary_code;
 mod group_by_element;
-mod group_by_first_alike;
 mod hoist;
 mod lift_lambdas;
 mod merge_filters;
 mod order;
+mod selectivity;
 mod simplify;
 mod statistics;
-mod top_cut;
+mod top_k_prefilter;
 mod uncollect;
 
 pub(crate) use statistics::Statistics;
@@ -42,9 +43,9 @@ pub enum FastPath {
     Intersect,
     /// Skip the comparison of two relationships that other conditions already keep apart.
     ImpliedUniqueness,
-    /// Drop rows by the first sort key before reading the others.
+    /// A top-k prefilter: drop rows by the first sort key before reading the others.
     TopCut,
-    /// Deal a few rows that cause much work out to all cores.
+    /// Morsel dispatch: hand a few rows that cause much work out to all cores.
     Spread,
     /// Remove the duplicates for `count(DISTINCT x)` and its kin in a grouping of their own.
     DistinctFirst,
@@ -52,7 +53,7 @@ pub enum FastPath {
     Uncollect,
     /// Group by a node instead of by its key and other properties.
     GroupByElement,
-    /// Group by the first node that has a string, instead of by the string.
+    /// Group by a dictionary code, the first node that has a string, instead of by the string.
     GroupByFirstAlike,
     /// Count the rows of each node in an array, before grouping them.
     DenseCounts,
@@ -111,7 +112,7 @@ pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &
         group_by_element::group_by_element(steps, variables, statistics)?;
     }
     if fast_paths.contains(&FastPath::GroupByFirstAlike) {
-        group_by_first_alike::group_by_first_alike(steps, variables, statistics);
+        group_by_dictionary_code::group_by_dictionary_code(steps, variables, statistics);
     }
     if fast_paths.contains(&FastPath::DistinctFirst) {
         distinct_first::distinct_first(steps, variables)?;
@@ -124,7 +125,7 @@ pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &
     }
     let work = order::order_patterns(steps, &results, variables, statistics, fast_paths)?;
     if fast_paths.contains(&FastPath::TopCut) {
-        top_cut::cut_before_sorts(steps, work);
+        top_k_prefilter::top_k_prefilter(steps, work);
     }
     hoist::hoist(steps, variables)?;
     merge_filters::merge_filters(steps)?;

@@ -7,17 +7,18 @@ use datafusion_cypher_udfs::{Function, Type, Value};
 use futures::future::try_join_all;
 use itertools::Itertools;
 use parking_lot::Mutex;
-use recursive::recursive;
 
-use crate::index::GraphIndex;
+use crate::backend::Backend;
 use crate::plan::{Access, Expr, ExprKind, Query, Route, Step, Var, any_expression, any_step};
 use crate::schema::GraphSchema;
 use crate::{Parameters, Result};
 
+/// Assumed of a list whose length is not known until the query runs.
 const USUAL_LIST_LENGTH: f64 = 10.0;
 
 pub(crate) struct Statistics<'a> {
     pub schema: &'a GraphSchema,
+    pub backend: &'a Backend,
     /// By node table and property, for the properties that the query compares for equality or groups by.
     distinct: BTreeMap<(u32, String), f64>,
     /// Those of these properties that are too large to load for it.
@@ -25,11 +26,12 @@ pub(crate) struct Statistics<'a> {
     parameter_lengths: Vec<Option<usize>>,
     /// The estimated lengths of collected lists.
     collected: Mutex<HashMap<Var, f64>>,
-    index: Option<&'a GraphIndex>,
     degrees_after: Mutex<HashMap<(Route, Route), Option<f64>>>,
     scatters: Mutex<HashMap<Route, f64>>,
 }
 
+/// The dictionary of a property with more values than this no longer fits a cache, and takes long to build.
+const MOST_DICTIONARY_VALUES: f64 = 250_000.0;
 /// Degrees are sampled only for hops with at most this many routes.
 const MOST_SAMPLED_ROUTES: usize = 8;
 
@@ -38,7 +40,7 @@ impl<'a> Statistics<'a> {
         query: &Query,
         parameters: &Parameters,
         schema: &'a GraphSchema,
-        index: Option<&'a GraphIndex>,
+        backend: &'a Backend,
     ) -> Result<Self> {
         let length = |name: &String| match parameters.get(name) {
             Some(Value::List(items)) => Some(items.len()),
@@ -51,11 +53,11 @@ impl<'a> Statistics<'a> {
             unloaded: BTreeSet::new(),
             parameter_lengths,
             collected: Mutex::default(),
-            index,
+            backend,
             degrees_after: Mutex::default(),
             scatters: Mutex::default(),
         };
-        let Some(index) = index else { return Ok(statistics) };
+        let Some(index) = backend.index() else { return Ok(statistics) };
         try_join_all(sampled_edge_sets(query).into_iter().map(|set| index.edge_sets[set as usize].load())).await?;
         for (table, property) in compared_properties(query).into_iter().chain(grouped_properties(query)) {
             let known =
@@ -74,10 +76,6 @@ impl<'a> Statistics<'a> {
         Ok(statistics)
     }
 
-    pub fn has_index(&self) -> bool {
-        self.index.is_some()
-    }
-
     pub fn nodes(&self, tables: &[u32]) -> f64 {
         tables.iter().map(|table| self.schema.nodes[*table as usize].table.rows as f64).sum::<f64>().max(1.0)
     }
@@ -88,13 +86,13 @@ impl<'a> Statistics<'a> {
 
     /// The mean degree on `routes` of the nodes that `arrival` leads to, each counted as often as it is reached.
     pub fn degree_after(&self, arrival: &[Route], routes: &[Route]) -> Option<f64> {
-        let index = self.index.filter(|_| arrival.len().max(routes.len()) <= MOST_SAMPLED_ROUTES)?;
+        let index = self.backend.index().filter(|_| arrival.len().max(routes.len()) <= MOST_SAMPLED_ROUTES)?;
         let (mut known, mut sum) = (self.degrees_after.lock(), 0.0);
         for (&first, &second) in arrival.iter().cartesian_product(routes) {
-            let weight = self.relationships(&[first]);
-            if weight > 0.0 && first.ends(self.schema).1 == second.ends(self.schema).0 {
+            let multiplicity = self.relationships(&[first]);
+            if multiplicity > 0.0 && first.ends(self.schema).1 == second.ends(self.schema).0 {
                 let sample = || index.hop(second).degree_after(&index.hop(first));
-                sum += weight * (*known.entry((first, second)).or_insert_with(sample))?;
+                sum += multiplicity * (*known.entry((first, second)).or_insert_with(sample))?;
             }
         }
         Some(sum / self.relationships(arrival).max(1.0))
@@ -102,7 +100,7 @@ impl<'a> Statistics<'a> {
 
     /// How often a node that `routes` lead to lies far from the one before it.
     pub fn scatter(&self, routes: &[Route]) -> f64 {
-        let Some(index) = self.index.filter(|_| routes.len() <= MOST_SAMPLED_ROUTES) else { return 1.0 };
+        let Some(index) = self.backend.index().filter(|_| routes.len() <= MOST_SAMPLED_ROUTES) else { return 1.0 };
         let mut known = self.scatters.lock();
         let far = routes.iter().map(|&route| {
             self.relationships(&[route])
@@ -116,16 +114,18 @@ impl<'a> Statistics<'a> {
         routes.iter().all(|route| {
             let (from, to) = route.ends(self.schema);
             from != to
-                || self.index.is_some_and(|index| index.edge_sets[route.edge_set as usize].has_loops() == Some(false))
+                || self
+                    .backend
+                    .index()
+                    .is_some_and(|index| index.edge_sets[route.edge_set as usize].has_loops() == Some(false))
         })
     }
 
     /// Whether numbering the property's values takes little time and memory.
     pub fn has_few_values(&self, table: u32, property: &str) -> bool {
-        const FEW: f64 = 250_000.0;
         let property = (table, property.to_owned());
         let distinct = self.distinct.get(&property).copied().unwrap_or(f64::MAX);
-        !self.unloaded.contains(&property) && distinct.min(self.nodes(&[table])) <= FEW
+        !self.unloaded.contains(&property) && distinct.min(self.nodes(&[table])) <= MOST_DICTIONARY_VALUES
     }
 
     pub fn is_key(&self, table: u32, property: &str) -> bool {
@@ -174,43 +174,6 @@ impl<'a> Statistics<'a> {
                 self.parameter_lengths[*index].map_or(USUAL_LIST_LENGTH, |length| length as f64)
             }
             _ => USUAL_LIST_LENGTH,
-        }
-    }
-
-    /// The share of rows that pass.
-    #[recursive]
-    pub fn selectivity(&self, predicate: &Expr) -> f64 {
-        let share = match &predicate.kind {
-            ExprKind::Call(function, arguments) => match (function, arguments.as_slice()) {
-                (Function::And, _) => arguments.iter().map(|part| self.selectivity(part)).product(),
-                (Function::Or, _) => arguments.iter().map(|part| self.selectivity(part)).sum(),
-                (Function::Not, [operand]) => (1.0 - self.selectivity(operand)).max(0.1),
-                (Function::Equal, [left, right]) => self.equality(left).min(self.equality(right)),
-                (Function::In, [item, list]) => (self.equality(item) * self.list_length(list)).min(0.5),
-                (Function::NotEqual | Function::IsNotNull | Function::InTables(_), _) => 0.95,
-                (Function::StartsWith | Function::EndsWith | Function::Contains | Function::Matches, _) => 0.05,
-                _ => 0.4,
-            },
-            ExprKind::Element(Access::HasLabel(label), operand) => match &operand.ty {
-                Type::Node(tables) => self.labelled(tables.numbers(), label) / self.nodes(tables.numbers()),
-                _ => 0.5,
-            },
-            _ => 0.5,
-        };
-        share.clamp(1e-12, 1.0)
-    }
-
-    fn equality(&self, side: &Expr) -> f64 {
-        match (&side.kind, &side.ty) {
-            (_, Type::Node(tables)) => 1.0 / self.nodes(tables.numbers()),
-            (_, Type::Boolean) => 0.5,
-            (ExprKind::Element(Access::Property(name), operand), _) => match &operand.ty {
-                Type::Node(tables) => self.nodes_per_value(tables.numbers(), name) / self.nodes(tables.numbers()),
-                _ => 0.05,
-            },
-            (ExprKind::Element(Access::ElementId, _), _) => 1e-6,
-            (ExprKind::Literal(_) | ExprKind::Parameter(_), _) => 1.0,
-            _ => 0.1,
         }
     }
 

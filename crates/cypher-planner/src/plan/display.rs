@@ -84,12 +84,13 @@ impl<'a> Printer<'a> {
                 let hop = self.hop(walk.from, &walk.routes, walk.target.var);
                 format!("{:?} {hop} *{}..{max}", walk.range.search, walk.range.min)
             }
-            Step::Weigh(weigh) => {
-                if weigh.optional { "Weigh by the optional matches of" } else { "Weigh by the matches of" }.to_owned()
+            Step::FactorizedCount(factor) => {
+                if factor.optional { "Multiply by the optional matches of" } else { "Multiply by the matches of" }
+                    .to_owned()
             }
-            Step::TopCut(key, count) => format!("Cut to about {count} by {}", self.sort_key(key)),
-            Step::Merge { node, .. } => format!("Merge by {}", self.name(*node)),
-            Step::Spread => "Spread".to_owned(),
+            Step::TopKPrefilter(key, count) => format!("Prefilter the top {count} by {}", self.sort_key(key)),
+            Step::PartialCount { node, .. } => format!("Partial count by {}", self.name(*node)),
+            Step::DispatchMorsels => "Dispatch morsels".to_owned(),
         }
     }
 
@@ -102,8 +103,11 @@ impl<'a> Printer<'a> {
             let test = if neighbour.negated { "NOT EXISTS" } else { "EXISTS" };
             format!("{test} {}", self.hop(neighbour.from, &neighbour.routes, target))
         });
+        let unique = expansion.legs.iter().flat_map(|leg| {
+            leg.differs_from.iter().map(|other| format!("{} <> {}", self.name(leg.relationship), self.name(*other)))
+        });
         let verb = if expansion.target_is_bound { "Connect" } else { "Expand" };
-        format!("{verb} {}", legs.chain(others).chain(neighbours).join(", "))
+        format!("{verb} {}", legs.chain(others).chain(neighbours).chain(unique).join(", "))
     }
 
     fn hop(&self, from: Var, routes: &[Route], to: Var) -> String {

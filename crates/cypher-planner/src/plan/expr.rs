@@ -77,8 +77,8 @@ pub(crate) enum Access {
     EndNode,
     /// The id that users see: table and key, as a string.
     ElementId,
-    /// The first node of the operand's one table that has the same value of this property; null without a value.
-    FirstAlike(String),
+    /// A code for the value of this property: the first node of the operand's one table that has it. Null without a value.
+    DictionaryCode(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -101,7 +101,7 @@ pub(crate) enum SubqueryKind {
     Exists,
     Count,
     /// A count in which each row stands for as many as this variable says.
-    WeightedCount(Var),
+    MultiplicitySum(Var),
     /// The variable's values, nulls too.
     Collect(Var),
 }

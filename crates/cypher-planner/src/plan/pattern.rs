@@ -26,7 +26,7 @@ pub(crate) struct PatternHop {
     pub var: Var,
     pub left: Var,
     pub right: Var,
-    /// The ways from `left` to `right`. An undirected hop lists both directions of an edge set.
+    /// The routes from `left` to `right`. An undirected hop lists both directions of an edge set.
     pub routes: Vec<Route>,
     pub range: Option<HopRange>,
 }
@@ -77,7 +77,7 @@ impl PatternHop {
 pub(crate) struct HopRange {
     pub min: u64,
     pub max: Option<u64>,
-    pub search: Search,
+    pub search: PathMode,
     /// The list of nodes passed, from `left` to `right`, with both.
     pub nodes: Var,
     /// The number of relationships.
@@ -85,8 +85,9 @@ pub(crate) struct HopRange {
     pub each_step: Option<StepFilter>,
 }
 
+/// Which of the paths of a hop range are wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Search {
+pub(crate) enum PathMode {
     /// Every path that uses no relationship twice.
     Trails,
     /// The same, shorter ones first, so that a limit ends the search.

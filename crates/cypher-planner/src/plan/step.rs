@@ -2,7 +2,7 @@
 
 use datafusion_cypher_udfs::{Aggregator, Type};
 
-use super::{Expansion, Expr, Join, PathWalk, Pattern, PatternNode, Seek, Var, Variables, Weigh};
+use super::{Expansion, Expr, FactorizedCount, Join, PathWalk, Pattern, PatternNode, Seek, Var, Variables};
 
 #[derive(Debug)]
 pub(crate) struct Query {
@@ -58,17 +58,17 @@ pub(crate) enum Step {
     Join(Join),
     Expand(Expansion),
     Paths(Box<PathWalk>),
-    Weigh(Weigh),
-    /// Sums the weights of the rows that have the same node, on each core by itself. Only those two variables live on.
-    Merge {
+    FactorizedCount(FactorizedCount),
+    /// Sums the multiplicities of the rows that have the same node, on each core by itself. Only those two variables live on.
+    PartialCount {
         node: Var,
-        weight: Option<Var>,
-        merged: Var,
+        multiplicity: Option<Var>,
+        total: Var,
     },
     /// May drop any row that is not among the first so many by this key.
-    TopCut(SortKey, u64),
-    /// Deals the rows out to all cores.
-    Spread,
+    TopKPrefilter(SortKey, u64),
+    /// Hands the rows out in morsels, small batches that each core takes as it becomes free.
+    DispatchMorsels,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

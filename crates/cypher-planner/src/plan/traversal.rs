@@ -87,13 +87,13 @@ pub(crate) struct Edges {
     pub correlated: bool,
 }
 
-/// Counts the rows that `steps` give instead of listing them: `product = weight * count`.
+/// Counts the rows that `steps` give instead of listing them: `product = multiplicity * count`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Weigh {
+pub(crate) struct FactorizedCount {
     pub steps: Vec<Step>,
     /// How many rows each row of `steps` stands for.
-    pub inner_weight: Option<Var>,
-    pub weight: Option<Var>,
+    pub inner_multiplicity: Option<Var>,
+    pub multiplicity: Option<Var>,
     pub product: Var,
     /// A row with a count of zero counts as one, instead of being dropped.
     pub optional: bool,

@@ -47,7 +47,7 @@ macro_rules! parts {
                         std::iter::once(query).chain(options.$iter().map(|(_, value)| value)).collect()
                     }
                     Step::Sort(keys) => keys.$iter().map(|key| &$($mutable)? key.expr).collect(),
-                    Step::TopCut(key, _) => vec![&$($mutable)? key.expr],
+                    Step::TopKPrefilter(key, _) => vec![&$($mutable)? key.expr],
                     Step::Seek(seek) => vec![&$($mutable)? seek.probe],
                     Step::Join(join) => join.keys.$iter().map(|(input, _)| input).collect(),
                     _ => Vec::new(),
@@ -60,7 +60,7 @@ macro_rules! parts {
                     Step::Apply { steps, .. } => vec![steps],
                     Step::Union { branches, .. } => branches.$iter().map(|(steps, _)| steps).collect(),
                     Step::Join(join) => vec![&$($mutable)? join.steps],
-                    Step::Weigh(weigh) => vec![&$($mutable)? weigh.steps],
+                    Step::FactorizedCount(factor) => vec![&$($mutable)? factor.steps],
                     Step::Paths(walk) => walk.edges.$iter().map(|edges| &$($mutable)? edges.steps).collect(),
                     _ => Vec::new(),
                 }
@@ -133,7 +133,7 @@ impl Expr {
 impl SubqueryKind {
     pub fn reads(self) -> Option<Var> {
         match self {
-            Self::Collect(var) | Self::WeightedCount(var) => Some(var),
+            Self::Collect(var) | Self::MultiplicitySum(var) => Some(var),
             Self::Exists | Self::Count => None,
         }
     }
@@ -163,9 +163,11 @@ impl Step {
                 let target = (!walk.target_is_bound).then_some(walk.target.var);
                 [walk.relationships, walk.range.nodes, walk.range.length].into_iter().chain(target).collect()
             }
-            Self::Weigh(weigh) => vec![weigh.product],
-            Self::Merge { merged, .. } => vec![*merged],
-            Self::Filter(_) | Self::Sort(_) | Self::Slice { .. } | Self::TopCut(..) | Self::Spread => Vec::new(),
+            Self::FactorizedCount(factor) => vec![factor.product],
+            Self::PartialCount { total, .. } => vec![*total],
+            Self::Filter(_) | Self::Sort(_) | Self::Slice { .. } | Self::TopKPrefilter(..) | Self::DispatchMorsels => {
+                Vec::new()
+            }
         }
     }
 
@@ -186,7 +188,7 @@ impl Step {
         match self {
             Self::Match(pattern) => live.extend(pattern.nodes.iter().map(|node| node.var)),
             Self::Aggregate { keys, .. } => live.extend(keys),
-            Self::Merge { node, weight, .. } => live.extend(weight.iter().chain([node])),
+            Self::PartialCount { node, multiplicity, .. } => live.extend(multiplicity.iter().chain([node])),
             Self::Union { branches, .. } => {
                 for (steps, outputs) in branches {
                     live.extend(live_before(steps, outputs.iter().copied().collect()));
@@ -203,9 +205,9 @@ impl Step {
                 live.extend(walk.target_is_bound.then_some(walk.target.var));
                 live.extend(walk.edges.iter().flat_map(|edges| live_before(&edges.steps, VarSet::new())));
             }
-            Self::Weigh(weigh) => {
-                live.extend(weigh.weight);
-                live.extend(live_before(&weigh.steps, weigh.inner_weight.into_iter().collect()));
+            Self::FactorizedCount(factor) => {
+                live.extend(factor.multiplicity);
+                live.extend(live_before(&factor.steps, factor.inner_multiplicity.into_iter().collect()));
             }
             _ => {}
         }

@@ -34,7 +34,7 @@ impl<'a> Binder<'a> {
             Access::HasLabel(_) => Type::Boolean,
             Access::Labels => Type::list(Type::String),
             Access::Type | Access::ElementId => Type::String,
-            Access::FirstAlike(_) => element.ty.clone(),
+            Access::DictionaryCode(_) => element.ty.clone(),
             Access::StartNode => end(|(source, _)| source),
             Access::EndNode => end(|(_, target)| target),
         };

@@ -7,7 +7,7 @@ use super::draft::{Draft, DraftHop};
 use super::paths::{EachStep, Shape};
 use crate::bind::Result;
 use crate::bind::binder::Binder;
-use crate::bind::catalog::Rows;
+use crate::bind::catalog::Coverage;
 use crate::bind::errors::{self, At};
 use crate::plan::{Access, Expr};
 
@@ -41,7 +41,9 @@ impl Binder<'_> {
         let Some(var) = self.frame.scope.get(name).map(|binding| binding.var) else { return false };
         if let Some(position) = draft.position(var) {
             self.require_labels(&mut draft.nodes[position], labels);
-        } else if let Some(hop) = draft.hops.iter_mut().find(|hop| hop.var == var && hop.link.repetition.is_none()) {
+        } else if let Some(hop) =
+            draft.hops.iter_mut().find(|hop| hop.var == var && hop.connection.repetition.is_none())
+        {
             self.require_types(&mut hop.routes, labels);
         } else {
             return false;
@@ -57,8 +59,8 @@ impl Binder<'_> {
                 && let Type::Node(tables) = &binding.ty
             {
                 let tables = tables.numbers().iter().copied();
-                binding.ty =
-                    catalog.node_type(tables.filter(|table| catalog.rows_with_labels(*table, labels) != Rows::None));
+                binding.ty = catalog
+                    .node_type(tables.filter(|table| catalog.rows_with_labels(*table, labels) != Coverage::None));
             }
         }
     }
@@ -78,7 +80,7 @@ impl Binder<'_> {
             }
         }
         for (drafted, hop) in draft.hops.iter().zip(&mut shape.hops) {
-            let relationship = drafted.link.relationship;
+            let relationship = drafted.connection.relationship;
             match &mut hop.each_step {
                 Some(step) => step.conditions = self.step_conditions(drafted, step)?,
                 None => {
@@ -88,7 +90,7 @@ impl Binder<'_> {
             }
             let Some(known) = &drafted.same_as else { continue };
             conditions.push(self.call(Function::Equal, vec![self.var(drafted.var), known.clone()])?);
-            let source = match (relationship.direction, drafted.link.repetition) {
+            let source = match (relationship.direction, drafted.connection.repetition) {
                 (Direction::Right, None) => drafted.left,
                 (Direction::Left, None) => drafted.right,
                 _ => continue,
@@ -102,8 +104,8 @@ impl Binder<'_> {
 
     /// Here the names of a range and of its group stand for single elements, not lists.
     fn step_conditions(&mut self, hop: &DraftHop, step: &EachStep) -> Result<Vec<Expr>> {
-        let relationship = hop.link.relationship;
-        let ends = || hop.link.ends.into_iter().flatten().zip([step.left, step.right]);
+        let relationship = hop.connection.relationship;
+        let ends = || hop.connection.ends.into_iter().flatten().zip([step.left, step.right]);
         let names =
             ends().map(|(node, var)| (&node.variable, var)).chain([(&relationship.variable, step.relationship)]);
         let names: Vec<_> = names.filter_map(|(name, var)| Some((name.as_ref()?.as_str(), var))).collect();
@@ -116,7 +118,7 @@ impl Binder<'_> {
                 pattern.labels.iter().try_for_each(|labels| binder.label_conditions(&node, labels, &mut conditions))?;
                 binder.element_conditions(&node, &pattern.properties, &pattern.filter, &mut conditions)?;
             }
-            conditions.extend(hop.link.filter.map(|filter| binder.predicate(filter)).transpose()?);
+            conditions.extend(hop.connection.filter.map(|filter| binder.predicate(filter)).transpose()?);
             Ok(conditions)
         })
     }
@@ -128,7 +130,7 @@ impl Binder<'_> {
             return all.iter().try_for_each(|labels| self.label_conditions(node, labels, conditions));
         }
         if let Type::Node(tables) = &node.ty
-            && tables.numbers().iter().any(|table| self.catalog.rows_with_labels(*table, labels) != Rows::All)
+            && tables.numbers().iter().any(|table| self.catalog.rows_with_labels(*table, labels) != Coverage::All)
         {
             conditions.push(self.label_test(node, labels)?);
         }

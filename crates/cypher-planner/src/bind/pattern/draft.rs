@@ -6,9 +6,9 @@ use std::ops::Range;
 use datafusion_cypher_parser::ast::{self, Direction, LabelExpr, NodePattern, Repetition, Selector};
 use datafusion_cypher_udfs::{CypherError, Type};
 
-use super::outline::{Link, Outline};
+use super::outline::{Connection, Outline};
 use crate::bind::binder::{Binder, Binding};
-use crate::bind::catalog::Rows;
+use crate::bind::catalog::Coverage;
 use crate::bind::errors::{self, At};
 use crate::bind::expr::ElementKind;
 use crate::bind::{Result, limits};
@@ -44,7 +44,7 @@ pub(super) struct DraftHop<'q> {
     pub left: usize,
     pub right: usize,
     pub routes: Vec<Route>,
-    pub link: Link<'q>,
+    pub connection: Connection<'q>,
     /// What its name already stood for.
     pub same_as: Option<Expr>,
     /// In a quantified group: the lists of the nodes to the left and right.
@@ -81,11 +81,15 @@ impl Binder<'_> {
             require_one_range(selector, &mut outline)?;
         }
         let first_hop = draft.hops.len();
-        limits::check(first_hop + outline.links.len(), limits::PATTERN_RELATIONSHIPS, "relationships in a pattern")?;
+        limits::check(
+            first_hop + outline.connections.len(),
+            limits::PATTERN_RELATIONSHIPS,
+            "relationships in a pattern",
+        )?;
         let start = self.draft_node(&outline.first, draft)?;
         let mut left = start;
-        for (link, node) in outline.links {
-            let mut hop = self.draft_hop(link, left, draft).at(&link.relationship.span)?;
+        for (connection, node) in outline.connections {
+            let mut hop = self.draft_hop(connection, left, draft).at(&connection.relationship.span)?;
             hop.right = self.draft_node(&node, draft)?;
             left = hop.right;
             draft.hops.push(hop);
@@ -152,7 +156,7 @@ impl Binder<'_> {
 
     pub(super) fn require_labels<'q>(&mut self, node: &mut DraftNode<'q>, labels: &'q LabelExpr) {
         self.check_labels(labels, ElementKind::Node);
-        node.tables.retain(|table| self.catalog.rows_with_labels(*table, labels) != Rows::None);
+        node.tables.retain(|table| self.catalog.rows_with_labels(*table, labels) != Coverage::None);
         node.labels.push(labels);
     }
 
@@ -162,11 +166,16 @@ impl Binder<'_> {
     }
 
     /// The hop's `right` is for the caller to set.
-    fn draft_hop<'q>(&mut self, link: Link<'q>, left: usize, draft: &mut Draft<'q>) -> Result<DraftHop<'q>> {
-        let name = link.relationship.variable.as_ref();
-        let repeats = link.repetition.is_some();
+    fn draft_hop<'q>(
+        &mut self,
+        connection: Connection<'q>,
+        left: usize,
+        draft: &mut Draft<'q>,
+    ) -> Result<DraftHop<'q>> {
+        let name = connection.relationship.variable.as_ref();
+        let repeats = connection.repetition.is_some();
         let var = self.declare(name.map_or("relationship", |name| name.as_str()), self.hop_type(&[], repeats));
-        let mut routes = self.routes(link)?;
+        let mut routes = self.routes(connection)?;
         let mut same_as = None;
         if let Some(name) = name {
             if !draft.relationship_names.insert(name) {
@@ -179,14 +188,14 @@ impl Binder<'_> {
             }
         }
         let mut end_lists = [None; 2];
-        for (list, node) in end_lists.iter_mut().zip(link.ends.into_iter().flatten()) {
+        for (list, node) in end_lists.iter_mut().zip(connection.ends.into_iter().flatten()) {
             if let Some(name) = &node.variable {
                 let var = self.declare(name, Type::list(self.catalog.node_type([])));
                 self.introduce(name, var)?;
                 *list = Some(var);
             }
         }
-        Ok(DraftHop { var, left, right: left, routes, link, same_as, end_lists })
+        Ok(DraftHop { var, left, right: left, routes, connection, same_as, end_lists })
     }
 
     pub(super) fn hop_type(&self, routes: &[Route], repeats: bool) -> Type {
@@ -194,8 +203,8 @@ impl Binder<'_> {
         if repeats { Type::list(relationship) } else { relationship }
     }
 
-    fn routes(&mut self, link: Link) -> Result<Vec<Route>> {
-        let directions: &[bool] = match link.relationship.direction {
+    fn routes(&mut self, connection: Connection) -> Result<Vec<Route>> {
+        let directions: &[bool] = match connection.relationship.direction {
             Direction::Right => &[true],
             Direction::Left => &[false],
             Direction::Either => &[true, false],
@@ -204,15 +213,15 @@ impl Binder<'_> {
         let mut routes: Vec<Route> =
             edge_sets.flat_map(|edge_set| directions.iter().map(move |&forward| Route { edge_set, forward })).collect();
         self.usage.add_work(routes.len())?;
-        if let Some(types) = &link.relationship.types {
+        if let Some(types) = &connection.relationship.types {
             self.require_types(&mut routes, types);
         }
-        for (side, node) in link.ends.into_iter().flatten().enumerate() {
+        for (side, node) in connection.ends.into_iter().flatten().enumerate() {
             let Some(labels) = &node.labels else { continue };
             self.check_labels(labels, ElementKind::Node);
             routes.retain(|route| {
                 let ends = <[u32; 2]>::from(self.catalog.ends(*route));
-                self.catalog.rows_with_labels(ends[side], labels) != Rows::None
+                self.catalog.rows_with_labels(ends[side], labels) != Coverage::None
             });
         }
         Ok(routes)
@@ -248,10 +257,10 @@ impl Binder<'_> {
 
 fn require_one_range(selector: Selector, outline: &mut Outline) -> Result<()> {
     let is_function = matches!(selector, Selector::ShortestPath | Selector::AllShortestPaths);
-    match outline.links.as_mut_slice() {
-        [(link, _)] if link.repetition.is_some() => Ok(()),
-        [(link, _)] if is_function || link.relationship.variable.is_none() => {
-            link.repetition = Some(Repetition { min: 1, max: Some(1) });
+    match outline.connections.as_mut_slice() {
+        [(connection, _)] if connection.repetition.is_some() => Ok(()),
+        [(connection, _)] if is_function || connection.relationship.variable.is_none() => {
+            connection.repetition = Some(Repetition { min: 1, max: Some(1) });
             Ok(())
         }
         _ if is_function => {

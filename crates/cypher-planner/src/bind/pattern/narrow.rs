@@ -49,7 +49,7 @@ impl Binder<'_> {
 }
 
 fn fit(catalog: Catalog, hop: &DraftHop, routes: &[Route], left: &TableSet, right: &TableSet) -> Fit {
-    let Some(repetition) = hop.link.repetition else {
+    let Some(repetition) = hop.connection.repetition else {
         let fits = |route: &Route| {
             let (from, to) = catalog.ends(*route);
             left.contains(&from) && right.contains(&to) && (hop.left != hop.right || from == to)
@@ -119,9 +119,9 @@ impl TableGraph {
 
 /// The warning for a hop that fits none of the tables at its ends.
 fn dead_end(catalog: Catalog, hop: &DraftHop, left: &TableSet, right: &TableSet) -> String {
-    let relationship = hop.link.relationship;
+    let relationship = hop.connection.relationship;
     let types = relationship.types.as_ref().map(|types| format!("`{types}` ")).unwrap_or_default();
-    let what = if hop.link.repetition.is_some() { "path of this length" } else { "relationship" };
+    let what = if hop.connection.repetition.is_some() { "path of this length" } else { "relationship" };
     let (a, b) = (catalog.describe_nodes(left), catalog.describe_nodes(right));
     let way = match relationship.direction {
         Direction::Right => format!("leads from {a} to {b}"),

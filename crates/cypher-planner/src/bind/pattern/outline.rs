@@ -1,4 +1,4 @@
-//! A path pattern without its parentheses: nodes, with one link between each two.
+//! A path pattern without its parentheses: nodes, with one connection between each two.
 
 use datafusion_cypher_parser::ast::{self, NodePattern, PatternElement, RelationshipPattern, Repetition, Spanned};
 
@@ -9,15 +9,15 @@ use crate::bind::errors::{self, At};
 pub(super) struct Outline<'q> {
     /// The node patterns that touch, and so describe one node. Beside a group there may be none.
     pub first: Vec<&'q NodePattern>,
-    /// Each link with the node to its right.
-    pub links: Vec<(Link<'q>, Vec<&'q NodePattern>)>,
+    /// Each connection with the node to its right.
+    pub connections: Vec<(Connection<'q>, Vec<&'q NodePattern>)>,
     /// The `WHERE` of each group that does not repeat.
     pub filters: Vec<&'q ast::Expr>,
 }
 
 /// One relationship, which may repeat.
 #[derive(Clone, Copy)]
-pub(super) struct Link<'q> {
+pub(super) struct Connection<'q> {
     pub relationship: &'q Spanned<RelationshipPattern>,
     pub repetition: Option<Repetition>,
     /// In a quantified group: the nodes to the left and right of each repetition.
@@ -38,11 +38,12 @@ impl<'q> Outline<'q> {
         for element in &path.elements {
             match element {
                 PatternElement::Node(node) => {
-                    self.links.last_mut().map_or(&mut self.first, |(_, right)| right).push(node)
+                    self.connections.last_mut().map_or(&mut self.first, |(_, right)| right).push(node)
                 }
                 PatternElement::Relationship(relationship) => {
                     let repetition = relationship.length.or(relationship.quantifier);
-                    self.links.push((Link { relationship, repetition, ends: None, filter: None }, Vec::new()));
+                    self.connections
+                        .push((Connection { relationship, repetition, ends: None, filter: None }, Vec::new()));
                 }
                 PatternElement::Group(group) => self.group(group).at(&group.span)?,
             }
@@ -64,8 +65,8 @@ impl<'q> Outline<'q> {
             (repetition, [Node(left), Relationship(relationship), Node(right)])
                 if relationship.length.is_none() && relationship.quantifier.is_none() =>
             {
-                let link = Link { relationship, repetition, ends: Some([&left.node, &right.node]), filter };
-                self.links.push((link, Vec::new()));
+                let connection = Connection { relationship, repetition, ends: Some([&left.node, &right.node]), filter };
+                self.connections.push((connection, Vec::new()));
                 Ok(())
             }
             _ => Err(errors::unsupported("Repeating anything but a single relationship between two nodes")),

@@ -11,17 +11,17 @@ use itertools::Itertools;
 use super::draft::{Draft, DraftHop, DraftPath};
 use crate::bind::Result;
 use crate::bind::binder::{Binder, PathParts};
-use crate::plan::{Expr, ExprKind, HopRange, PatternHop, PatternNode, Search, Step, StepFilter, Var};
+use crate::plan::{Expr, ExprKind, HopRange, PathMode, PatternHop, PatternNode, Step, StepFilter, Var};
 
 /// A pattern with its final types, to which conditions are being added.
 pub(super) struct Shape<'q> {
     /// In the order of the draft's nodes.
     pub nodes: Vec<Expr>,
-    pub hops: Vec<Hop>,
+    pub hops: Vec<TypedHop>,
     pub paths: Vec<Path<'q>>,
 }
 
-pub(super) struct Hop {
+pub(super) struct TypedHop {
     pub plan: PatternHop,
     /// For a range.
     pub each_step: Option<EachStep>,
@@ -80,27 +80,29 @@ impl Binder<'_> {
         Ok(shape)
     }
 
-    fn typed_hop(&mut self, hop: &DraftHop, draft: &Draft) -> Hop {
+    fn typed_hop(&mut self, hop: &DraftHop, draft: &Draft) -> TypedHop {
         let (left, right) = (&draft.nodes[hop.left], &draft.nodes[hop.right]);
-        let ty = self.hop_type(&hop.routes, hop.link.repetition.is_some());
+        let ty = self.hop_type(&hop.routes, hop.connection.repetition.is_some());
         self.output.variables.set_type(hop.var, ty);
         let mut plan =
             PatternHop { var: hop.var, left: left.var, right: right.var, routes: hop.routes.clone(), range: None };
-        let Some(Repetition { min, max }) = hop.link.repetition else { return Hop { plan, each_step: None } };
+        let Some(Repetition { min, max }) = hop.connection.repetition else {
+            return TypedHop { plan, each_step: None };
+        };
 
         let catalog = self.catalog;
         let (from, to): (Vec<u32>, Vec<u32>) = hop.routes.iter().map(|route| catalog.ends(*route)).unzip();
         let passed = left.tables.iter().chain(&right.tables).chain(&from).chain(&to).copied();
         let nodes = self.declare("nodes", Type::list(catalog.node_type(passed)));
         let length = self.declare("length", Type::Integer);
-        plan.range = Some(HopRange { min, max, search: Search::Trails, nodes, length, each_step: None });
+        plan.range = Some(HopRange { min, max, search: PathMode::Trails, nodes, length, each_step: None });
         let each_step = EachStep {
             left: self.declare("left", catalog.node_type(from)),
             relationship: self.declare("step", catalog.relationship_type(&hop.routes)),
             right: self.declare("right", catalog.node_type(to)),
             conditions: Vec::new(),
         };
-        Hop { plan, each_step: Some(each_step) }
+        TypedHop { plan, each_step: Some(each_step) }
     }
 
     fn typed_path<'q>(&mut self, path: &DraftPath<'q>, draft: &Draft<'q>, shape: &Shape) -> Result<Path<'q>> {
@@ -152,7 +154,7 @@ impl Binder<'_> {
         if hops.first().is_none_or(|hop| hop.plan.range.is_none()) {
             nodes.items.push(shape.nodes[path.start].clone());
         }
-        for (index, (Hop { plan, .. }, drafted)) in hops.iter().zip(&draft.hops[path.hops.clone()]).enumerate() {
+        for (index, (TypedHop { plan, .. }, drafted)) in hops.iter().zip(&draft.hops[path.hops.clone()]).enumerate() {
             let Some(range) = &plan.range else {
                 nodes.items.push(shape.nodes[drafted.right].clone());
                 relationships.items.push(self.var(plan.var));
@@ -180,7 +182,7 @@ impl Binder<'_> {
     }
 
     /// The hop as the plan has it, with the conditions on each step.
-    pub(super) fn finish_hop(&mut self, hop: &Hop) -> Result<PatternHop> {
+    pub(super) fn finish_hop(&mut self, hop: &TypedHop) -> Result<PatternHop> {
         let mut plan = hop.plan.clone();
         if let (Some(range), Some(step)) = (&mut plan.range, &hop.each_step) {
             if range.max.is_some_and(|max| max < range.min) {

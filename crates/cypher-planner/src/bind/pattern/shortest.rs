@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::paths::{Path, Shape};
 use crate::bind::binder::Binder;
 use crate::bind::{Result, errors};
-use crate::plan::{Aggregate, Expr, ExprKind, HopRange, Pattern, PatternNode, Search, Step, Var};
+use crate::plan::{Aggregate, Expr, ExprKind, HopRange, PathMode, Pattern, PatternNode, Step, Var};
 
 /// Up to this many hops, testing the paths that are found costs less than testing every relationship first.
 const SHORT_RANGE: u64 = 3;
@@ -108,10 +108,10 @@ impl Path<'_> {
     }
 
     /// The search that gives exactly the chosen paths, if there is one.
-    fn direct_search(&self) -> Option<Search> {
+    fn direct_search(&self) -> Option<PathMode> {
         match self.source.selector.filter(|_| !self.is_exhaustive)? {
-            Selector::ShortestPath | Selector::Shortest(1) | Selector::Any(1) => Some(Search::Shortest),
-            Selector::AllShortestPaths | Selector::ShortestGroups(1) => Some(Search::AllShortest),
+            Selector::ShortestPath | Selector::Shortest(1) | Selector::Any(1) => Some(PathMode::Shortest),
+            Selector::AllShortestPaths | Selector::ShortestGroups(1) => Some(PathMode::AllShortest),
             _ => None,
         }
     }
@@ -193,7 +193,7 @@ impl Binder<'_> {
     pub(super) fn search(&mut self, path: &Path, shape: &Shape, nodes: Vec<PatternNode>) -> Result<Vec<Step>> {
         let mut hop = self.finish_hop(&shape.hops[path.hops.start])?;
         if let Some(range) = &mut hop.range {
-            range.search = path.direct_search().unwrap_or(Search::TrailsByLength);
+            range.search = path.direct_search().unwrap_or(PathMode::TrailsByLength);
         }
         Ok([Step::Match(Pattern { nodes, hops: vec![hop] })].into_iter().chain(path.defines.iter().cloned()).collect())
     }

@@ -7,12 +7,12 @@ use datafusion_csr_exec::{Fetch, FetchSource};
 
 use super::Indexed;
 use crate::Result;
+use crate::lower::access_method::Keep;
 use crate::lower::element_id::element_id;
 use crate::lower::expr::lost;
 use crate::lower::names::Read;
-use crate::lower::rows::extend;
-use crate::lower::stored::Table;
-use crate::lower::way::Keep;
+use crate::lower::relation::extend;
+use crate::lower::stored::ElementTable;
 use crate::plan::Access;
 
 /// Stands for no table. A null under this number gives a column its type when no table has a value for it.
@@ -22,7 +22,7 @@ impl Indexed<'_> {
     pub fn fetch_reads(&self, input: LogicalPlan, reads: &[&Read], keep: &Keep) -> Result<LogicalPlan> {
         let (mut fetch, mut parts, mut ids) = (Fetch::new(), Vec::new(), Vec::new());
         for read in reads {
-            let (element, tables) = (self.names.of(read.var), Table::of(&read.element, self.schema));
+            let (element, tables) = (self.names.of(read.var), ElementTable::of(&read.element, self.schema));
             if read.access == Access::ElementId && !tables.is_empty() {
                 let first = parts.len();
                 for sources in self.parts_of_ids(&tables)? {
@@ -41,10 +41,10 @@ impl Indexed<'_> {
         extend(fetch.keep(keep.iter().chain(&parts)).build(input)?, ids, |name| !parts.contains(name))
     }
 
-    fn source(&self, table: Table, read: &Read) -> Result<FetchSource> {
+    fn source(&self, table: ElementTable, read: &Read) -> Result<FetchSource> {
         let adjacency = || &self.index.relationships[table.number() as usize].1;
         match &read.access {
-            Access::FirstAlike(name) => {
+            Access::DictionaryCode(name) => {
                 let column = self.index.node_property(self.schema, table.number(), name)?.ok_or_else(|| lost(name))?;
                 Ok(FetchSource::Column(column.first_equal_ids(table.number())))
             }
@@ -54,24 +54,26 @@ impl Indexed<'_> {
         }
     }
 
-    fn stored(&self, table: Table, value: Expr) -> Result<FetchSource> {
+    fn stored(&self, table: ElementTable, value: Expr) -> Result<FetchSource> {
         Ok(match (value, table) {
             (Expr::Literal(constant, _), _) => FetchSource::Constant(constant),
-            (value, Table::Nodes(number, _)) => FetchSource::Column(self.index.nodes[number as usize].0.column(value)?),
-            (value, Table::Relationships(number, _)) => {
+            (value, ElementTable::Nodes(number, _)) => {
+                FetchSource::Column(self.index.nodes[number as usize].0.column(value)?)
+            }
+            (value, ElementTable::Relationships(number, _)) => {
                 FetchSource::Column(self.index.relationships[number as usize].0.column(value)?)
             }
         })
     }
 
     /// The arguments of [`element_id`]: one for each place in an id and each type that a table has there.
-    fn parts_of_ids(&self, tables: &[Table]) -> Result<Vec<Vec<(u32, FetchSource)>>> {
+    fn parts_of_ids(&self, tables: &[ElementTable]) -> Result<Vec<Vec<(u32, FetchSource)>>> {
         let mut arguments: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for &table in tables {
             let mut parts = vec![self.stored(table, lit(&table.common().name))?];
             match table {
-                Table::Nodes(_, nodes) => parts.push(self.stored(table, nodes.key.read()?.expr)?),
-                Table::Relationships(number, relationships) => match &relationships.key {
+                ElementTable::Nodes(_, nodes) => parts.push(self.stored(table, nodes.key.read()?.expr)?),
+                ElementTable::Relationships(number, relationships) => match &relationships.key {
                     Some(key) => parts.push(self.stored(table, key.read()?.expr)?),
                     None => parts.extend([
                         self.stored(table, relationships.source.key(self.schema)?)?,

@@ -8,12 +8,12 @@ use datafusion::logical_expr::{LogicalPlan, lit};
 use datafusion_csr_exec::{self as csr, Expand, Hop, PathGraph, Probe, Scan};
 use datafusion_cypher_udfs::{Function, Type, Typed, lambda};
 
+use super::access_method::{AccessMethod, Keep};
 use super::expr::lost;
 use super::names::{Names, Read};
-use super::way::{Keep, Way};
 use crate::Result;
 use crate::index::GraphIndex;
-use crate::plan::{Expansion, Leg, PatternNode, Route, Seek, Sought};
+use crate::plan::{Expansion, Leg, PatternNode, Route, Seek, Sought, Var};
 use crate::schema::GraphSchema;
 
 pub(super) struct Indexed<'a> {
@@ -22,7 +22,7 @@ pub(super) struct Indexed<'a> {
     pub names: &'a Names<'a>,
 }
 
-impl Way for Indexed<'_> {
+impl AccessMethod for Indexed<'_> {
     fn scan(&self, node: &PatternNode, keep: &Keep) -> Result<LogicalPlan> {
         let tables = node.tables.iter().map(|table| Arc::clone(&self.index.nodes[*table as usize].1));
         Ok(Scan::new(self.names.of(node.var), tables).keep(keep).build()?)
@@ -39,29 +39,24 @@ impl Way for Indexed<'_> {
     fn path_graph(&self, routes: &[Route]) -> Result<PathGraph> {
         Ok(PathGraph::Hops(self.hops(routes)))
     }
-}
 
-impl Indexed<'_> {
-    pub fn expansion(&self, expansion: &Expansion) -> Expand {
-        let leg = |leg: &Leg| {
-            csr::Leg::new(self.names.of(leg.from), self.hops(&leg.routes))
-                .relationship(self.names.of(leg.relationship))
-                .relationship_differs_from(self.names.all(&leg.differs_from))
-        };
-        let mut expand =
-            expansion.legs[1..].iter().map(leg).fold(Expand::new(leg(&expansion.legs[0])), Expand::intersect);
-        for neighbour in &expansion.neighbours {
-            let (from, hops) = (self.names.of(neighbour.from), self.hops(&neighbour.routes));
-            expand =
-                if neighbour.negated { expand.not_adjacent_to(from, hops) } else { expand.adjacent_to(from, hops) };
-        }
-        let target = self.names.of(expansion.target);
-        expand = expand.target_differs_from(self.names.all(&expansion.target_differs_from));
-        if expansion.target_is_bound { expand.to_bound(target) } else { expand.to_new(target) }
+    fn carried_reads(&self, _: Var) -> &[Read] {
+        &[]
     }
 
-    /// `probe` and `as_shared` are the same value. The second may be a shared list.
-    pub fn seek(&self, seek: &Seek, probe: Typed, as_shared: Typed) -> Result<csr::Seek> {
+    fn scans_tables(&self) -> bool {
+        false
+    }
+
+    fn has_dense_ids(&self) -> bool {
+        true
+    }
+
+    fn summarizing_expansion(&self, expansion: &Expansion) -> Option<Expand> {
+        Some(self.expansion(expansion))
+    }
+
+    fn seek(&self, seek: &Seek, probe: Typed, as_shared: Typed) -> Result<csr::Seek> {
         let mut found = csr::Seek::new(self.names.of(seek.node.var));
         for &table in &seek.node.tables {
             let nodes = &self.index.nodes[table as usize].1;
@@ -86,6 +81,26 @@ impl Indexed<'_> {
             };
         }
         Ok(found)
+    }
+}
+
+impl Indexed<'_> {
+    fn expansion(&self, expansion: &Expansion) -> Expand {
+        let leg = |leg: &Leg| {
+            csr::Leg::new(self.names.of(leg.from), self.hops(&leg.routes))
+                .relationship(self.names.of(leg.relationship))
+                .relationship_differs_from(self.names.all(&leg.differs_from))
+        };
+        let mut expand =
+            expansion.legs[1..].iter().map(leg).fold(Expand::new(leg(&expansion.legs[0])), Expand::intersect);
+        for neighbour in &expansion.neighbours {
+            let (from, hops) = (self.names.of(neighbour.from), self.hops(&neighbour.routes));
+            expand =
+                if neighbour.negated { expand.not_adjacent_to(from, hops) } else { expand.adjacent_to(from, hops) };
+        }
+        let target = self.names.of(expansion.target);
+        expand = expand.target_differs_from(self.names.all(&expansion.target_differs_from));
+        if expansion.target_is_bound { expand.to_bound(target) } else { expand.to_new(target) }
     }
 
     /// What would be the keys, if `ids` were those of the table's nodes.

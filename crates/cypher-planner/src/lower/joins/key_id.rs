@@ -10,10 +10,10 @@ use datafusion::logical_expr::{
 };
 use datafusion_cypher_udfs::{CypherError, ErrorKind};
 
-use crate::lower::stored::Table;
+use crate::lower::stored::ElementTable;
 
 /// The id of a row of `table`. A null key is an error.
-pub(super) fn own_id(table: Table, key: Vec<Expr>) -> Expr {
+pub(super) fn own_id(table: ElementTable, key: Vec<Expr>) -> Expr {
     KeyId::udf(table.number(), Some(table.common().name.clone())).call(key)
 }
 

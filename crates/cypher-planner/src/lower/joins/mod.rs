@@ -9,26 +9,29 @@ use datafusion::logical_expr::{JoinType, LogicalPlan, ident};
 use datafusion_csr_exec::PathGraph;
 use itertools::Itertools;
 
+use super::access_method::{AccessMethod, Keep};
 use super::expr::lost;
 use super::names::{Names, Read};
-use super::rows::{extend, filter, inner_join, join, project};
-use super::stored::Table;
-use super::way::{Keep, Way};
+use super::relation::{extend, filter, inner_join, join, project};
+use super::stored::ElementTable;
 use crate::Result;
 use crate::plan::{Expansion, PatternNode, Route, Var};
 use crate::schema::GraphSchema;
 pub(crate) use key_id::KeyId;
-use scans::Columns;
+use scans::ScanColumns;
 
 pub(super) struct Joins<'a> {
     pub schema: &'a GraphSchema,
     pub names: &'a Names<'a>,
 }
 
-impl Way for Joins<'_> {
+impl AccessMethod for Joins<'_> {
     fn scan(&self, node: &PatternNode, keep: &Keep) -> Result<LogicalPlan> {
-        let tables = node.tables.iter().map(|table| Table::nodes(self.schema, *table));
-        self.elements(tables, &Columns { id: Some(self.names.of(node.var)), reads: self.kept_reads(node.var, keep) })
+        let tables = node.tables.iter().map(|table| ElementTable::nodes(self.schema, *table));
+        self.elements(
+            tables,
+            &ScanColumns { id: Some(self.names.of(node.var)), reads: self.kept_reads(node.var, keep) },
+        )
     }
 
     fn expand(&self, input: LogicalPlan, expansion: &Expansion, keep: &Keep) -> Result<LogicalPlan> {
@@ -37,7 +40,7 @@ impl Way for Joins<'_> {
         };
         let (relationship, target) = (self.names.of(leg.relationship), self.names.of(expansion.target));
         let id = (keep.contains(&relationship) || !leg.differs_from.is_empty()).then(|| relationship.clone());
-        let columns = Columns { id, reads: self.kept_reads(leg.relationship, keep) };
+        let columns = ScanColumns { id, reads: self.kept_reads(leg.relationship, keep) };
         let (edges, [from, to]) = self.edges(&leg.routes, &columns)?;
         let mut on = vec![(self.names.of(leg.from), from)];
         on.extend(expansion.target_is_bound.then(|| (target.clone(), to.clone())));
@@ -62,7 +65,8 @@ impl Way for Joins<'_> {
         for (var, element) in reads.iter().map(|read| (read.var, &read.element)).unique() {
             let reads = reads.iter().copied().filter(|read| read.var == var && read.element == *element).collect();
             let id = self.names.fresh("id");
-            let stored = self.elements(Table::of(element, self.schema), &Columns { id: Some(id.clone()), reads })?;
+            let stored =
+                self.elements(ElementTable::of(element, self.schema), &ScanColumns { id: Some(id.clone()), reads })?;
             plan = join(plan, stored, JoinType::Left, &[(self.names.of(var), id)])?;
         }
         extend(plan, Vec::new(), |name| keep.contains(name))
@@ -70,11 +74,20 @@ impl Way for Joins<'_> {
 
     fn path_graph(&self, routes: &[Route]) -> Result<PathGraph> {
         let (relationship, node) = (self.names.fresh("relationship"), self.names.fresh("node"));
-        let (edges, [from, to]) = self.edges(routes, &Columns { id: Some(relationship.clone()), reads: Vec::new() })?;
-        let targets = self.targets(routes).into_iter().map(|table| Table::nodes(self.schema, table));
-        let nodes = self.elements(targets, &Columns { id: Some(node.clone()), reads: Vec::new() })?;
+        let (edges, [from, to]) =
+            self.edges(routes, &ScanColumns { id: Some(relationship.clone()), reads: Vec::new() })?;
+        let targets = self.targets(routes).into_iter().map(|table| ElementTable::nodes(self.schema, table));
+        let nodes = self.elements(targets, &ScanColumns { id: Some(node.clone()), reads: Vec::new() })?;
         let edges = join(nodes, edges, JoinType::RightSemi, &[(node, to.clone())])?;
         Ok(PathGraph::Edges(Arc::new(project(edges, [from, to, relationship].map(ident).into())?)))
+    }
+
+    fn carried_reads(&self, var: Var) -> &[Read] {
+        self.names.reads_of(var)
+    }
+
+    fn scans_tables(&self) -> bool {
+        true
     }
 }
 

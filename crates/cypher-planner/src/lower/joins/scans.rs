@@ -12,13 +12,13 @@ use super::key_id::{end_id, own_id};
 use crate::Result;
 use crate::lower::element_id::element_id;
 use crate::lower::names::Read;
-use crate::lower::rows::{concatenate, place_in_group, without_dependencies};
-use crate::lower::stored::Table;
+use crate::lower::relation::{concatenate, place_in_group, without_dependencies};
+use crate::lower::stored::ElementTable;
 use crate::plan::{Access, Route};
 use crate::schema::Endpoint;
 
 /// What a scan gives for each node or relationship.
-pub(super) struct Columns<'a> {
+pub(super) struct ScanColumns<'a> {
     pub id: Option<String>,
     pub reads: Vec<&'a Read>,
 }
@@ -26,15 +26,15 @@ pub(super) struct Columns<'a> {
 impl Joins<'_> {
     pub(super) fn elements<'t>(
         &self,
-        tables: impl IntoIterator<Item = Table<'t>>,
-        columns: &Columns,
+        tables: impl IntoIterator<Item = ElementTable<'t>>,
+        columns: &ScanColumns,
     ) -> Result<LogicalPlan> {
         let plans = tables.into_iter().map(|table| self.table(table, None, Vec::new(), columns));
         union_or_nothing(plans.collect::<Result<_>>()?, &[], columns)
     }
 
-    /// A row for each way along `routes`, and the columns of the nodes that it leads from and to.
-    pub(super) fn edges(&self, routes: &[Route], columns: &Columns) -> Result<(LogicalPlan, [String; 2])> {
+    /// A row for each relationship along each of `routes`, and the columns of the nodes that it leads from and to.
+    pub(super) fn edges(&self, routes: &[Route], columns: &ScanColumns) -> Result<(LogicalPlan, [String; 2])> {
         let names = ["from", "to"].map(|end| self.names.fresh(end));
         let mut plans = Vec::new();
         for route in routes {
@@ -48,17 +48,17 @@ impl Joins<'_> {
             }
             let (from, to) = if route.forward { (source, target) } else { (target, source) };
             let ends = vec![self.end(from)?.alias(&names[0]), self.end(to)?.alias(&names[1])];
-            plans.push(self.table(Table::Relationships(edge_set.table, table), only_rows, ends, columns)?);
+            plans.push(self.table(ElementTable::Relationships(edge_set.table, table), only_rows, ends, columns)?);
         }
         Ok((union_or_nothing(plans, &names, columns)?, names))
     }
 
     fn table(
         &self,
-        table: Table,
+        table: ElementTable,
         only_rows: Option<Expr>,
         mut outputs: Vec<Expr>,
-        columns: &Columns,
+        columns: &ScanColumns,
     ) -> Result<LogicalPlan> {
         let (name, source) = (&table.common().name, provider_as_source(Arc::clone(&table.common().provider)));
         let scan = LogicalPlanBuilder::scan(TableReference::bare(name.as_str()), source, None)?.build()?;
@@ -74,8 +74,8 @@ impl Joins<'_> {
         for read in &columns.reads {
             let value = match (&read.access, table) {
                 (Access::ElementId, _) => element_id(lit(name), key.clone()),
-                (Access::StartNode, Table::Relationships(_, table)) => self.end(&table.source)?,
-                (Access::EndNode, Table::Relationships(_, table)) => self.end(&table.target)?,
+                (Access::StartNode, ElementTable::Relationships(_, table)) => self.end(&table.source)?,
+                (Access::EndNode, ElementTable::Relationships(_, table)) => self.end(&table.target)?,
                 _ => table.value(read, self.schema)?,
             };
             outputs.push(value.alias(&read.column));
@@ -85,10 +85,10 @@ impl Joins<'_> {
 
     /// The rows with what tells them apart. Parallel relationships without a key are numbered in the order of all
     /// that can be read of them, so two scans agree wherever it can matter.
-    fn keyed(&self, table: Table, plan: LogicalPlanBuilder) -> Result<(LogicalPlanBuilder, Vec<Expr>)> {
+    fn keyed(&self, table: ElementTable, plan: LogicalPlanBuilder) -> Result<(LogicalPlanBuilder, Vec<Expr>)> {
         let table = match table {
-            Table::Nodes(_, nodes) => return Ok((plan, vec![nodes.key.read()?.expr])),
-            Table::Relationships(_, relationships) => relationships,
+            ElementTable::Nodes(_, nodes) => return Ok((plan, vec![nodes.key.read()?.expr])),
+            ElementTable::Relationships(_, relationships) => relationships,
         };
         if let Some(key) = &table.key {
             return Ok((plan, vec![key.read()?.expr]));
@@ -114,7 +114,7 @@ impl Joins<'_> {
     }
 }
 
-fn union_or_nothing(plans: Vec<LogicalPlan>, ends: &[String], columns: &Columns) -> Result<LogicalPlan> {
+fn union_or_nothing(plans: Vec<LogicalPlan>, ends: &[String], columns: &ScanColumns) -> Result<LogicalPlan> {
     if !plans.is_empty() {
         return concatenate(plans);
     }

@@ -1,8 +1,9 @@
-//! A filter of a region, and the ways in which it can do more than filter.
+//! A filter of a region, and what it can do besides filtering.
 
 use datafusion_cypher_udfs::{Function, Type};
 use itertools::Itertools;
 
+use super::costs;
 use super::region::Region;
 use super::sequence::Orderer;
 use crate::plan::{Access, Expr, ExprKind, Neighbour, PatternHop, Sought, Step, Var, VarSet};
@@ -15,20 +16,20 @@ pub(super) struct Condition {
     /// Earlier conditions that may keep it from failing, as `x <> 0` does for `1 / x > 2`.
     pub guards: Vec<usize>,
     pub selectivity: f64,
-    /// For each row, in units of one row expanded.
+    /// For each row, in the unit of [`costs`].
     pub cost: f64,
-    pub link: Option<Link>,
-    pub finders: Vec<Finder>,
+    pub pair_test: Option<PairTest>,
+    pub sargables: Vec<Sargable>,
 }
 
 /// A condition on two nodes that an expansion can test by itself.
-pub(super) enum Link {
+pub(super) enum PairTest {
     Differ(Var, Var),
     Adjacent { hop: Box<PatternHop>, negated: bool },
 }
 
-/// A way to find a node from a condition on it.
-pub(super) struct Finder {
+/// A sargable form of a condition: one that finds a node by a look-up, instead of testing the nodes of a scan.
+pub(super) struct Sargable {
     pub node: Var,
     /// Without one, the probe is the node itself.
     pub property: Option<Sought>,
@@ -52,26 +53,26 @@ impl Condition {
         let guards: Vec<usize> = earlier.iter().positions(|other| !other.needs.is_disjoint(&needs)).collect();
         needs.extend(guards.iter().flat_map(|guard| &earlier[*guard].needs));
 
-        let mut finders = if guards.is_empty() { finders(&predicate, region) } else { Vec::new() };
+        let mut sargables = if guards.is_empty() { sargables(&predicate, region) } else { Vec::new() };
         if orderer.allows(FastPath::OrImplications) && !can_fail {
-            finders.extend(implied_finders(&predicate, region)?);
+            sargables.extend(implied_sargables(&predicate, region)?);
         }
-        finders.retain(|finder| match &finder.property {
+        sargables.retain(|sargable| match &sargable.property {
             Some(Sought::Property(name)) => {
-                orderer.allows(FastPath::Seek) && orderer.statistics.can_seek(&region.nodes[&finder.node], name)
+                orderer.allows(FastPath::Seek) && orderer.statistics.can_seek(&region.nodes[&sargable.node], name)
             }
             Some(Sought::ElementId) => {
-                orderer.allows(FastPath::Seek) && orderer.statistics.has_readable_keys(&region.nodes[&finder.node])
+                orderer.allows(FastPath::Seek) && orderer.statistics.has_readable_keys(&region.nodes[&sargable.node])
             }
             None => true,
         });
-        let link = link(&predicate, region).filter(|_| orderer.allows(FastPath::Intersect));
+        let pair_test = pair_test(&predicate, region).filter(|_| orderer.allows(FastPath::Intersect));
         let (selectivity, cost) = (orderer.statistics.selectivity(&predicate), cost(&predicate));
-        Ok(Self { predicate, needs, guards, selectivity, cost, link, finders })
+        Ok(Self { predicate, needs, guards, selectivity, cost, pair_test, sargables })
     }
 }
 
-impl Link {
+impl PairTest {
     pub fn touches(&self, node: Var) -> bool {
         match self {
             Self::Differ(a, b) => [*a, *b].contains(&node),
@@ -98,25 +99,25 @@ pub(super) fn as_label_test(predicate: &Expr) -> Option<(Var, &String)> {
     Some((element.as_variable()?, label))
 }
 
-fn link(predicate: &Expr, region: &Region) -> Option<Link> {
+fn pair_test(predicate: &Expr, region: &Region) -> Option<PairTest> {
     // Only a node of a pattern is sure not to be null.
     let are_nodes = |a: Var, b: Var| a != b && region.nodes.contains_key(&a) && region.nodes.contains_key(&b);
     if let Some((a, b)) = as_inequality(predicate) {
-        return are_nodes(a, b).then_some(Link::Differ(a, b));
+        return are_nodes(a, b).then_some(PairTest::Differ(a, b));
     }
     let ([Step::Match(pattern)], negated) = predicate.as_exists()? else { return None };
     let ([hop], [_, _]) = (pattern.hops.as_slice(), pattern.nodes.as_slice()) else { return None };
     (hop.range.is_none() && are_nodes(hop.left, hop.right))
-        .then(|| Link::Adjacent { hop: Box::new(hop.clone()), negated })
+        .then(|| PairTest::Adjacent { hop: Box::new(hop.clone()), negated })
 }
 
 fn cost(predicate: &Expr) -> f64 {
-    let mut cost = 0.5;
+    let mut cost = costs::FILTER;
     predicate.any(&mut |expr| {
         cost += match expr.kind {
-            ExprKind::Subquery(..) | ExprKind::Iterate { .. } => 10.0,
-            ExprKind::Element(..) if expr.ty == Type::String => 3.0,
-            ExprKind::Element(..) => 1.0,
+            ExprKind::Subquery(..) | ExprKind::Iterate { .. } => costs::NESTED_LOOP,
+            ExprKind::Element(..) if expr.ty == Type::String => costs::FETCH_STRING,
+            ExprKind::Element(..) => costs::FETCH,
             _ => 0.0,
         };
         false
@@ -124,7 +125,7 @@ fn cost(predicate: &Expr) -> f64 {
     cost
 }
 
-fn finders(predicate: &Expr, region: &Region) -> Vec<Finder> {
+fn sargables(predicate: &Expr, region: &Region) -> Vec<Sargable> {
     let sides = match &predicate.kind {
         ExprKind::Call(Function::Equal, sides) => vec![(&sides[0], &sides[1], false), (&sides[1], &sides[0], false)],
         ExprKind::Call(Function::In, sides) if matches!(sides[1].ty, Type::List(_)) => {
@@ -132,7 +133,7 @@ fn finders(predicate: &Expr, region: &Region) -> Vec<Finder> {
         }
         _ => Vec::new(),
     };
-    let finder = |(sought, probe, any_of): (&Expr, &Expr, bool)| {
+    let sargable = |(sought, probe, any_of): (&Expr, &Expr, bool)| {
         let is_text = probe.ty == if any_of { Type::list(Type::String) } else { Type::String };
         let (node, property) = match &sought.kind {
             ExprKind::Element(Access::Property(name), node) => {
@@ -144,35 +145,35 @@ fn finders(predicate: &Expr, region: &Region) -> Vec<Finder> {
         let needs = region.sources(probe.free_variables());
         let is_open = region.nodes.contains_key(&node) && region.new.contains(&node) && !needs.contains(&node);
         let is_exact = property != Some(Sought::ElementId);
-        is_open.then(|| Finder { node, property, probe: probe.clone(), any_of, needs, is_exact })
+        is_open.then(|| Sargable { node, property, probe: probe.clone(), any_of, needs, is_exact })
     };
-    sides.into_iter().filter_map(finder).collect()
+    sides.into_iter().filter_map(sargable).collect()
 }
 
 /// `(n.a = x AND ..) OR (n.a = y AND ..)` implies `n.a IN [x, y]`.
-fn implied_finders(predicate: &Expr, region: &Region) -> Result<Vec<Finder>> {
-    let of_branch = |branch: &Expr| -> Vec<Finder> {
+fn implied_sargables(predicate: &Expr, region: &Region) -> Result<Vec<Sargable>> {
+    let of_branch = |branch: &Expr| -> Vec<Sargable> {
         let parts = branch.arguments_of(&Function::And).unwrap_or(std::slice::from_ref(branch));
         parts
             .iter()
-            .flat_map(|part| finders(part, region))
-            .filter(|finder| finder.property.is_some() && !finder.any_of)
+            .flat_map(|part| sargables(part, region))
+            .filter(|sargable| sargable.property.is_some() && !sargable.any_of)
             .collect()
     };
-    let branches: Vec<Vec<Finder>> =
+    let branches: Vec<Vec<Sargable>> =
         predicate.arguments_of(&Function::Or).unwrap_or_default().iter().map(of_branch).collect();
     let mut implied = Vec::new();
     for first in branches.first().into_iter().flatten() {
-        let is_alike = |finder: &&Finder| finder.node == first.node && finder.property == first.property;
+        let is_alike = |sargable: &&Sargable| sargable.node == first.node && sargable.property == first.property;
         let Some(alike) = branches.iter().map(|branch| branch.iter().find(is_alike)).collect::<Option<Vec<_>>>() else {
             continue;
         };
-        implied.push(Finder {
+        implied.push(Sargable {
             node: first.node,
             property: first.property.clone(),
-            probe: Expr::call(Function::List, alike.iter().map(|finder| finder.probe.clone()).collect())?,
+            probe: Expr::call(Function::List, alike.iter().map(|sargable| sargable.probe.clone()).collect())?,
             any_of: true,
-            needs: alike.iter().flat_map(|finder| &finder.needs).copied().collect(),
+            needs: alike.iter().flat_map(|sargable| &sargable.needs).copied().collect(),
             is_exact: false,
         });
     }

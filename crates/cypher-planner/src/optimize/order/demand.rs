@@ -9,7 +9,7 @@ use crate::plan::{Aggregate, Expr, Step};
 pub(super) enum Demand {
     /// Only that there is such a row.
     Presence,
-    /// How many there are, so one row with a weight can stand for them.
+    /// How many there are, so one row with a multiplicity can stand for them.
     Count,
     /// Each of them.
     Rows,
@@ -45,18 +45,18 @@ impl Demand {
     }
 }
 
-/// Makes each row count `weight` times in `call`.
-pub(super) fn weigh_aggregate(call: &mut Aggregate, weight: Expr) -> Result<()> {
+/// Makes each row count `multiplicity` times in `call`.
+pub(super) fn apply_multiplicity(call: &mut Aggregate, multiplicity: Expr) -> Result<()> {
     if Demand::of_aggregate(call) != Demand::Count {
         return Ok(());
     }
     let term = match (call.function, call.arguments.pop()) {
-        (Aggregator::Sum, Some(value)) => Expr::call(Function::Multiply, vec![value, weight])?,
+        (Aggregator::Sum, Some(value)) => Expr::call(Function::Multiply, vec![value, multiplicity])?,
         (_, Some(value)) => {
             let is_null = Expr::call(Function::IsNull, vec![value])?;
-            Expr::call(Function::Case, vec![is_null, Expr::literal(0), weight])?
+            Expr::call(Function::Case, vec![is_null, Expr::literal(0), multiplicity])?
         }
-        (_, None) => weight,
+        (_, None) => multiplicity,
     };
     *call = Aggregate { function: Aggregator::Sum, arguments: vec![term], distinct: false };
     Ok(())

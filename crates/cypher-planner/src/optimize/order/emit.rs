@@ -4,10 +4,10 @@ use datafusion_cypher_udfs::Function;
 use itertools::Itertools;
 use recursive::recursive;
 
-use super::condition::Link;
+use super::condition::PairTest;
 use super::demand::Demand;
-use super::moves::{Move, Plan};
-use super::region::{Hop, Region};
+use super::moves::{Move, MovePlan};
+use super::region::{Region, RegionHop};
 use super::sequence::{Flow, Orderer};
 use crate::plan::{
     Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode, Seek, Step,
@@ -15,9 +15,9 @@ use crate::plan::{
 };
 use crate::{FastPath, Result};
 
-/// Rows are dealt out to all cores once there are this many, if this much work follows.
-const SPREAD_ROWS: f64 = 16.0;
-const SPREAD_WORK: f64 = 2_000.0;
+/// Rows are dispatched to all cores in morsels once there are this many, if this much work follows.
+const DISPATCH_ROWS: f64 = 16.0;
+const DISPATCH_WORK: f64 = 2_000.0;
 /// Shorter lists are quicker to list, and to test a column at a time, than to intersect a row at a time.
 const INTERSECTED_DEGREE: f64 = 6.0;
 /// A condition this costly is tested once for each node, if each is expected to come this many times.
@@ -27,9 +27,9 @@ const REMEMBERED_VISITS: f64 = 4.0;
 const MOST_GUARDS: usize = 4;
 
 impl Orderer<'_> {
-    pub fn emit_region(&mut self, region: &Region, plan: Plan, flow: &mut Flow) -> Result<Vec<Step>> {
-        let may_spread = plan.cost > SPREAD_WORK && !flow.in_subquery && self.allows(FastPath::Spread);
-        let mut emitter = Emitter { orderer: self, region, flow, steps: Vec::new(), demand: plan.demand, may_spread };
+    pub fn emit_region(&mut self, region: &Region, plan: MovePlan, flow: &mut Flow) -> Result<Vec<Step>> {
+        let may_dispatch = plan.cost > DISPATCH_WORK && !flow.in_subquery && self.allows(FastPath::Spread);
+        let mut emitter = Emitter { orderer: self, region, flow, steps: Vec::new(), demand: plan.demand, may_dispatch };
         emitter.moves(&plan, 1.0)?;
         emitter.define(region.live.clone())?;
         Ok(emitter.steps)
@@ -42,32 +42,34 @@ struct Emitter<'a, 'o> {
     flow: &'a mut Flow,
     steps: Vec<Step>,
     demand: Demand,
-    may_spread: bool,
+    may_dispatch: bool,
 }
 
 impl Emitter<'_, '_> {
     #[recursive]
-    fn moves(&mut self, plan: &Plan, scale: f64) -> Result<()> {
+    fn moves(&mut self, plan: &MovePlan, scale: f64) -> Result<()> {
         let mut moves: Vec<&(Move, f64)> = plan.moves.iter().rev().collect();
         while let Some((step, rows)) = moves.pop() {
             if !matches!(step, Move::Filter(_)) {
-                self.prepare(step, plan.rows * scale, moves.iter().any(|(later, _)| matches!(later, Move::Merge(_))))?;
+                self.prepare(step, plan.rows * scale, moves.iter().any(|(later, _)| matches!(later, Move::Group(_))))?;
             }
             match step {
                 Move::Scan { node, local, keys, input_is_smaller } => {
                     self.scan(*node, local, keys, *input_is_smaller)?
                 }
-                Move::Find { condition, finder } => self.find(*condition, *finder)?,
-                Move::Hop { hop, from, target_is_bound, rivals } => match &self.region.hops[*hop].pattern.range {
-                    Some(range) => self.walk(&self.region.hops[*hop], range, *from, *target_is_bound)?,
-                    None => {
-                        let leg = self.leg(*hop, *from, rivals);
-                        self.expand(*hop, leg, *target_is_bound, rows * scale, &mut moves)?
+                Move::Find { condition, sargable } => self.find(*condition, *sargable)?,
+                Move::Hop { hop, from, target_is_bound, distinct_from } => {
+                    match &self.region.hops[*hop].pattern.range {
+                        Some(range) => self.walk(&self.region.hops[*hop], range, *from, *target_is_bound)?,
+                        None => {
+                            let leg = self.leg(*hop, *from, distinct_from);
+                            self.expand(*hop, leg, *target_is_bound, rows * scale, &mut moves)?
+                        }
                     }
-                },
+                }
                 Move::Filter(index) => self.filter(*index)?,
                 Move::Summarize(part) => self.summarize(part)?,
-                Move::Merge(node) => self.merge(*node)?,
+                Move::Group(node) => self.group_by_node(*node)?,
             }
             self.flow.rows = (rows * scale).max(1.0);
         }
@@ -75,14 +77,14 @@ impl Emitter<'_, '_> {
     }
 
     /// What is best done before a move that changes the number of rows.
-    fn prepare(&mut self, next: &Move, final_rows: f64, merge_follows: bool) -> Result<()> {
-        if self.may_spread && self.flow.rows >= SPREAD_ROWS && !matches!(next, Move::Merge(_)) {
-            self.may_spread = false;
-            self.push(Step::Spread);
+    fn prepare(&mut self, next: &Move, final_rows: f64, grouping_follows: bool) -> Result<()> {
+        if self.may_dispatch && self.flow.rows >= DISPATCH_ROWS && !matches!(next, Move::Group(_)) {
+            self.may_dispatch = false;
+            self.push(Step::DispatchMorsels);
         }
         // A definition is computed early if there will be more rows later, unless it is a mere read, which is
         // cheaper to fetch than to carry.
-        if self.flow.rows < final_rows && !merge_follows && !self.flow.is_empty_row {
+        if self.flow.rows < final_rows && !grouping_follows && !self.flow.is_empty_row {
             let early = self.region.definitions.iter().filter(|definition| {
                 self.region.live.contains(&definition.var)
                     && definition.needs.is_subset(&self.flow.bound)
@@ -164,9 +166,9 @@ impl Emitter<'_, '_> {
             self.orderer.subqueries(&mut predicate, &scanned)?;
             steps.push(Step::Filter(predicate));
         }
-        self.may_spread &= !input_is_smaller;
+        self.may_dispatch &= !input_is_smaller;
         if self.flow.is_empty_row && keys.is_empty() {
-            self.may_spread = false;
+            self.may_dispatch = false;
             steps.into_iter().for_each(|step| self.push(step));
             return Ok(());
         }
@@ -184,22 +186,27 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    fn find(&mut self, condition: usize, finder: usize) -> Result<()> {
-        let finder = &self.region.conditions[condition].finders[finder];
-        let probe = self.ready(&finder.probe)?;
-        if let Some(property) = finder.property.clone() {
-            self.push(Step::Seek(Seek { node: self.region.node(finder.node), property, probe, any_of: finder.any_of }));
+    fn find(&mut self, condition: usize, sargable: usize) -> Result<()> {
+        let sargable = &self.region.conditions[condition].sargables[sargable];
+        let probe = self.ready(&sargable.probe)?;
+        if let Some(property) = sargable.property.clone() {
+            self.push(Step::Seek(Seek {
+                node: self.region.node(sargable.node),
+                property,
+                probe,
+                any_of: sargable.any_of,
+            }));
         } else {
-            let found = Expr { kind: ExprKind::Variable(finder.node), ty: probe.ty.clone() };
-            self.push(Step::Define(finder.node, probe));
-            self.push(Step::Filter(self.region.table_check(found, finder.node)?));
+            let found = Expr { kind: ExprKind::Variable(sargable.node), ty: probe.ty.clone() };
+            self.push(Step::Define(sargable.node, probe));
+            self.push(Step::Filter(self.region.table_check(found, sargable.node)?));
         }
         Ok(())
     }
 
-    fn leg(&self, hop: usize, from: Var, rivals: &[usize]) -> Leg {
+    fn leg(&self, hop: usize, from: Var, distinct_from: &[usize]) -> Leg {
         let pattern = &self.region.hops[hop].pattern;
-        let differs_from = rivals.iter().map(|rival| self.region.hops[*rival].pattern.var).collect();
+        let differs_from = distinct_from.iter().map(|other| self.region.hops[*other].pattern.var).collect();
         Leg { from, routes: pattern.routes_from(from), relationship: pattern.var, differs_from }
     }
 
@@ -213,7 +220,7 @@ impl Emitter<'_, '_> {
         later: &mut Vec<&(Move, f64)>,
     ) -> Result<()> {
         let (target, legs) = (self.region.hops[hop].pattern.other_end(leg.from), vec![leg]);
-        let is_inequality = |step: &Move| matches!(step, Move::Filter(index) if matches!(self.region.conditions[*index].link, Some(Link::Differ(..))));
+        let is_inequality = |step: &Move| matches!(step, Move::Filter(index) if matches!(self.region.conditions[*index].pair_test, Some(PairTest::Differ(..))));
         let has_long_lists = rows_after >= INTERSECTED_DEGREE * self.flow.rows;
         let rows = [self.flow.rows as u64, rows_after as u64];
         let mut expansion =
@@ -233,8 +240,8 @@ impl Emitter<'_, '_> {
         let own: Vec<Var> = expansion.legs.iter().map(|leg| leg.relationship).collect();
         let mut checks = Vec::new();
         for leg in &mut expansion.legs {
-            for rival in leg.differs_from.extract_if(.., |rival| own.contains(rival)) {
-                let sides = [leg.relationship, rival].map(|var| self.orderer.variables.expr(var));
+            for other in leg.differs_from.extract_if(.., |other| own.contains(other)) {
+                let sides = [leg.relationship, other].map(|var| self.orderer.variables.expr(var));
                 checks.push(Step::Filter(Expr::call(Function::NotEqual, sides.into())?));
             }
         }
@@ -248,26 +255,28 @@ impl Emitter<'_, '_> {
         let closing =
             |hop: &PatternHop| hop.range.is_none() && hop.left != hop.right && [hop.left, hop.right].contains(&target);
         match step {
-            Move::Hop { hop, target_is_bound: true, rivals, .. } if closing(&self.region.hops[*hop].pattern) => {
-                expansion.legs.push(self.leg(*hop, self.region.hops[*hop].pattern.other_end(target), rivals));
+            Move::Hop { hop, target_is_bound: true, distinct_from, .. } if closing(&self.region.hops[*hop].pattern) => {
+                expansion.legs.push(self.leg(*hop, self.region.hops[*hop].pattern.other_end(target), distinct_from));
             }
             Move::Summarize(part) => match part.moves.as_slice() {
                 // A closing hop that is only tested for is an adjacency.
-                [(Move::Hop { hop, target_is_bound: true, rivals, .. }, _)]
+                [(Move::Hop { hop, target_is_bound: true, distinct_from, .. }, _)]
                     if closing(&self.region.hops[*hop].pattern)
                         && self.demand == Demand::Presence
-                        && rivals.is_empty() =>
+                        && distinct_from.is_empty() =>
                 {
-                    expansion.neighbours.push(Link::neighbour_of(&self.region.hops[*hop].pattern, false, target));
+                    expansion.neighbours.push(PairTest::neighbour_of(&self.region.hops[*hop].pattern, false, target));
                 }
                 [(hop @ Move::Hop { .. }, _)] => return self.absorb(hop, expansion),
                 _ => return false,
             },
             Move::Filter(index) => {
-                match self.region.conditions[*index].link.as_ref().filter(|link| link.touches(target)) {
-                    Some(Link::Differ(a, b)) => expansion.target_differs_from.push(if *a == target { *b } else { *a }),
-                    Some(Link::Adjacent { hop, negated }) => {
-                        expansion.neighbours.push(Link::neighbour_of(hop, *negated, target))
+                match self.region.conditions[*index].pair_test.as_ref().filter(|pair_test| pair_test.touches(target)) {
+                    Some(PairTest::Differ(a, b)) => {
+                        expansion.target_differs_from.push(if *a == target { *b } else { *a })
+                    }
+                    Some(PairTest::Adjacent { hop, negated }) => {
+                        expansion.neighbours.push(PairTest::neighbour_of(hop, *negated, target))
                     }
                     None => return false,
                 }
@@ -277,7 +286,7 @@ impl Emitter<'_, '_> {
         true
     }
 
-    fn walk(&mut self, hop: &Hop, range: &HopRange, from: Var, target_is_bound: bool) -> Result<()> {
+    fn walk(&mut self, hop: &RegionHop, range: &HopRange, from: Var, target_is_bound: bool) -> Result<()> {
         let reversed = from != hop.pattern.left;
         let edges = range.each_step.as_ref().map(|filter| self.edges(hop, filter, reversed)).transpose()?;
         let correlated = edges.as_ref().is_some_and(|edges| edges.correlated);
@@ -297,7 +306,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The relationships that pass a step filter, planned as a pattern of one hop.
-    fn edges(&mut self, hop: &Hop, filter: &StepFilter, reversed: bool) -> Result<Edges> {
+    fn edges(&mut self, hop: &RegionHop, filter: &StepFilter, reversed: bool) -> Result<Edges> {
         let StepFilter { left, relationship, right, predicate } = filter.clone();
         self.define(predicate.free_variables())?;
         let correlated = !predicate.free_variables().is_disjoint(&self.flow.bound);
@@ -314,21 +323,21 @@ impl Emitter<'_, '_> {
         Ok(Edges { steps, from, relationship, to, correlated })
     }
 
-    fn summarize(&mut self, part: &Plan) -> Result<()> {
+    fn summarize(&mut self, part: &MovePlan) -> Result<()> {
         let mut flow = self.flow.subquery();
         let scale = flow.rows / super::factorize::SAMPLE_ROWS;
         let (region, demand) = (self.region, self.demand);
         let mut inner =
-            Emitter { orderer: self.orderer, region, flow: &mut flow, steps: Vec::new(), demand, may_spread: false };
+            Emitter { orderer: self.orderer, region, flow: &mut flow, steps: Vec::new(), demand, may_dispatch: false };
         inner.moves(part, scale)?;
         let steps = inner.steps;
-        let step = self.orderer.summary(steps, flow.weight, false, self.flow, demand);
+        let step = self.orderer.summary(steps, flow.multiplicity, false, self.flow, demand);
         self.push(step);
         Ok(())
     }
 
-    fn merge(&mut self, node: Var) -> Result<()> {
-        let step = self.orderer.merge(node, self.flow, self.demand)?;
+    fn group_by_node(&mut self, node: Var) -> Result<()> {
+        let step = self.orderer.group_by_node(node, self.flow, self.demand)?;
         // Definitions do not survive it, but they read only the node and can be made again.
         for definition in &self.region.definitions {
             self.flow.bound.remove(&definition.var);

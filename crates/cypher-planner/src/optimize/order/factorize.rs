@@ -5,10 +5,11 @@
 
 use std::rc::Rc;
 
-use super::condition::Link;
+use super::condition::PairTest;
+use super::costs;
 use super::demand::Demand;
-use super::moves::{CONNECT_COST, Move, Plan, State};
-use super::search::{Goal, Search};
+use super::moves::{Move, MovePlan, PartialMatch};
+use super::search::{BeamSearch, Goal};
 use crate::FastPath;
 use crate::plan::{Var, VarSet};
 
@@ -16,12 +17,13 @@ use crate::plan::{Var, VarSet};
 pub(super) const SAMPLE_ROWS: f64 = 1000.0;
 /// Each part is searched by itself, which in a larger pattern takes longer than it is likely to save.
 const LARGEST_SPLIT_PATTERN: usize = 12;
-const JOIN_BACK_COST: f64 = 2.0;
-/// What an expansion that intersects lists spends on each row before it reads them.
-const ROW_BY_ROW_COST: f64 = 30.0;
+/// Each core remembers only the nodes that it has seen itself, so a remembered part runs about this often for a node.
+const RUNS_FOR_EACH_NODE: f64 = 2.0;
+/// Grouping by a node repays its cost once each node has this many rows.
+pub(super) const LEAST_ROWS_TO_GROUP: f64 = 4.0;
 
-impl Search<'_> {
-    pub fn summaries(&self, state: &State, goal: Goal) -> Vec<State> {
+impl BeamSearch<'_> {
+    pub fn summaries(&self, state: &PartialMatch, goal: Goal) -> Vec<PartialMatch> {
         if self.demand == Demand::Rows || !self.fast_paths.contains(&FastPath::Factorize) {
             return Vec::new();
         }
@@ -35,13 +37,13 @@ impl Search<'_> {
     }
 
     /// The unbound variables, grouped by the hops and conditions that tie them together.
-    fn parts_of(&self, state: &State) -> Vec<VarSet> {
+    fn parts_of(&self, state: &PartialMatch) -> Vec<VarSet> {
         let hops = state.open_hops.iter().map(|index| &self.region.hops[*index]).map(|hop| {
-            let rivals = hop.rivals.iter().map(|rival| self.region.hops[*rival].pattern.var);
+            let distinct_from = hop.distinct_from.iter().map(|other| self.region.hops[*other].pattern.var);
             hop.pattern
                 .outputs()
                 .chain([hop.pattern.left, hop.pattern.right])
-                .chain(rivals)
+                .chain(distinct_from)
                 .chain(hop.needs.clone())
                 .collect()
         });
@@ -56,7 +58,7 @@ impl Search<'_> {
         parts
     }
 
-    fn summarize(&self, state: &State, part: VarSet, goal: Goal) -> Option<State> {
+    fn summarize(&self, state: &PartialMatch, part: VarSet, goal: Goal) -> Option<PartialMatch> {
         let mut next = state.clone();
         next.unbound.retain(|var| !part.contains(var));
         let hops: Vec<usize> =
@@ -67,22 +69,21 @@ impl Search<'_> {
         let anchors: Vec<Var> = self.read_by(&hops, &conditions).difference(&part).copied().collect();
         let known = self.parts.borrow().get(&part).cloned();
         let plan = known.unwrap_or_else(|| {
-            let plan = Plan { moves: Vec::new(), rows: SAMPLE_ROWS, cost: 0.0, demand: self.demand };
+            let plan = MovePlan { moves: Vec::new(), rows: SAMPLE_ROWS, cost: 0.0, demand: self.demand };
             let (unbound, arrivals) = (part.clone(), state.arrivals.clone());
-            let start = State { plan, unbound, open_hops: hops, open_conditions: conditions, arrivals };
+            let start = PartialMatch { plan, unbound, open_hops: hops, open_conditions: conditions, arrivals };
             let plan = self.complete(start, Goal::Part).map(Rc::new);
             self.parts.borrow_mut().insert(part, plan.clone());
             plan
         })?;
         let rows = state.plan.rows;
         let runs = match anchors.as_slice() {
-            // Each core remembers the nodes that it has seen.
             [node] if goal != Goal::Part && self.fast_paths.contains(&FastPath::OncePerNode) => {
-                self.region.sizes.get(node).map_or(rows, |nodes| rows.min(2.0 * nodes))
+                self.region.sizes.get(node).map_or(rows, |nodes| rows.min(RUNS_FOR_EACH_NODE * nodes))
             }
             _ => rows,
         };
-        let listed = runs * (plan.cost + plan.rows) / SAMPLE_ROWS + rows * JOIN_BACK_COST;
+        let listed = runs * (plan.cost + plan.rows) / SAMPLE_ROWS + rows * costs::JOIN_BACK;
         let cost = self.cost_from_degrees(state, &plan).map_or(listed, |cost| rows * cost);
         let kept = rows * (plan.rows / SAMPLE_ROWS).min(1.0);
         next.push(Move::Summarize(plan), kept, cost);
@@ -95,32 +96,32 @@ impl Search<'_> {
             conditions.iter().flat_map(|index| &self.region.conditions[*index].needs).copied().collect();
         for hop in hops.iter().map(|index| &self.region.hops[*index]) {
             read.extend(hop.needs.iter().chain([&hop.pattern.left, &hop.pattern.right]));
-            read.extend(hop.rivals.iter().map(|rival| self.region.hops[*rival].pattern.var));
+            read.extend(hop.distinct_from.iter().map(|other| self.region.hops[*other].pattern.var));
         }
         read
     }
 
     /// The cost for each row, if the plan is one expansion, which can count without listing.
-    fn cost_from_degrees(&self, state: &State, plan: &Plan) -> Option<f64> {
-        let [(Move::Hop { hop, from, target_is_bound, rivals }, _), rest @ ..] = plan.moves.as_slice() else {
+    fn cost_from_degrees(&self, state: &PartialMatch, plan: &MovePlan) -> Option<f64> {
+        let [(Move::Hop { hop, from, target_is_bound, distinct_from }, _), rest @ ..] = plan.moves.as_slice() else {
             return None;
         };
         let hop = Some(&self.region.hops[*hop]).filter(|hop| hop.pattern.range.is_none())?;
-        let list_cost = ROW_BY_ROW_COST + 0.3 * self.degree(state, hop, *from);
-        let mut cost = self.look_up_cost(state, *from) + if *target_is_bound { CONNECT_COST } else { 0.0 };
-        cost += CONNECT_COST * rivals.len() as f64;
+        let list_cost = costs::INTERSECTION_START + costs::INTERSECTED_ITEM * self.degree(state, hop, *from);
+        let mut cost = self.look_up_cost(state, *from) + if *target_is_bound { costs::CONNECT } else { 0.0 };
+        cost += costs::CONNECT * distinct_from.len() as f64;
         for (step, _) in rest {
             let Move::Filter(index) = step else { return None };
-            cost += match self.region.conditions[*index].link.as_ref()? {
-                Link::Differ(..) => CONNECT_COST,
-                Link::Adjacent { .. } => list_cost,
+            cost += match self.region.conditions[*index].pair_test.as_ref()? {
+                PairTest::Differ(..) => costs::CONNECT,
+                PairTest::Adjacent { .. } => list_cost,
             };
         }
         Some(cost)
     }
 
     /// Merges rows where many have arrived at each node and nothing else about them is still needed.
-    pub fn merge_frontier(&self, state: &mut State) {
+    pub fn merge_frontier(&self, state: &mut PartialMatch) {
         if self.demand == Demand::Rows
             || state.open_hops.len() < 2
             || !self.fast_paths.contains(&FastPath::MergeFrontier)
@@ -132,10 +133,10 @@ impl Search<'_> {
         let mut carried = needed.difference(&state.unbound);
         if let (Some(node), None) = (carried.next(), carried.next())
             && let Some(&nodes) = region.sizes.get(node)
-            && state.plan.rows > 4.0 * nodes
+            && state.plan.rows > LEAST_ROWS_TO_GROUP * nodes
         {
             state.arrivals.clear();
-            state.push(Move::Merge(*node), nodes, 2.0 * state.plan.rows);
+            state.push(Move::Group(*node), nodes, costs::GROUPED_ROW * state.plan.rows);
         }
     }
 }

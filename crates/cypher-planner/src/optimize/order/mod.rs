@@ -4,6 +4,7 @@
 //! everything may be reordered. For each, [`search`] finds the cheapest [`moves`], and [`emit`] turns them into steps.
 
 mod condition;
+mod costs;
 mod demand;
 mod emit;
 mod factorize;

@@ -2,17 +2,26 @@
 
 use std::rc::Rc;
 
-use super::condition::{Link, as_label_test};
+use super::condition::{PairTest, as_label_test};
+use super::costs;
 use super::demand::Demand;
-use super::region::Hop;
-use super::search::Search;
+use super::region::RegionHop;
+use super::search::BeamSearch;
 use crate::plan::{self, HopRange, Sought, Var, VarSet};
 
 /// An open range is costed as if it ended here.
 const USUAL_DEPTH: u64 = 5;
-/// The search for one node in another's list.
-pub(super) const CONNECT_COST: f64 = 3.0;
-const MISS_COST: f64 = 4.0;
+/// Beyond this depth the estimate of trails is too large for more hops to change any choice.
+const DEEPEST_ESTIMATE: u64 = 32;
+/// Estimates stop here, so that their products stay finite.
+const LARGEST_ESTIMATE: f64 = 1e100;
+/// A sample may miss a rare kind of relationship altogether, so a sampled degree counts as at least this much of the mean.
+const LEAST_SHARE_OF_MEAN_DEGREE: f64 = 1.0 / 16.0;
+/// The share of rows that pass a label test. It mostly restates what the hop or the property that led to the node implies.
+const LABEL_TEST_SHARE: f64 = 0.9;
+/// Every condition is taken to drop this share more than estimated, so that one that drops nothing still has a rank.
+const LEAST_DROPPED_SHARE: f64 = 0.01;
+/// The list offsets of a table with fewer nodes than this fit a core's cache.
 const CACHED_NODES: f64 = 200_000.0;
 
 #[derive(Clone)]
@@ -26,24 +35,24 @@ pub(super) enum Move {
     },
     Find {
         condition: usize,
-        finder: usize,
+        sargable: usize,
     },
     Hop {
         hop: usize,
         from: Var,
         target_is_bound: bool,
-        rivals: Vec<usize>,
+        distinct_from: Vec<usize>,
     },
     Filter(usize),
     /// Counts, or tests for, the matches of these moves.
-    Summarize(Rc<Plan>),
-    /// Merges the rows that have the same node, which is all that is still needed.
-    Merge(Var),
+    Summarize(Rc<MovePlan>),
+    /// Makes one row of those that have the same node, which is all that is still needed.
+    Group(Var),
 }
 
 /// Some moves, with the rows after each.
 #[derive(Clone)]
-pub(super) struct Plan {
+pub(super) struct MovePlan {
     pub moves: Vec<(Move, f64)>,
     pub rows: f64,
     pub cost: f64,
@@ -51,8 +60,8 @@ pub(super) struct Plan {
 }
 
 #[derive(Clone)]
-pub(super) struct State {
-    pub plan: Plan,
+pub(super) struct PartialMatch {
+    pub plan: MovePlan,
     pub unbound: VarSet,
     pub open_hops: Vec<usize>,
     pub open_conditions: Vec<usize>,
@@ -68,7 +77,7 @@ pub(super) enum Arrival {
     Over(usize),
 }
 
-impl State {
+impl PartialMatch {
     pub fn has(&self, variables: &VarSet) -> bool {
         self.unbound.is_disjoint(variables)
     }
@@ -79,19 +88,19 @@ impl State {
 
     pub fn push(&mut self, step: Move, rows: f64, cost: f64) {
         // An estimate of no rows would make all later moves look free.
-        self.plan.rows = rows.clamp(1.0, 1e100);
-        self.plan.cost += cost.min(1e100);
+        self.plan.rows = rows.clamp(1.0, LARGEST_ESTIMATE);
+        self.plan.cost += cost.min(LARGEST_ESTIMATE);
         self.plan.moves.push((step, self.plan.rows));
     }
 }
 
-impl Search<'_> {
-    pub fn scan(&self, state: &State, node: Var) -> State {
+impl BeamSearch<'_> {
+    pub fn scan(&self, state: &PartialMatch, node: Var) -> PartialMatch {
         let mut next = state.clone();
         next.unbound.remove(&node);
         next.arrivals.push((node, Arrival::Scanned));
         let mut found = self.statistics.nodes(&self.region.nodes[&node]);
-        let (mut cost, mut share) = (0.3 * found, 1.0);
+        let (mut cost, mut share) = (costs::SCAN_ROW * found, 1.0);
         let (mut local, mut keys) = (Vec::new(), Vec::new());
         for index in state.open_conditions.iter().copied() {
             let condition = &self.region.conditions[index];
@@ -103,7 +112,7 @@ impl Search<'_> {
                 found *= condition.selectivity;
                 local.push(index);
             } else if self.region.join_sides(&condition.predicate, node).is_some() {
-                cost += 5.0 * (found + state.plan.rows);
+                cost += costs::HASH_ROW * (found + state.plan.rows);
                 share *= condition.selectivity;
                 keys.push(index);
             }
@@ -111,29 +120,29 @@ impl Search<'_> {
         next.open_conditions.retain(|index| !local.contains(index) && !keys.contains(index));
         let rows = state.plan.rows * found.max(1.0) * share;
         if !state.plan.moves.is_empty() || !self.region.given.is_empty() {
-            cost += 2.0 * rows;
+            cost += costs::JOINED_ROW * rows;
         }
         next.push(Move::Scan { node, local, keys, input_is_smaller: state.plan.rows <= found }, rows, cost);
         next
     }
 
-    pub fn find(&self, state: &State, condition: usize, finder: usize) -> State {
-        let way = &self.region.conditions[condition].finders[finder];
+    pub fn find(&self, state: &PartialMatch, condition: usize, sargable: usize) -> PartialMatch {
+        let found = &self.region.conditions[condition].sargables[sargable];
         let mut next = state.clone();
-        next.unbound.remove(&way.node);
-        next.arrivals.push((way.node, Arrival::Sought));
-        next.open_conditions.retain(|index| *index != condition || !way.is_exact);
-        let tables = &self.region.nodes[&way.node];
-        let probes = state.plan.rows * if way.any_of { self.statistics.list_length(&way.probe) } else { 1.0 };
-        let rows = match &way.property {
+        next.unbound.remove(&found.node);
+        next.arrivals.push((found.node, Arrival::Sought));
+        next.open_conditions.retain(|index| *index != condition || !found.is_exact);
+        let tables = &self.region.nodes[&found.node];
+        let probes = state.plan.rows * if found.any_of { self.statistics.list_length(&found.probe) } else { 1.0 };
+        let rows = match &found.property {
             Some(Sought::Property(name)) => probes * self.statistics.nodes_per_value(tables, name),
             _ => probes,
         };
-        next.push(Move::Find { condition, finder }, rows, 3.0 * probes + rows);
+        next.push(Move::Find { condition, sargable }, rows, costs::SEEK_PROBE * probes + rows);
         next
     }
 
-    pub fn hop(&self, state: &State, index: usize, from: Var) -> State {
+    pub fn hop(&self, state: &PartialMatch, index: usize, from: Var) -> PartialMatch {
         let hop = &self.region.hops[index];
         let target = hop.pattern.other_end(from);
         let mut next = state.clone();
@@ -148,28 +157,30 @@ impl Search<'_> {
             None if target_is_bound => {
                 let chance = degree * self.degree(state, hop, target)
                     / self.statistics.relationships(&hop.pattern.routes).max(1.0);
-                (chance.min(1.0), CONNECT_COST + self.look_up_cost(state, from).max(self.look_up_cost(state, target)))
+                (chance.min(1.0), costs::CONNECT + self.look_up_cost(state, from).max(self.look_up_cost(state, target)))
             }
             None => (degree, self.look_up_cost(state, from) + degree),
         };
         if !target_is_bound && hop.pattern.range.is_none() {
             next.arrivals.push((target, Arrival::Over(index)));
         }
-        let rivals = hop.rivals.iter().copied().filter(|rival| !state.open_hops.contains(rival)).collect();
+        let distinct_from =
+            hop.distinct_from.iter().copied().filter(|other| !state.open_hops.contains(other)).collect();
         let rows = state.plan.rows;
-        next.push(Move::Hop { hop: index, from, target_is_bound, rivals }, rows * fan_out, rows * cost);
+        next.push(Move::Hop { hop: index, from, target_is_bound, distinct_from }, rows * fan_out, rows * cost);
         next
     }
 
-    pub fn degree(&self, state: &State, hop: &Hop, from: Var) -> f64 {
+    pub fn degree(&self, state: &PartialMatch, hop: &RegionHop, from: Var) -> f64 {
         let mean = self.statistics.relationships(&hop.pattern.routes) / self.region.sizes[&from];
-        let after = |arrival: &Hop| {
+        let after = |arrival: &RegionHop| {
             let arrival = arrival.pattern.routes_from(arrival.pattern.other_end(from));
             self.statistics.degree_after(&arrival, &hop.pattern.routes_from(from))
         };
         let estimate = match state.arrival(from) {
-            // A sample may miss a rare kind of relationship altogether.
-            Some(Arrival::Over(arrival)) => after(&self.region.hops[arrival]).map(|degree| degree.max(mean / 16.0)),
+            Some(Arrival::Over(arrival)) => {
+                after(&self.region.hops[arrival]).map(|degree| degree.max(mean * LEAST_SHARE_OF_MEAN_DEGREE))
+            }
             // People ask about well-connected nodes more often than about others.
             Some(Arrival::Sought) => after(hop).map(|skewed| (mean * skewed).sqrt()),
             // After one hop from a node, its rows are as many as its neighbours there.
@@ -184,7 +195,7 @@ impl Search<'_> {
     }
 
     /// What it costs to find a node's list: little if nodes come in the order of their table, or if that fits a cache.
-    pub fn look_up_cost(&self, state: &State, node: Var) -> f64 {
+    pub fn look_up_cost(&self, state: &PartialMatch, node: Var) -> f64 {
         let scatter = match state.arrival(node) {
             _ if self.region.sizes[&node] < CACHED_NODES => 0.0,
             Some(Arrival::Scanned) => 0.0,
@@ -193,16 +204,16 @@ impl Search<'_> {
                 let from = arrival.other_end(node);
                 // Each list starts somewhere else, unless the nodes that own them come in order.
                 let length = self.statistics.relationships(&arrival.routes) / self.region.sizes[&from];
-                let starts = (self.look_up_cost(state, from) - 1.0) / MISS_COST / length.max(1.0);
+                let starts = (self.look_up_cost(state, from) - 1.0) / costs::CACHE_MISS / length.max(1.0);
                 (self.statistics.scatter(&arrival.routes_from(from)) + starts).min(1.0)
             }
             _ => 1.0,
         };
-        1.0 + MISS_COST * scatter
+        1.0 + costs::CACHE_MISS * scatter
     }
 
     /// The rows and the cost for each input row.
-    fn range_estimate(&self, hop: &Hop, range: &HopRange, from: Var, target_is_bound: bool) -> (f64, f64) {
+    fn range_estimate(&self, hop: &RegionHop, range: &HopRange, from: Var, target_is_bound: bool) -> (f64, f64) {
         let routes = hop.pattern.routes_from(from);
         let mut starts: Vec<u32> = routes.iter().map(|route| route.ends(self.statistics.schema).0).collect();
         starts.sort_unstable();
@@ -210,44 +221,45 @@ impl Search<'_> {
         let edges = self.statistics.relationships(&routes);
         let degree = edges / self.statistics.nodes(&starts);
         let onward = self.statistics.degree_after(&routes, &routes).unwrap_or(degree);
-        let depth = range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(32) as i32;
+        let depth =
+            range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(DEEPEST_ESTIMATE) as i32;
         let trails = 1.0 + (0..depth).map(|later_hops| degree * onward.powi(later_hops)).sum::<f64>();
         let targets = self.region.sizes[&hop.pattern.other_end(from)];
         let lists_trails = matches!(
             self.region.search_for(hop, self.demand, self.fast_paths),
-            Some(plan::Search::Trails | plan::Search::TrailsByLength)
+            Some(plan::PathMode::Trails | plan::PathMode::TrailsByLength)
         );
         match (lists_trails, target_is_bound) {
-            (true, false) => (trails, 3.0 * trails),
-            (true, true) => (trails / targets, 3.0 * trails),
+            (true, false) => (trails, costs::TRAIL * trails),
+            (true, true) => (trails / targets, costs::TRAIL * trails),
             (false, false) => (trails.min(targets), trails.min(edges) + trails.min(targets)),
-            (false, true) => ((trails / targets).min(1.0), 4.0 * trails.min(edges).sqrt()),
+            (false, true) => ((trails / targets).min(1.0), costs::BIDIRECTIONAL_STEP * trails.min(edges).sqrt()),
         }
     }
 
-    /// Applies every condition whose variables are bound: the cheapest for what it drops first.
-    pub fn filter(&self, state: &mut State) {
+    /// Applies every condition whose variables are bound, in the order of their cost for each row that they drop.
+    pub fn filter(&self, state: &mut PartialMatch) {
         let conditions = &self.region.conditions;
         let (mut ready, open): (Vec<usize>, _) =
             state.open_conditions.iter().partition(|index| state.has(&conditions[**index].needs));
         state.open_conditions = open;
         let rank = |index: usize| match &conditions[index] {
             condition if !condition.guards.is_empty() => f64::INFINITY,
-            condition if condition.link.is_some() => 0.0,
-            condition => condition.cost / (1.01 - condition.selectivity),
+            condition if condition.pair_test.is_some() => 0.0,
+            condition => condition.cost / (1.0 + LEAST_DROPPED_SHARE - condition.selectivity),
         };
         ready.sort_by(|a, b| rank(*a).total_cmp(&rank(*b)));
         for index in ready {
             let (condition, rows) = (&conditions[index], state.plan.rows);
             let nodes = condition.needs.iter().filter(|var| self.region.sizes.contains_key(var));
             let misses = nodes.map(|node| self.look_up_cost(state, *node) - 1.0).fold(0.0, f64::max);
-            let cost = match condition.link {
-                Some(Link::Differ(..)) => 0.3,
-                Some(Link::Adjacent { .. }) => 1.0 + misses,
-                None => condition.cost + if condition.cost > 1.0 { misses } else { 0.0 },
+            let cost = match condition.pair_test {
+                Some(PairTest::Differ(..)) => costs::ID_COMPARISON,
+                Some(PairTest::Adjacent { .. }) => costs::ADJACENCY_TEST + misses,
+                None => condition.cost + if condition.cost > costs::FETCH { misses } else { 0.0 },
             };
-            // A label mostly restates what the hop or the property that led to the node implies.
-            let share = if as_label_test(&condition.predicate).is_some() { 0.9 } else { condition.selectivity };
+            let share =
+                if as_label_test(&condition.predicate).is_some() { LABEL_TEST_SHARE } else { condition.selectivity };
             state.push(Move::Filter(index), rows * share, rows * cost);
         }
     }

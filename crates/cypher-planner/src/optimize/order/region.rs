@@ -8,7 +8,7 @@ use super::condition::{Condition, as_label_test};
 use super::demand::Demand;
 use super::sequence::Orderer;
 use super::uniqueness;
-use crate::plan::{Expr, Pattern, PatternHop, PatternNode, Search, Step, Var, VarSet};
+use crate::plan::{Expr, PathMode, Pattern, PatternHop, PatternNode, Step, Var, VarSet};
 use crate::{FastPath, Result};
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(super) struct Region {
     pub nodes: BTreeMap<Var, Vec<u32>>,
     /// How many nodes each variable can be, given its tables and labels.
     pub sizes: BTreeMap<Var, f64>,
-    pub hops: Vec<Hop>,
+    pub hops: Vec<RegionHop>,
     pub conditions: Vec<Condition>,
     pub definitions: Vec<Definition>,
     /// The variables of the patterns that the input does not have.
@@ -29,12 +29,12 @@ pub(super) struct Region {
     pub live: VarSet,
 }
 
-pub(super) struct Hop {
+pub(super) struct RegionHop {
     pub pattern: PatternHop,
     /// Which `MATCH` it is from.
     pub clause: usize,
-    /// The fixed hops that could use the same relationship as this fixed hop, and must not.
-    pub rivals: Vec<usize>,
+    /// Its relationship-uniqueness constraints: the fixed hops that could use the same relationship, and must not.
+    pub distinct_from: Vec<usize>,
     /// What its step filter reads.
     pub needs: VarSet,
 }
@@ -99,7 +99,7 @@ impl Region {
         for pattern in pattern.hops {
             let filter = pattern.range.as_ref().and_then(|range| range.each_step.as_ref());
             let needs = filter.map(|filter| self.sources(filter.predicate.free_variables())).unwrap_or_default();
-            self.hops.push(Hop { pattern, clause, rivals: Vec::new(), needs });
+            self.hops.push(RegionHop { pattern, clause, distinct_from: Vec::new(), needs });
         }
     }
 
@@ -139,7 +139,7 @@ impl Region {
         let has_fixed_hop = |var: &Var| {
             self.hops
                 .iter()
-                .any(|Hop { pattern, .. }| pattern.range.is_none() && [pattern.left, pattern.right].contains(var))
+                .any(|RegionHop { pattern, .. }| pattern.range.is_none() && [pattern.left, pattern.right].contains(var))
         };
         let unchecked = self.nodes.keys().filter(|var| self.given.contains(var) && !has_fixed_hop(var));
         unchecked.map(|var| self.table_check(orderer.variables.expr(*var), *var)).collect()
@@ -157,7 +157,7 @@ impl Region {
     }
 
     /// How to search a range: breadth-first, if only its distinct ends matter.
-    pub fn search_for(&self, hop: &Hop, demand: Demand, fast_paths: &[FastPath]) -> Option<Search> {
+    pub fn search_for(&self, hop: &RegionHop, demand: Demand, fast_paths: &[FastPath]) -> Option<PathMode> {
         let search = hop.pattern.range.as_ref()?.search;
         let is_read = |var: Var| {
             self.needed.contains(&var)
@@ -165,8 +165,8 @@ impl Region {
                 || self.hops.iter().any(|other| other.needs.contains(&var))
         };
         let only_ends_matter =
-            search == Search::Trails && demand == Demand::Presence && !hop.pattern.outputs().any(is_read);
-        Some(if only_ends_matter && fast_paths.contains(&FastPath::DistinctEnds) { Search::Ends } else { search })
+            search == PathMode::Trails && demand == Demand::Presence && !hop.pattern.outputs().any(is_read);
+        Some(if only_ends_matter && fast_paths.contains(&FastPath::DistinctEnds) { PathMode::Ends } else { search })
     }
 
     /// Whether a scan of `node` alone can compute `expr`.

@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use datafusion_cypher_udfs::{CypherError, ErrorKind};
 
+use super::costs;
 use super::demand::Demand;
-use super::moves::{Plan, State};
+use super::moves::{MovePlan, PartialMatch};
 use super::region::Region;
 use super::sequence::Flow;
 use crate::optimize::Statistics;
@@ -16,16 +17,18 @@ use crate::{FastPath, Result};
 
 /// The width of the beam is this, divided by the square of the pattern's size.
 const BUDGET: usize = 8_000;
-/// What the steps after a region are assumed to cost for each row.
-const LATER_COST: f64 = 1.5;
+/// Below this estimate the input is one row, so that joining it with a scan is no product.
+const ABOUT_ONE_ROW: f64 = 2.0;
+/// With more hops left than this, trying a scan of every node at every step takes too long.
+const MOST_HOPS_TO_RESTART: usize = 8;
 
-pub(super) struct Search<'a> {
+pub(super) struct BeamSearch<'a> {
     pub region: &'a Region,
     pub statistics: &'a Statistics<'a>,
     pub fast_paths: &'a [FastPath],
     pub demand: Demand,
     /// The plans for parts of the pattern, by their variables.
-    pub parts: RefCell<HashMap<VarSet, Option<Rc<Plan>>>>,
+    pub parts: RefCell<HashMap<VarSet, Option<Rc<MovePlan>>>>,
 }
 
 /// What is being searched for.
@@ -38,14 +41,14 @@ pub(super) enum Goal {
     Part,
 }
 
-impl<'a> Search<'a> {
+impl<'a> BeamSearch<'a> {
     pub fn new(region: &'a Region, statistics: &'a Statistics, fast_paths: &'a [FastPath], demand: Demand) -> Self {
         Self { region, statistics, fast_paths, demand, parts: RefCell::default() }
     }
 
-    pub fn cheapest(&self, input: &Flow) -> Result<Plan> {
-        let start = State {
-            plan: Plan { moves: Vec::new(), rows: input.rows, cost: 0.0, demand: self.demand },
+    pub fn cheapest(&self, input: &Flow) -> Result<MovePlan> {
+        let start = PartialMatch {
+            plan: MovePlan { moves: Vec::new(), rows: input.rows, cost: 0.0, demand: self.demand },
             unbound: self.region.new.clone(),
             open_hops: (0..self.region.hops.len()).collect(),
             open_conditions: (0..self.region.conditions.len()).collect(),
@@ -57,15 +60,15 @@ impl<'a> Search<'a> {
         })
     }
 
-    pub fn complete(&self, mut start: State, goal: Goal) -> Option<Plan> {
+    pub fn complete(&self, mut start: PartialMatch, goal: Goal) -> Option<MovePlan> {
         let width = (BUDGET / (start.unbound.len() + 1).pow(2)).max(2);
-        let rank = |state: &State| state.plan.cost + LATER_COST * state.plan.rows;
+        let rank = |state: &PartialMatch| state.plan.cost + costs::LATER_STEPS * state.plan.rows;
         self.filter(&mut start);
         // Every move binds a variable, so states are visited by how many are left.
-        let mut levels: Vec<BTreeMap<VarSet, State>> = vec![BTreeMap::new(); start.unbound.len() + 1];
+        let mut levels: Vec<BTreeMap<VarSet, PartialMatch>> = vec![BTreeMap::new(); start.unbound.len() + 1];
         levels[start.unbound.len()].insert(start.unbound.clone(), start);
         while levels.len() > 1 {
-            let mut states: Vec<State> = levels.pop()?.into_values().collect();
+            let mut states: Vec<PartialMatch> = levels.pop()?.into_values().collect();
             states.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
             for mut next in states.iter().take(width).flat_map(|state| self.successors(state, goal)) {
                 self.filter(&mut next);
@@ -81,7 +84,7 @@ impl<'a> Search<'a> {
         levels.pop()?.into_values().next().map(|state| state.plan)
     }
 
-    fn successors(&self, state: &State, goal: Goal) -> Vec<State> {
+    fn successors(&self, state: &PartialMatch, goal: Goal) -> Vec<PartialMatch> {
         let mut next = Vec::new();
         for &index in &state.open_hops {
             let hop = &self.region.hops[index];
@@ -92,13 +95,15 @@ impl<'a> Search<'a> {
             }
         }
         // A pattern is only started afresh where it cannot be continued, or where one row makes that a plain scan.
-        if goal != Goal::Part && (next.is_empty() || state.plan.rows < 2.0 && state.open_hops.len() <= 8) {
+        if goal != Goal::Part
+            && (next.is_empty() || state.plan.rows < ABOUT_ONE_ROW && state.open_hops.len() <= MOST_HOPS_TO_RESTART)
+        {
             let nodes = state.unbound.iter().filter(|var| self.region.nodes.contains_key(var));
             next.extend(nodes.map(|node| self.scan(state, *node)));
         }
         for &condition in &state.open_conditions {
-            for (index, finder) in self.region.conditions[condition].finders.iter().enumerate() {
-                if state.unbound.contains(&finder.node) && state.has(&finder.needs) {
+            for (index, sargable) in self.region.conditions[condition].sargables.iter().enumerate() {
+                if state.unbound.contains(&sargable.node) && state.has(&sargable.needs) {
                     next.push(self.find(state, condition, index));
                 }
             }

@@ -3,11 +3,14 @@
 use datafusion_cypher_udfs::{Aggregator, Type};
 use recursive::recursive;
 
-use super::demand::{Demand, weigh_aggregate};
+use super::demand::{Demand, apply_multiplicity};
+use super::factorize::LEAST_ROWS_TO_GROUP;
 use super::region::Region;
-use super::search::Search;
+use super::search::BeamSearch;
 use crate::optimize::Statistics;
-use crate::plan::{Aggregate, Expr, ExprKind, Step, SubqueryKind, Var, VarSet, Variables, Weigh, any_step, liveness};
+use crate::plan::{
+    Aggregate, Expr, ExprKind, FactorizedCount, Step, SubqueryKind, Var, VarSet, Variables, any_step, liveness,
+};
 use crate::{FastPath, Result};
 
 /// Returns the estimated work, in rows.
@@ -36,7 +39,7 @@ pub(super) struct Flow {
     pub bound: VarSet,
     pub rows: f64,
     /// How many rows each row stands for.
-    pub weight: Option<Var>,
+    pub multiplicity: Option<Var>,
     pub in_subquery: bool,
     pub may_have_order: bool,
     /// No step has run, and there is no outer row.
@@ -48,7 +51,7 @@ impl Flow {
         Self {
             bound: VarSet::new(),
             rows: 1.0,
-            weight: None,
+            multiplicity: None,
             in_subquery: false,
             may_have_order: false,
             is_empty_row: true,
@@ -56,7 +59,7 @@ impl Flow {
     }
 
     pub fn subquery(&self) -> Self {
-        Self { weight: None, in_subquery: true, is_empty_row: false, ..self.clone() }
+        Self { multiplicity: None, in_subquery: true, is_empty_row: false, ..self.clone() }
     }
 }
 
@@ -79,13 +82,12 @@ impl Orderer<'_> {
             let after = total - rest.len() + length.max(1);
             if length > 0 {
                 let mut inside: Vec<Step> = rest.by_ref().take(length).collect();
-                // A breadth-first search of the index is the better way to the distinct ends.
-                if self.allows(FastPath::Unroll) && (demands[after] != Demand::Presence || !self.statistics.has_index())
-                {
+                let is_searched = demands[after] == Demand::Presence && self.statistics.backend.searches_cheaply();
+                if self.allows(FastPath::Unroll) && !is_searched {
                     self.unroll(&mut inside, &live[after]);
                 }
                 let region = Region::new(inside.into_iter(), &flow.bound, &live[after], self)?;
-                let search = Search::new(&region, self.statistics, self.fast_paths, demands[after]);
+                let search = BeamSearch::new(&region, self.statistics, self.fast_paths, demands[after]);
                 let plan = search.cheapest(&flow)?;
                 self.work += plan.cost;
                 steps.extend(self.emit_region(&region, plan, &mut flow)?);
@@ -144,26 +146,26 @@ impl Orderer<'_> {
         let applies = self.allows(FastPath::DenseCounts)
             && !flow.in_subquery
             && !flow.may_have_order
-            && flow.rows > 4.0 * self.statistics.nodes(tables.numbers())
+            && flow.rows > LEAST_ROWS_TO_GROUP * self.statistics.nodes(tables.numbers())
             && !aggregates.is_empty()
             && aggregates.iter().all(|(_, call)| call.function == Aggregator::CountRows);
-        applies.then(|| self.merge(node, flow, Demand::Count)).transpose()
+        applies.then(|| self.group_by_node(node, flow, Demand::Count)).transpose()
     }
 
     /// The step that makes one row of those that have the same node.
-    pub fn merge(&mut self, node: Var, flow: &mut Flow, demand: Demand) -> Result<Step> {
+    pub fn group_by_node(&mut self, node: Var, flow: &mut Flow, demand: Demand) -> Result<Step> {
         let mut aggregates = Vec::new();
         if demand == Demand::Count {
-            let merged = self.variables.declare("weight", Type::Integer);
-            let weight = flow.weight.replace(merged);
+            let total = self.variables.declare("multiplicity", Type::Integer);
+            let multiplicity = flow.multiplicity.replace(total);
             if self.allows(FastPath::DenseCounts) && !flow.may_have_order {
-                return Ok(Step::Merge { node, weight, merged });
+                return Ok(Step::PartialCount { node, multiplicity, total });
             }
             let mut rows = Aggregate { function: Aggregator::CountRows, arguments: Vec::new(), distinct: false };
-            if let Some(weight) = weight {
-                weigh_aggregate(&mut rows, self.variables.expr(weight))?;
+            if let Some(multiplicity) = multiplicity {
+                apply_multiplicity(&mut rows, self.variables.expr(multiplicity))?;
             }
-            aggregates.push((merged, rows));
+            aggregates.push((total, rows));
         }
         Ok(Step::Aggregate { keys: vec![node], aggregates })
     }
@@ -174,13 +176,13 @@ impl Orderer<'_> {
             _ => flow.rows.sqrt(),
         });
         let groups = if flow.in_subquery { flow.rows } else { values.product::<f64>().min(flow.rows) };
-        let weight = flow.weight.take();
+        let multiplicity = flow.multiplicity.take();
         for (var, call) in aggregates {
             if call.function == Aggregator::Collect {
                 self.statistics.note_collected(*var, flow.rows / groups);
             }
-            if let Some(weight) = weight {
-                weigh_aggregate(call, self.variables.expr(weight))?;
+            if let Some(multiplicity) = multiplicity {
+                apply_multiplicity(call, self.variables.expr(multiplicity))?;
             }
         }
         self.work += flow.rows;
@@ -199,15 +201,15 @@ impl Orderer<'_> {
         if demand == Demand::Presence && optional {
             return Ok(None);
         }
-        let inner_weight = self.summarized(&mut steps, flow, demand)?;
-        Ok(Some(self.summary(steps, inner_weight, optional, flow, demand)))
+        let inner_multiplicity = self.summarized(&mut steps, flow, demand)?;
+        Ok(Some(self.summary(steps, inner_multiplicity, optional, flow, demand)))
     }
 
-    /// The step that multiplies each row's weight by the rows of `steps`, or keeps the rows that have one.
+    /// The step that multiplies each row's multiplicity by the rows of `steps`, or keeps the rows that have one.
     pub fn summary(
         &mut self,
         steps: Vec<Step>,
-        inner_weight: Option<Var>,
+        inner_multiplicity: Option<Var>,
         optional: bool,
         flow: &mut Flow,
         demand: Demand,
@@ -215,18 +217,24 @@ impl Orderer<'_> {
         if demand == Demand::Presence {
             return Step::Filter(Expr::exists(steps));
         }
-        let product = self.variables.declare("weight", Type::Integer);
-        Step::Weigh(Weigh { steps, inner_weight, weight: flow.weight.replace(product), product, optional })
+        let product = self.variables.declare("multiplicity", Type::Integer);
+        Step::FactorizedCount(FactorizedCount {
+            steps,
+            inner_multiplicity,
+            multiplicity: flow.multiplicity.replace(product),
+            product,
+            optional,
+        })
     }
 
-    /// Orders a subquery that is only counted or tested, and returns the weight of its rows.
+    /// Orders a subquery that is only counted or tested, and returns the multiplicity of its rows.
     fn summarized(&mut self, steps: &mut Vec<Step>, outer: &Flow, demand: Demand) -> Result<Option<Var>> {
-        let mut weight = self.list(steps, outer.subquery(), &VarSet::new(), demand)?.weight;
+        let mut multiplicity = self.list(steps, outer.subquery(), &VarSet::new(), demand)?.multiplicity;
         // A summary of a summary is the inner one.
         match steps.as_mut_slice() {
-            [Step::Weigh(weigh)] if !weigh.optional => {
-                weight = weigh.inner_weight;
-                *steps = std::mem::take(&mut weigh.steps);
+            [Step::FactorizedCount(factor)] if !factor.optional => {
+                multiplicity = factor.inner_multiplicity;
+                *steps = std::mem::take(&mut factor.steps);
             }
             [Step::Filter(Expr { kind: ExprKind::Subquery(SubqueryKind::Exists, inner), .. })]
                 if demand == Demand::Presence =>
@@ -235,7 +243,7 @@ impl Orderer<'_> {
             }
             _ => {}
         }
-        Ok(weight)
+        Ok(multiplicity)
     }
 
     /// Orders the subqueries inside an expression.
@@ -249,9 +257,9 @@ impl Orderer<'_> {
                 self.summarized(steps, flow, Demand::Presence)?;
             }
             SubqueryKind::Count => {
-                *kind = self.summarized(steps, flow, Demand::Count)?.map_or(*kind, SubqueryKind::WeightedCount);
+                *kind = self.summarized(steps, flow, Demand::Count)?.map_or(*kind, SubqueryKind::MultiplicitySum);
             }
-            SubqueryKind::Collect(var) | SubqueryKind::WeightedCount(var) => {
+            SubqueryKind::Collect(var) | SubqueryKind::MultiplicitySum(var) => {
                 self.list(steps, flow.subquery(), &VarSet::from([var]), Demand::Rows)?;
             }
         }

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use super::condition::as_inequality;
 use super::region::Region;
 use super::sequence::Orderer;
-use crate::plan::{Expr, ExprKind, Iteration, PatternHop, Search, Var, Variables};
+use crate::plan::{Expr, ExprKind, Iteration, PathMode, PatternHop, Var, Variables};
 use crate::{FastPath, Result};
 
-/// Marks fixed hops as rivals, and returns the conditions that keep ranges apart from other hops.
+/// Gives fixed hops their relationship-uniqueness constraints, and returns the conditions that keep ranges apart from other hops.
 pub(super) fn separate_hops(region: &mut Region, predicates: &[Expr], orderer: &mut Orderer) -> Result<Vec<Expr>> {
     let mut unequal: Vec<(Var, Var)> = predicates.iter().filter_map(as_inequality).collect();
     let fixed = region.hops.iter().map(|hop| &hop.pattern).filter(|hop| hop.range.is_none());
@@ -33,8 +33,8 @@ pub(super) fn separate_hops(region: &mut Region, predicates: &[Expr], orderer: &
         } else if alike && can_coincide([(a.left, b.left), (a.right, b.right)], &unequal)
             || opposite && can_coincide([(a.left, b.right), (a.right, b.left)], &unequal)
         {
-            region.hops[first].rivals.push(second);
-            region.hops[second].rivals.push(first);
+            region.hops[first].distinct_from.push(second);
+            region.hops[second].distinct_from.push(first);
         }
     }
     Ok(conditions)
@@ -42,7 +42,7 @@ pub(super) fn separate_hops(region: &mut Region, predicates: &[Expr], orderer: &
 
 /// A shortest path is searched by itself, whatever else its pattern holds.
 fn is_shortest(hop: &PatternHop) -> bool {
-    hop.range.as_ref().is_some_and(|range| matches!(range.search, Search::Shortest | Search::AllShortest))
+    hop.range.as_ref().is_some_and(|range| matches!(range.search, PathMode::Shortest | PathMode::AllShortest))
 }
 
 /// Whether both pairs of nodes can be equal at once.

@@ -5,12 +5,13 @@
 //! ```
 //! It is valid when nothing reads the path, and its steps have no condition.
 
-use datafusion_cypher_udfs::{IdKind, Tables, Type};
+use datafusion_cypher_udfs::{Tables, Type};
 use itertools::Itertools;
 
 use super::sequence::Orderer;
-use crate::plan::{Expr, Pattern, PatternHop, PatternNode, Search, Step, VarSet};
+use crate::plan::{Expr, PathMode, Pattern, PatternHop, PatternNode, Step, VarSet};
 
+/// Each more hop must be compared with all before it, which a search does more cheaply.
 const LONGEST: u64 = 4;
 /// With more routes than this, joins would have too many tables to scan at each hop.
 const MOST_ROUTES: usize = 8;
@@ -26,7 +27,7 @@ impl Orderer<'_> {
                     Some(range)
                         if range.max == Some(range.min)
                             && (1..=LONGEST).contains(&range.min)
-                            && range.search == Search::Trails
+                            && range.search == PathMode::Trails
                             && range.each_step.is_none()
                             && hop.routes.len() <= MOST_ROUTES
                             && !hop.outputs().any(|var| read.contains(&var)) =>
@@ -41,7 +42,7 @@ impl Orderer<'_> {
 
     fn add_fixed_hops(&mut self, pattern: &mut Pattern, range: &PatternHop, length: u64) {
         let schema = self.statistics.schema;
-        let ids = if self.statistics.has_index() { IdKind::Row } else { IdKind::Key };
+        let ids = self.statistics.backend.ids();
         let passed = range.routes.iter().map(|route| route.ends(schema).1).sorted().dedup().collect_vec();
         let tables = Tables::new(ids, range.routes.iter().map(|route| schema.edge_sets[route.edge_set as usize].table));
         let mut left = range.left;

@@ -1,14 +1,15 @@
 //! Groups by a string property without reading a string for each row.
 //!
 //! ```text
-//! Define k = n.name; Aggregate by k   =>   Define m = first node with n.name; Aggregate by m; Define k = m.name
+//! Define k = n.name; Aggregate by k   =>   Define m = code of n.name; Aggregate by m; Define k = m.name
 //! ```
+//! The code of a string is the first node that has it.
 //! It is valid when nothing before the grouping reads the string, and `n` has one table.
 
 use super::Statistics;
 use crate::plan::{Access, Expr, ExprKind, Step, VarSet, Variables};
 
-pub(super) fn group_by_first_alike(steps: &mut Vec<Step>, variables: &mut Variables, statistics: &Statistics) {
+pub(super) fn group_by_dictionary_code(steps: &mut Vec<Step>, variables: &mut Variables, statistics: &Statistics) {
     for mut step in std::mem::take(steps) {
         let mut read: VarSet = step.expressions().into_iter().flat_map(Expr::free_variables).collect();
         let mut later = Vec::new();
@@ -20,11 +21,11 @@ pub(super) fn group_by_first_alike(steps: &mut Vec<Step>, variables: &mut Variab
                     && let Some((node, table, name)) = value.as_string_of_one_table()
                     && statistics.has_few_values(table, name)
                 {
-                    *key = variables.declare("alike", node.ty.clone());
+                    *key = variables.declare("code", node.ty.clone());
                     let kind = ExprKind::Element(Access::Property(name.to_owned()), Box::new(variables.expr(*key)));
                     later.push(Step::Define(*var, Expr { kind, ty: value.ty.clone() }));
-                    let first = Expr::element(Access::FirstAlike(name.to_owned()), node.clone(), node.ty.clone());
-                    *earlier = Step::Define(*key, first);
+                    let code = Expr::element(Access::DictionaryCode(name.to_owned()), node.clone(), node.ty.clone());
+                    *earlier = Step::Define(*key, code);
                 }
             }
         }

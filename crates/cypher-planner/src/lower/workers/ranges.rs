@@ -10,8 +10,8 @@ use datafusion_cypher_udfs::{Function, IdKind, Tables, Type, Typed, Value};
 
 use crate::Result;
 use crate::lower::Lowerer;
-use crate::lower::rows::{Rows, extend, filter, join, project};
-use crate::plan::{PathWalk, Search, VarSet};
+use crate::lower::relation::{Relation, extend, filter, join, project};
+use crate::plan::{PathMode, PathWalk, VarSet};
 
 /// Joins list every trail, and beyond this length a search for the ends alone is the cheaper by far.
 const LONGEST: u64 = 4;
@@ -22,25 +22,23 @@ struct Chain {
     relationships: Vec<String>,
 }
 
-impl PathWalk {
-    /// The greatest length, if joins can find the paths.
-    pub(in crate::lower) fn joinable_length(&self) -> Option<u64> {
-        let is_plain = matches!(self.range.search, Search::Trails | Search::Ends)
-            && self.edges.as_ref().is_none_or(|edges| !edges.correlated);
-        self.range.max.filter(|max| is_plain && (self.range.min..=LONGEST).contains(max))
-    }
+/// The greatest length, if joins can find the paths.
+pub(super) fn joinable_length(walk: &PathWalk) -> Option<u64> {
+    let is_plain = matches!(walk.range.search, PathMode::Trails | PathMode::Ends)
+        && walk.edges.as_ref().is_none_or(|edges| !edges.correlated);
+    walk.range.max.filter(|max| is_plain && (walk.range.min..=LONGEST).contains(max))
 }
 
 impl Lowerer<'_> {
     /// `edges` has the columns from, to and relationship.
-    pub(in crate::lower) fn paths_by_joins(
+    pub(super) fn chain_of_joins(
         &self,
         walk: &PathWalk,
         longest: u64,
         edges: &LogicalPlan,
-        rows: Rows,
+        rows: Relation,
         live: &VarSet,
-    ) -> Result<Rows> {
+    ) -> Result<Relation> {
         let (from, length) = (self.names.of(walk.from), self.names.of(walk.range.length));
         let lengths = walk.range.min as i64..=longest as i64;
         let all = Typed::literal(&Value::List(lengths.clone().map(Value::from).collect()), &Type::list(Type::Integer))?;
@@ -82,7 +80,7 @@ impl Lowerer<'_> {
             }
         }
         let keep = self.keep(&rows, live);
-        Ok(Rows { plan: extend(plan, outputs, |name| keep.contains(name))?, ..rows })
+        Ok(Relation { plan: extend(plan, outputs, |name| keep.contains(name))?, ..rows })
     }
 
     /// Takes one more hop in all rows, or in those where `goes_on` holds.

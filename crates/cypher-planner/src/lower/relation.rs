@@ -14,14 +14,15 @@ use datafusion::logical_expr::{
 use super::subquery::Outer;
 use crate::Result;
 
+/// A plan, with what lowering knows about its rows.
 #[derive(Clone)]
-pub(super) struct Rows {
+pub(super) struct Relation {
     pub plan: LogicalPlan,
     /// The columns by which the rows are in order, for later steps to sort by: partitions keep no order.
     pub order: Vec<OrderColumn>,
     /// Inside a subquery, the rows that it runs for.
     pub outer: Option<Rc<Outer>>,
-    /// Whether a second run of the plan is sure to give the same rows. Only a distributed plan keeps track.
+    /// Whether a second run of the plan is sure to give the same rows. Only workers keep track.
     pub is_repeatable: bool,
 }
 
@@ -37,7 +38,7 @@ impl OrderColumn {
     }
 }
 
-impl Rows {
+impl Relation {
     /// One row with no columns.
     pub fn unit() -> Self {
         let row = EmptyRelation { produce_one_row: true, schema: Arc::new(DFSchema::empty()) };

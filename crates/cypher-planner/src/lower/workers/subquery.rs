@@ -10,15 +10,15 @@ use itertools::Itertools;
 use super::RowKey;
 use crate::Result;
 use crate::lower::Lowerer;
+use crate::lower::access_method::Keep;
 use crate::lower::aggregate::group;
 use crate::lower::expr::lost;
 use crate::lower::names::Names;
-use crate::lower::rows::{Rows, extend, join, project};
+use crate::lower::relation::{Relation, extend, join, project};
 use crate::lower::steps::Wanted;
 use crate::lower::subquery::Outer;
-use crate::lower::way::Keep;
 use crate::plan::{
-    Expansion, Expr, ExprKind, PatternNode, Search, Step, SubqueryKind, VarSet, any_expression, any_step, live_before,
+    Expansion, Expr, ExprKind, PathMode, PatternNode, Step, SubqueryKind, VarSet, any_expression, any_step, live_before,
 };
 
 /// Each subquery in a row doubles the plan, so one of more nodes than this is not repeated.
@@ -27,15 +27,21 @@ const MOST_REPEATED_NODES: usize = 300;
 /// Values of an outer row, each with the inner column that must equal it.
 pub(in crate::lower) type JoinKeys = Vec<(df::Expr, String)>;
 
+/// The rows of a subquery, and how they find their outer rows.
+pub(in crate::lower) struct KeyedSubquery {
+    pub keys: JoinKeys,
+    pub inner: Relation,
+}
+
 impl Lowerer<'_> {
     /// The inner rows for the outer variables `read`, unless the subquery must run on one machine.
-    pub(in crate::lower) fn joinable_inner(
+    pub(super) fn keyed_subquery(
         &self,
         steps: &[Step],
-        rows: &Rows,
+        rows: &Relation,
         read: &VarSet,
         wanted: &Wanted,
-    ) -> Result<Option<(JoinKeys, Rows)>> {
+    ) -> Result<Option<KeyedSubquery>> {
         if let Some((hop, rest)) = as_one_hop(steps, read) {
             let from = hop.legs[0].from;
             let tables = hop.legs[0].routes.iter().map(|route| route.ends(self.schema).0).sorted().dedup().collect();
@@ -44,8 +50,9 @@ impl Lowerer<'_> {
             let hop = Expansion { target_is_bound: false, rows: [0, all], ..hop.clone() };
             let steps = [&[Step::Scan(PatternNode { var: from, tables }), Step::Expand(hop)], rest].concat();
             let inner =
-                self.steps(&steps, Rows::unit(), Wanted { variables: &wanted.variables | read, order: false })?;
-            return Ok(Some((self.names.all(read).into_iter().map(|name| (ident(&name), name)).collect(), inner)));
+                self.steps(&steps, Relation::unit(), Wanted { variables: &wanted.variables | read, order: false })?;
+            let keys = self.names.all(read).into_iter().map(|name| (ident(&name), name)).collect();
+            return Ok(Some(KeyedSubquery { keys, inner }));
         }
         let is_flat = |name: &String| rows.data_type(name).is_some_and(|ty| !ty.is_nested());
         let variables = self.names.all(read);
@@ -53,7 +60,7 @@ impl Lowerer<'_> {
         if is_random || !variables.iter().all(is_flat) || !variables.is_empty() && !can_repeat(rows)? {
             return Ok(None);
         }
-        let (mut start, mut key) = (Rows::unit().plan, lit(true));
+        let (mut start, mut key) = (Relation::unit().plan, lit(true));
         if !variables.is_empty() {
             let columns = self.columns_of(read).into_iter().filter(is_flat).map(ident).collect();
             start = group(rows.plan.clone(), columns, Vec::new())?;
@@ -62,7 +69,7 @@ impl Lowerer<'_> {
         let name = self.names.fresh("row");
         let start = extend(start, vec![(name.clone(), key.clone())], |_| true)?;
         let inner = self.steps(steps, Outer::repeated(name.clone(), start).start(), wanted.clone())?;
-        Ok(Some((vec![(key, name)], inner)))
+        Ok(Some(KeyedSubquery { keys: vec![(key, name)], inner }))
     }
 }
 
@@ -76,8 +83,9 @@ fn as_one_hop<'s>(steps: &'s [Step], read: &VarSet) -> Option<(&'s Expansion, &'
         Step::Filter(value) | Step::Define(_, value) => {
             !value.can_fail() && !value.any(&mut |part| is_random(part) || matches!(part.kind, ExprKind::Subquery(..)))
         }
-        Step::Weigh(weigh) => {
-            as_one_hop(&weigh.steps, &live_before(&weigh.steps, weigh.inner_weight.into_iter().collect())).is_some()
+        Step::FactorizedCount(factor) => {
+            as_one_hop(&factor.steps, &live_before(&factor.steps, factor.inner_multiplicity.into_iter().collect()))
+                .is_some()
         }
         _ => false,
     };
@@ -89,12 +97,12 @@ fn is_random(expr: &Expr) -> bool {
 }
 
 /// Whether two runs of these steps over the same rows give the same rows, to the last bit.
-pub(in crate::lower) fn repeats_alike(steps: &[Step], names: &Names) -> bool {
+pub(super) fn repeats_alike(steps: &[Step], names: &Names) -> bool {
     use Type::*;
     let is_exact = |var| matches!(names.ty(var), Node(_) | Relationship(_) | Boolean | Integer | String | Date);
     let may_differ = |step: &Step| match step {
         Step::Slice { .. } | Step::Search(..) => true,
-        Step::Paths(walk) => walk.range.search == Search::Shortest,
+        Step::Paths(walk) => walk.range.search == PathMode::Shortest,
         Step::Aggregate { keys, aggregates } => {
             !keys.iter().chain(aggregates.iter().map(|(var, _)| var)).all(|var| is_exact(*var))
         }
@@ -105,7 +113,7 @@ pub(in crate::lower) fn repeats_alike(steps: &[Step], names: &Names) -> bool {
 }
 
 /// A plan that has one of our own operators runs on one machine, where its rows can be shared.
-fn can_repeat(rows: &Rows) -> Result<bool> {
+fn can_repeat(rows: &Relation) -> Result<bool> {
     let mut nodes = 0;
     let walk = rows.plan.apply(|node| {
         nodes += 1;
@@ -130,8 +138,8 @@ pub(in crate::lower) fn join_by_keys(
         inner_keys.push(ident(column).alias(inner_key));
         outer_keys.push((outer_key.clone(), value));
     }
-    let grouped = |inner, weight: Option<df::Expr>, calls| {
-        let inner = project(inner, inner_keys.iter().cloned().chain(weight).collect())?;
+    let grouped = |inner, multiplicity: Option<df::Expr>, calls| {
+        let inner = project(inner, inner_keys.iter().cloned().chain(multiplicity).collect())?;
         group(inner, on.iter().map(|(key, _)| ident(key)).collect(), calls)
     };
     let (inner, summary) = match mode {
@@ -145,12 +153,12 @@ pub(in crate::lower) fn join_by_keys(
         ApplyMode::Exists { name } => {
             (grouped(inner, None, Vec::new())?, Some((name.clone(), ident(&on[0].0).is_not_null())))
         }
-        ApplyMode::Count { name, weight } => {
-            let [each, total] = ["weight", "total"].map(|name| names.fresh(name));
+        ApplyMode::Count { name, weight: multiplicity } => {
+            let [each, total] = ["multiplicity", "total"].map(|name| names.fresh(name));
             let sum = Aggregator::Sum.call(vec![Typed::new(ident(&each), Type::Integer)], false, None)?;
-            let weight = weight.as_ref().map_or(lit(1_i64), ident).alias(each);
+            let multiplicity = multiplicity.as_ref().map_or(lit(1_i64), ident).alias(each);
             let count = when(ident(&total).is_null(), lit(0_i64)).otherwise(ident(&total))?;
-            (grouped(inner, Some(weight), vec![sum.expr.alias(total)])?, Some((name.clone(), count)))
+            (grouped(inner, Some(multiplicity), vec![sum.expr.alias(total)])?, Some((name.clone(), count)))
         }
         _ => return Err(lost("a collected list")),
     };
