@@ -5,6 +5,7 @@ use cargo_metadata::{DependencyKind, Metadata};
 
 const PARSER: &str = "datafusion-cypher-parser";
 const SLOT: &str = "datafusion-cypher-slot";
+const EXEC: &str = "datafusion-cypher-exec";
 const UDFS: &str = "datafusion-cypher-udfs";
 const CSR: &str = "datafusion-csr-exec";
 const RULES: &str = "datafusion-cypher-rules";
@@ -29,9 +30,10 @@ struct Layer {
 const LAYERS: &[Layer] = &[
     Layer { package: PARSER, uses: &[], shuns: &["arrow", "datafusion"] },
     Layer { package: UDFS, uses: &[SLOT], shuns: &["lance", "parquet"] },
-    Layer { package: CSR, uses: &[SLOT], shuns: &["lance", "parquet"] },
+    Layer { package: EXEC, uses: &[SLOT], shuns: &["lance", "parquet"] },
+    Layer { package: CSR, uses: &[SLOT, EXEC], shuns: &["lance", "parquet"] },
     Layer { package: RULES, uses: &[SLOT], shuns: &["lance", "parquet"] },
-    Layer { package: PLANNER, uses: &[PARSER, SLOT, UDFS, CSR], shuns: &["csv", "lance", "parquet"] },
+    Layer { package: PLANNER, uses: &[PARSER, SLOT, EXEC, UDFS, CSR], shuns: &["csv", "lance", "parquet"] },
     Layer { package: LANCE, uses: &[CSR], shuns: &[] },
     Layer { package: TABLES, uses: &[SLOT, CSR, LANCE], shuns: &[] },
     Layer { package: CLUSTER, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &["lance"] },

@@ -1,25 +1,23 @@
 #![doc = include_str!("../README.md")]
 
-mod apply;
+mod distinct_ids;
 mod expand;
 mod fetch;
 mod id;
-mod operator;
 mod paths;
-mod planner;
-mod rows;
 mod scan;
 mod seek;
-mod stage;
 mod store;
 
-pub use apply::{Apply, ApplyMode, Chunk, SharedInput};
+pub use datafusion_cypher_exec::{
+    Apply, ApplyMode, AsyncColumn, Chunk, OperatorPlanner as CsrPlanner, RowNumber, SharedInput, Spread, TopCut,
+    Unwind, is_stateless,
+};
+pub use distinct_ids::DistinctIds;
 pub use expand::{Expand, ExpandOutput, Leg, Unmatched};
 pub use fetch::{Fetch, FetchSource};
 pub use id::element_id;
 pub use paths::{PathGraph, PathSearch, Paths};
-pub use planner::{CsrPlanner, is_stateless};
-pub use rows::{AsyncColumn, DistinctIds, RowNumber, Spread, TopCut, Unwind};
 pub use scan::Scan;
 pub use seek::{Probe, Seek};
 pub use store::{

@@ -7,12 +7,14 @@ use arrow::array::{ArrayRef, UInt64Array};
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::Result;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion_cypher_exec::operator::{
+    Cursor, CursorOperator, Flow, Input, Keep, Loading, Run, Selection, Shape, Step,
+};
 
-use crate::operator::{Cursor, Input, Keep, Loading, Operator, OperatorNode, Rows, Run, Step};
 use crate::store::write_some;
 use crate::{NodeIndex, element_id};
 
-/// A leaf that gives the id of every node of some tables, dealt out to all partitions.
+/// A leaf that gives the id of every node of some tables, shared among all partitions.
 #[derive(Debug, Clone)]
 pub struct Scan {
     name: String,
@@ -37,7 +39,7 @@ impl Scan {
         let outputs_ids = self.keep.wants(&self.name);
         let own = outputs_ids.then(|| Field::new(&self.name, DataType::UInt64, false)).into_iter().collect();
         let operator = ScanOperator { name: self.name, tables: self.tables, outputs_ids };
-        OperatorNode::plan(operator, Vec::new(), Vec::new(), own, &self.keep)
+        Shape::new(Vec::new(), Vec::new(), own, &self.keep).plan(operator)
     }
 }
 
@@ -50,7 +52,7 @@ struct ScanOperator {
 /// Even a small table is cut this finely, because the work above a few of its rows may be huge.
 const STRIPES_PER_PARTITION: usize = 8;
 
-impl Operator for ScanOperator {
+impl CursorOperator for ScanOperator {
     fn name(&self) -> &'static str {
         "CsrScanExec"
     }
@@ -66,8 +68,8 @@ impl Operator for ScanOperator {
         Ok(Box::new(ScanCursor { scan: self, stripe_rows, table: 0, stripe: run.partition }))
     }
 
-    fn is_parallel_leaf(&self) -> bool {
-        true
+    fn flow(&self) -> Flow {
+        Flow { parallel: true, ..Flow::default() }
     }
 }
 
@@ -103,7 +105,7 @@ impl Cursor for ScanCursor {
                 let ids: Vec<u64> = rows.clone().map(|row| element_id(table.number(), row as u32)).collect();
                 columns.push(Arc::new(UInt64Array::from(ids)) as ArrayRef);
             }
-            return Ok(Step::Output { rows: Rows::Range(rows), columns, finished: false });
+            return Ok(Step::Output { rows: Selection::Range(rows), columns, finished: false });
         }
         Ok(Step::nothing(true))
     }

@@ -3,10 +3,10 @@
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion_cypher_exec::operator::{Keep, Shape, column, id_column};
 
 use super::{Adjacent, ExpandOperator, LegPlan, Mode, Other};
 use crate::Hop;
-use crate::operator::{Keep, OperatorNode, column, id_column};
 use crate::store::Hops;
 
 /// Follows relationships from an id column to a target node.
@@ -215,7 +215,7 @@ impl Expand {
         };
         let operator =
             ExpandOperator { description, legs, bound_target, outputs_target, target_differs, adjacent, mode };
-        OperatorNode::plan(operator, vec![input], arguments, own, &keep)
+        Shape::new(vec![input], arguments, own, &keep).plan(operator)
     }
 
     fn describe(&self) -> String {

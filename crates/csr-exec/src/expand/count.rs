@@ -12,7 +12,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Int64Type;
 use arrow::error::ArrowError;
 use datafusion::common::Result;
-use datafusion_cypher_slot::ExecutionSlot;
+use datafusion_cypher_exec::operator::{Cursor, Input, Loading, Run, Selection, Step};
 use futures::future::try_join_all;
 
 use super::columns::{connections, degrees, plain_ids};
@@ -20,7 +20,6 @@ use super::matcher::Matcher;
 use super::side::{Marks, Role};
 use super::{ExpandOperator, LegPlan, Mode, STEP_WORK, Unmatched};
 use crate::id::row_of;
-use crate::operator::{Cursor, Input, Loading, Rows, Run, Step};
 
 pub(super) struct CountCursor {
     expand: Arc<ExpandOperator>,
@@ -108,9 +107,9 @@ impl Cursor for CountCursor {
         let finished = rows.end == input.rows;
         self.row = if finished { 0 } else { rows.end };
 
-        let (rows, column): (Rows, Option<ArrayRef>) = match self.expand.mode {
+        let (rows, column): (Selection, Option<ArrayRef>) = match self.expand.mode {
             Mode::Count { weight, unmatched } => {
-                let mut rows = Rows::Range(rows);
+                let mut rows = Selection::Range(rows);
                 match unmatched {
                     Unmatched::Drop if counts.contains(&0) => {
                         rows = rows_where(&counts, rows.positions(), true);
@@ -122,15 +121,18 @@ impl Cursor for CountCursor {
                 let weights = weight.map(|weight| rows.select(&input.arguments[weight])).transpose()?;
                 (
                     rows,
-                    Some(Arc::new(weigh(counts, weights.as_ref().map(|weights| weights.as_primitive::<Int64Type>()))?)),
+                    Some(Arc::new(times_multiplicity(
+                        counts,
+                        weights.as_ref().map(|weights| weights.as_primitive::<Int64Type>()),
+                    )?)),
                 )
             }
-            Mode::Filter { matched } => (rows_where(&counts, Rows::Range(rows).positions(), matched), None),
+            Mode::Filter { matched } => (rows_where(&counts, Selection::Range(rows).positions(), matched), None),
             Mode::Exists => {
                 let exists = BooleanBuffer::collect_bool(counts.len(), |row| counts[row] > 0);
-                (Rows::Range(rows), Some(Arc::new(BooleanArray::new(exists, None))))
+                (Selection::Range(rows), Some(Arc::new(BooleanArray::new(exists, None))))
             }
-            Mode::Rows | Mode::Unused => (Rows::Range(rows), None),
+            Mode::Rows | Mode::Unused => (Selection::Range(rows), None),
         };
         Ok(Step::Output { rows, columns: column.into_iter().collect(), finished })
     }
@@ -162,17 +164,17 @@ fn count_lone_leg(expand: &ExpandOperator, leg: &LegPlan, input: &Input, rows: R
     Ok(counts)
 }
 
-fn rows_where(counts: &[u64], mut rows: Vec<u32>, matched: bool) -> Rows {
+fn rows_where(counts: &[u64], mut rows: Vec<u32>, matched: bool) -> Selection {
     let mut kept = 0;
     for (at, &count) in counts.iter().enumerate() {
         rows[kept] = rows[at];
         kept += usize::from((count > 0) == matched);
     }
     rows.truncate(kept);
-    Rows::filtered(rows)
+    Selection::filtered(rows)
 }
 
-fn weigh(counts: Vec<u64>, weights: Option<&Int64Array>) -> Result<Int64Array> {
+fn times_multiplicity(counts: Vec<u64>, weights: Option<&Int64Array>) -> Result<Int64Array> {
     let mut counts: Vec<i64> = counts.into_iter().map(u64::cast_signed).collect();
     let mut overflows = counts.iter().fold(false, |any, &count| any | (count < 0));
     if let Some(weights) = weights {
@@ -314,7 +316,7 @@ impl Counter<'_> {
             // Very many parallel relationships make this one row long.
             self.matcher.work += 1;
             if combination % STEP_WORK as u64 == 1 {
-                ExecutionSlot::of(self.run.task.session_config().options()).map_or(Ok(()), ExecutionSlot::check)?;
+                self.run.pace.check_deadline()?;
             }
         }
         Ok(count)

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use arrow::array::UInt64Array;
 use datafusion::common::Result;
+use datafusion_cypher_exec::operator::{Input, Run};
 
 use super::columns::load_ahead;
 use super::side::{Marks, Role, SEARCH_COST, Side, count_between};
 use super::{ExpandOperator, ROW_WORK, id_arguments, id_at};
-use crate::operator::{Input, Run};
 use crate::store::{Csr, HopIndex};
 
 pub(super) struct Matcher<'a> {

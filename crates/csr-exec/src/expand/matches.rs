@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use datafusion::common::Result;
+use datafusion_cypher_exec::operator::{Cursor, Input, Run, Runs, Selection, Step};
 
 use super::matcher::Matcher;
 use super::side::{Marks, Role};
 use super::{ExpandOperator, ROW_WORK, STEP_WORK, id_array};
 use crate::id::row_of;
-use crate::operator::{Cursor, Input, Rows, Run, Runs, Step};
 
 /// The driver's lists are filtered in pieces of this many, so that little is redone when a batch fills up.
 const PIECE: usize = 1024;
@@ -87,7 +87,7 @@ impl Cursor for MatchesCursor {
         let targets = expand.outputs_target.then_some(output.targets);
         let relationships = expand.legs.iter().zip(output.relationships).filter(|(leg, _)| leg.outputs_relationship);
         let columns = targets.into_iter().chain(relationships.map(|(_, ids)| ids)).map(id_array).collect();
-        Ok(Step::Output { rows: Rows::Runs(output.runs), columns, finished })
+        Ok(Step::Output { rows: Selection::Runs(output.runs), columns, finished })
     }
 }
 

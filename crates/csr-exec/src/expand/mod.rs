@@ -18,10 +18,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
 use datafusion::common::Result;
+use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Input, Loading, Run};
 
 pub use builder::{Expand, ExpandOutput, Leg, Unmatched};
 
-use crate::operator::{Cursor, Input, Loading, Operator, Run};
 use crate::store::Hops;
 
 /// Stands for a null id. No table has such a row, so it has no relationships and equals no element.
@@ -104,7 +104,7 @@ impl ExpandOperator {
     }
 }
 
-impl Operator for ExpandOperator {
+impl CursorOperator for ExpandOperator {
     fn name(&self) -> &'static str {
         "CsrExpandExec"
     }

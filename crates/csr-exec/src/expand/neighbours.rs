@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, UInt64Array};
 use datafusion::common::Result;
+use datafusion_cypher_exec::operator::{Cursor, Input, Run, Runs, Selection, Step};
 
 use super::columns::{FEW_LINKS, plain_ids};
 use super::{ExpandOperator, NULL_ID, id_array, id_at};
 use crate::element_id;
 use crate::id::{NO_ROW, row_of};
-use crate::operator::{Cursor, Input, Rows, Run, Runs, Step};
 use crate::store::{Csr, HopIndex, Link};
 
 pub(super) struct NeighboursCursor {
@@ -25,7 +25,7 @@ pub(super) struct NeighboursCursor {
 
 /// Output rows, with the columns that were asked for.
 struct Listed {
-    rows: Rows,
+    rows: Selection,
     targets: Option<Vec<u64>>,
     relationships: Option<Vec<u64>>,
 }
@@ -96,13 +96,13 @@ fn look_up(index: &HopIndex, from: &UInt64Array, rows: Range<usize>, wanted: Wan
     let mut relationships =
         wanted.relationships.then(|| gather(|lists| (lists.relationship_table(), lists.relationships())));
     let rows = if targets.iter().fold(true, |all, &id| all & (row_of(id) != NO_ROW)) {
-        Rows::Range(rows)
+        Selection::Range(rows)
     } else {
         let keep: Vec<bool> = targets.iter().map(|&id| row_of(id) != NO_ROW).collect();
         let mut rows = rows.map(|row| row as u32).collect();
         retain(&mut rows, &keep);
         relationships.iter_mut().chain([&mut targets]).for_each(|ids| retain(ids, &keep));
-        Rows::filtered(rows)
+        Selection::filtered(rows)
     };
     Listed { rows, targets: Some(targets), relationships }
 }
@@ -177,7 +177,7 @@ impl NeighboursCursor {
             left[taken] = rest;
         }
         self.listed += taken;
-        Listed { rows: Rows::Runs(runs), targets, relationships }
+        Listed { rows: Selection::Runs(runs), targets, relationships }
     }
 }
 
@@ -227,7 +227,7 @@ fn without_equals(
     }
     retain(&mut positions, &keep);
     targets.iter_mut().chain(&mut relationships).for_each(|ids| retain(ids, &keep));
-    Ok(Listed { rows: Rows::Take(positions.into()), targets, relationships })
+    Ok(Listed { rows: Selection::Take(positions.into()), targets, relationships })
 }
 
 /// `Vec::retain` without a branch for each value.

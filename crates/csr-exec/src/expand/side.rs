@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use datafusion::common::Result;
+use datafusion_cypher_exec::operator::Run;
 
 use super::NULL_ID;
 use crate::id::{row_of, table_of};
-use crate::operator::Run;
 use crate::store::{Csr, HopIndex, Link};
 
 /// What a binary search costs, in marks set or read.

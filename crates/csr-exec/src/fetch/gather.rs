@@ -11,11 +11,11 @@ use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{interleave, take};
 use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use datafusion::common::{Result, resources_err};
+use datafusion_cypher_exec::operator::Run;
 use foldhash::HashMap;
 
 use super::{Output, embeddings};
 use crate::id::{row_of, table_of};
-use crate::operator::Run;
 use crate::store::ColumnData;
 
 pub(super) fn gather(output: &Output, ids: &UInt64Array, budget: &mut Budget<'_>) -> Result<ArrayRef> {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use arrow::array::UInt64Array;
 use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_cypher_exec::operator::{Awaited, Input, Loading, Step};
 use futures::future::try_join_all;
 
 use super::{Output, Source};
 use crate::id::{ByTable, NO_ROW, row_of, table_of};
-use crate::operator::{Awaited, Input, Loading, Step};
 use crate::store::{Access, ColumnData};
 use crate::{StoredColumn, element_id};
 

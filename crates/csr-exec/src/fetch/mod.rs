@@ -12,10 +12,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion_cypher_exec::operator::{
+    Awaited, Cursor, CursorOperator, Flow, Input, Keep, RowMapping, Run, Selection, Shape, Step, id_column,
+};
 
 use crate::StoredColumn;
 use crate::id::ByTable;
-use crate::operator::{Awaited, Cursor, Input, Keep, Operator, OperatorNode, Rows, Run, Step, id_column};
 use crate::store::{ColumnData, write_some};
 use missing::{Missing, Taken};
 
@@ -84,7 +86,7 @@ impl Fetch {
             outputs.push(output);
         }
         let operator = FetchOperator { outputs, all_loaded: AtomicBool::new(false) };
-        OperatorNode::plan(operator, vec![input], arguments, own, &self.keep)
+        Shape::new(vec![input], arguments, own, &self.keep).plan(operator)
     }
 }
 
@@ -165,7 +167,7 @@ impl FetchOperator {
     }
 }
 
-impl Operator for FetchOperator {
+impl CursorOperator for FetchOperator {
     fn name(&self) -> &'static str {
         "CsrFetchExec"
     }
@@ -174,8 +176,8 @@ impl Operator for FetchOperator {
         Ok(Box::new(FetchCursor { fetch: self, row: 0, taken: Awaited::default() }))
     }
 
-    fn is_one_to_one(&self) -> bool {
-        true
+    fn flow(&self) -> Flow {
+        Flow::of(RowMapping::OneToOne)
     }
 }
 
@@ -228,6 +230,6 @@ impl Cursor for FetchCursor {
         let columns = columns.collect::<Result<_>>()?;
         let finished = rows.end == input.rows;
         self.row = if finished { 0 } else { rows.end };
-        Ok(Step::Output { rows: Rows::Range(rows), columns, finished })
+        Ok(Step::Output { rows: Selection::Range(rows), columns, finished })
     }
 }

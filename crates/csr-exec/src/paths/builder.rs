@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
+use datafusion_cypher_exec::operator::Keep;
 
 use crate::Hop;
-use crate::operator::Keep;
 
 /// Searches, for each input row, the paths that start at one of its nodes.
 ///

@@ -8,6 +8,7 @@ use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::Field;
 use datafusion::common::{Result, internal_datafusion_err, resources_datafusion_err};
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_cypher_exec::operator::{Cursor, Input, Run, Runs, Selection, Step};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -16,7 +17,6 @@ use super::builder::Request;
 use super::graph::{Edge, Graph, Node, Path};
 use super::ids::IdColumn;
 use super::search::{Searcher, Sink};
-use crate::operator::{Cursor, Input, Rows, Run, Runs, Step};
 
 /// How many edges a step may look at, and how many list items it may write.
 const STEP_WORK: usize = 1 << 16;
@@ -155,7 +155,7 @@ impl<G: Graph> Output<'_, G> {
         if self.request.length.is_some() {
             columns.push(Arc::new(Int64Array::from(found.lengths)));
         }
-        Ok(Step::Output { rows: Rows::Runs(found.rows), columns, finished })
+        Ok(Step::Output { rows: Selection::Runs(found.rows), columns, finished })
     }
 }
 

@@ -9,14 +9,14 @@ use datafusion::common::{DataFusionError, Result, internal_datafusion_err, resou
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use datafusion_cypher_exec::operator::{Flow, Operator, OperatorExec, Pace, Run};
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use hashbrown::HashSet;
 
-use super::graph::{Edge, Graph, MOST_NODES, Node, Run};
+use super::graph::{Adjacent, Edge, Graph, MOST_NODES, Node};
 use super::ids::{Id, IdColumn, Numbering};
 use crate::Direction;
-use crate::stage::{Flow, Job, Pace, Stage, StageExec};
 
 pub(super) struct EdgeGraph {
     nodes: Numbering,
@@ -114,10 +114,10 @@ impl Graph for EdgeGraph {
     }
 
     #[inline]
-    fn run(&self, node: Node, lane: u32) -> Run<'_> {
+    fn run(&self, node: Node, lane: u32) -> Adjacent<'_> {
         let Lane { offsets, neighbors, .. } = &self.lanes[lane as usize];
         let (position, end) = (offsets[node as usize], offsets[node as usize + 1]);
-        Run { rows: &neighbors[position as usize..end as usize], base: 0, first: Edge { lane, position } }
+        Adjacent { rows: &neighbors[position as usize..end as usize], base: 0, first: Edge { lane, position } }
     }
 
     #[inline]
@@ -146,22 +146,22 @@ impl Graph for EdgeGraph {
 }
 
 /// Stands above the plan of the edges, to hold the graph that the partitions of a search share.
-pub(super) struct EdgesStage;
+pub(super) struct SharedEdges;
 
 pub(super) type Building = Shared<BoxFuture<'static, Result<Arc<EdgeGraph>, Arc<DataFusionError>>>>;
 
-impl EdgesStage {
-    /// The graph of the first such stage in `plan`, which an optimizer may have wrapped.
+impl SharedEdges {
+    /// The graph of the first such operator in `plan`, which an optimizer may have wrapped.
     pub fn graph(plan: &Arc<dyn ExecutionPlan>, task: &Arc<TaskContext>) -> Result<Building> {
         let exec = std::iter::successors(Some(plan), |plan| plan.children().first().copied())
-            .find_map(|plan| plan.downcast_ref::<StageExec>().filter(|exec| exec.stage::<Self>().is_some()))
+            .find_map(|plan| plan.downcast_ref::<OperatorExec>().filter(|exec| exec.operator::<Self>().is_some()))
             .ok_or_else(|| internal_datafusion_err!("a path search has lost its edges"))?;
         let edges = Arc::clone(exec.input(0)?);
         exec.state(|| EdgeGraph::build(edges, Arc::clone(task)).map_err(Arc::new).boxed().shared()).cloned()
     }
 }
 
-impl Stage for EdgesStage {
+impl Operator for SharedEdges {
     fn name(&self) -> &'static str {
         "PathEdgesExec"
     }
@@ -170,12 +170,12 @@ impl Stage for EdgesStage {
         Flow { stateful: true, ..Flow::default() }
     }
 
-    fn execute(self: Arc<Self>, job: Job) -> Result<SendableRecordBatchStream> {
-        job.input()
+    fn execute(self: Arc<Self>, run: Run) -> Result<SendableRecordBatchStream> {
+        run.input()
     }
 }
 
-impl fmt::Display for EdgesStage {
+impl fmt::Display for SharedEdges {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("built once")
     }

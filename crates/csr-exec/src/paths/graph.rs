@@ -21,7 +21,7 @@ pub(super) trait Graph: Send + Sync + 'static {
     /// The lanes that lead out of `node`, or into it.
     fn lanes(&self, node: Node, direction: Direction) -> Range<u32>;
 
-    fn run(&self, node: Node, lane: u32) -> Run<'_>;
+    fn run(&self, node: Node, lane: u32) -> Adjacent<'_>;
 
     /// Equal for two edges exactly when they are the same relationship.
     fn relationship(&self, edge: Edge) -> u64;
@@ -46,14 +46,14 @@ pub(super) struct Edge {
 
 /// Neighbours at consecutive positions of one lane.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Run<'g> {
+pub(super) struct Adjacent<'g> {
     pub rows: &'g [u32],
     /// A neighbour is `base + row`.
     pub base: Node,
     pub first: Edge,
 }
 
-impl<'g> Run<'g> {
+impl<'g> Adjacent<'g> {
     #[inline]
     pub fn edge(&self, offset: usize) -> Edge {
         Edge { lane: self.first.lane, position: self.first.position + offset as u32 }
@@ -61,9 +61,9 @@ impl<'g> Run<'g> {
 
     /// Removes and gives up to `most` neighbours from the front.
     #[inline]
-    pub fn split_off(&mut self, most: usize) -> Run<'g> {
+    pub fn split_off(&mut self, most: usize) -> Adjacent<'g> {
         let (rows, rest) = self.rows.split_at(most.min(self.rows.len()));
-        let front = Run { rows, ..*self };
+        let front = Adjacent { rows, ..*self };
         (self.first, self.rows) = (self.edge(rows.len()), rest);
         front
     }
@@ -74,13 +74,13 @@ pub(super) struct Neighbors<'g, G> {
     graph: &'g G,
     node: Node,
     lanes: Range<u32>,
-    run: Run<'g>,
+    run: Adjacent<'g>,
 }
 
 impl<'g, G: Graph> Neighbors<'g, G> {
     #[inline]
     pub fn new(graph: &'g G, node: Node, direction: Direction) -> Self {
-        Self { graph, node, lanes: graph.lanes(node, direction), run: Run::default() }
+        Self { graph, node, lanes: graph.lanes(node, direction), run: Adjacent::default() }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, UInt64Array};
 use datafusion::common::{Result, resources_err};
 
-use super::graph::{Edge, Graph, MOST_NODES, Node, Run};
+use super::graph::{Adjacent, Edge, Graph, MOST_NODES, Node};
 use super::ids::{Id, IdColumn};
 use crate::Direction;
 use crate::id::{element_id, row_of, table_of};
@@ -93,10 +93,14 @@ impl Graph for HopGraph {
     }
 
     #[inline]
-    fn run(&self, node: Node, lane: u32) -> Run<'_> {
+    fn run(&self, node: Node, lane: u32) -> Adjacent<'_> {
         let Lane { lists, from, to } = &self.lanes[lane as usize];
         let positions = lists.positions(node - from);
-        Run { first: Edge { lane, position: positions.start as u32 }, rows: &lists.neighbours()[positions], base: *to }
+        Adjacent {
+            first: Edge { lane, position: positions.start as u32 },
+            rows: &lists.neighbours()[positions],
+            base: *to,
+        }
     }
 
     #[inline]

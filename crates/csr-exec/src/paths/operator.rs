@@ -4,17 +4,16 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{DataType, Field};
-use datafusion::common::{DataFusionError, Result, internal_datafusion_err, plan_err};
+use datafusion::common::{DataFusionError, Result, plan_err};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Input, Loading, Run, Shape, Step, column};
 use futures::{FutureExt, TryFutureExt};
 
 use super::builder::Request;
 use super::cursor::SearchCursor;
-use super::edge_graph::{Building, EdgesStage};
+use super::edge_graph::{Building, SharedEdges};
 use super::hop_graph::HopGraph;
 use super::{PathGraph, PathSearch, Paths};
-use crate::operator::{Cursor, Input, Loading, Operator, OperatorNode, Run, Step, column};
-use crate::stage::StageShape;
 use crate::store::Hops;
 
 impl Paths {
@@ -47,7 +46,7 @@ impl Paths {
             .filter_map(|(name, data_type)| Some(Field::new(name.as_ref()?, data_type, true)))
             .collect();
         let operator = PathsOperator { request: Arc::new(request), hops, graph: OnceLock::new() };
-        OperatorNode::plan(operator, std::iter::once(input).chain(edges).collect(), arguments, own, &keep)
+        Shape::new(std::iter::once(input).chain(edges).collect(), arguments, own, &keep).plan(operator)
     }
 }
 
@@ -73,7 +72,7 @@ fn edges_plan(edges: LogicalPlan) -> Result<LogicalPlan> {
     let columns = edges.schema().columns().into_iter().zip(["edge from", "edge to", "edge id"]);
     let edges =
         LogicalPlanBuilder::from(edges).project(columns.map(|(column, name)| Expr::Column(column).alias(name)))?;
-    StageShape { inputs: vec![(edges.build()?, Vec::new())], ..Default::default() }.plan(EdgesStage)
+    Shape { inputs: vec![edges.build()?], ..Default::default() }.plan(SharedEdges)
 }
 
 struct PathsOperator {
@@ -83,7 +82,7 @@ struct PathsOperator {
     graph: OnceLock<Arc<HopGraph>>,
 }
 
-impl Operator for PathsOperator {
+impl CursorOperator for PathsOperator {
     fn name(&self) -> &'static str {
         if self.hops.is_some() { "CsrPathsExec" } else { "PathsExec" }
     }
@@ -95,9 +94,8 @@ impl Operator for PathsOperator {
     fn cursor(self: Arc<Self>, run: &mut Run) -> Result<Box<dyn Cursor>> {
         let request = Arc::clone(&self.request);
         let Some(hops) = &self.hops else {
-            let edges =
-                run.side_inputs().first().ok_or_else(|| internal_datafusion_err!("a path search has no edges"))?;
-            return Ok(Box::new(AfterBuilding { request, graph: EdgesStage::graph(edges, &run.task)?, search: None }));
+            let edges = run.plan.input(1)?;
+            return Ok(Box::new(AfterBuilding { request, graph: SharedEdges::graph(edges, &run.task)?, search: None }));
         };
         let graph = match self.graph.get() {
             Some(graph) => graph,

@@ -8,12 +8,12 @@ use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use datafusion::common::Result;
+use datafusion_cypher_exec::operator::{Cursor, Input, Loading, Run, Runs, Selection, Step};
 use futures::future::try_join_all;
 
 use super::{ProbePlan, SeekOperator, Sought, item_type};
 use crate::element_id;
 use crate::id::NO_ROW;
-use crate::operator::{Cursor, Input, Loading, Rows, Run, Runs, Step};
 use crate::store::{Key, Keys};
 
 /// The look-ups and scanned rows of one step.
@@ -95,7 +95,7 @@ impl Cursor for SeekCursor {
             self.probes.clear();
         }
         let ids = self.seek.outputs_ids.then(|| Arc::new(UInt64Array::from(found.ids)) as ArrayRef);
-        Ok(Step::Output { rows: Rows::Runs(runs), columns: ids.into_iter().collect(), finished })
+        Ok(Step::Output { rows: Selection::Runs(runs), columns: ids.into_iter().collect(), finished })
     }
 }
 

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
+use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Keep, Run, Shape};
 
-use crate::operator::{Cursor, Keep, Operator, OperatorNode, Run};
 use crate::store::{check_comparable, write_some};
 use crate::{NodeIndex, StoredColumn};
 
@@ -110,7 +110,7 @@ impl Seek {
         let own = outputs_ids.then(|| Field::new(&self.name, DataType::UInt64, false)).into_iter().collect();
         let shown = arguments.clone();
         let operator = SeekOperator { name: self.name, shown, probes, tables, outputs_ids };
-        OperatorNode::plan(operator, input.into_iter().collect(), arguments, own, &self.keep)
+        Shape::new(input.into_iter().collect(), arguments, own, &self.keep).plan(operator)
     }
 }
 
@@ -140,7 +140,7 @@ struct ProbePlan {
     column_type: DataType,
 }
 
-impl Operator for SeekOperator {
+impl CursorOperator for SeekOperator {
     fn name(&self) -> &'static str {
         "CsrSeekExec"
     }

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use datafusion::common::{Result, internal_datafusion_err};
+use datafusion_cypher_exec::operator::Loading;
 use futures::future::try_join_all;
 
 use super::{Adjacency, Csr, write_some};
 use crate::id::{ByTable, NO_ROW, table_of};
-use crate::operator::Loading;
 
 /// One way to walk one adjacency.
 ///

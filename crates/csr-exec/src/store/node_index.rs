@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::common::{Result, exec_err};
 use datafusion::logical_expr::Expr;
+use datafusion_cypher_exec::operator::Loading;
 use futures::future::try_join_all;
 
 use super::key_map::KeyMap;
@@ -12,7 +13,6 @@ use super::lazy::{Lazy, compute};
 use super::parts::Kept;
 use super::{StoredColumn, StoredTable, check_comparable};
 use crate::id::NO_ROW;
-use crate::operator::Loading;
 
 /// Finds the rows of a node table by key. It is built on first use.
 pub struct NodeIndex {

@@ -8,7 +8,7 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use super::node_set::NodeSet;
 use super::{QUANTUM, Sink};
 use crate::Direction;
-use crate::paths::graph::{Edge, Graph, Node, Path, Run};
+use crate::paths::graph::{Adjacent, Edge, Graph, Node, Path};
 
 /// The nodes within some distance of a root, indexed in the order they were found.
 pub(super) struct Levels<'g, G> {
@@ -20,7 +20,7 @@ pub(super) struct Levels<'g, G> {
     starts: Vec<usize>,
     /// For each node, its first link.
     heads: Vec<u32>,
-    links: Vec<Link>,
+    links: Vec<Predecessor>,
     /// The root, if these levels are those of the whole graph.
     reusable_root: Option<Node>,
     /// How many searches in a row had this root.
@@ -39,7 +39,7 @@ pub(super) enum Predecessors {
 }
 
 #[derive(Clone, Copy)]
-struct Link {
+struct Predecessor {
     from: u32,
     edge: Edge,
     /// Another link to the same node.
@@ -117,7 +117,7 @@ impl<'g, G: Graph> Levels<'g, G> {
         self.reserve()
     }
 
-    fn visit(&mut self, from: usize, run: Run<'_>, avoided: &[Edge]) {
+    fn visit(&mut self, from: usize, run: Adjacent<'_>, avoided: &[Edge]) {
         let graph = self.graph;
         if self.predecessors == Predecessors::None && avoided.is_empty() {
             let mut returns = false;
@@ -148,7 +148,7 @@ impl<'g, G: Graph> Levels<'g, G> {
                     continue;
                 }
             };
-            self.links.push(Link { from: from as u32, edge, next });
+            self.links.push(Predecessor { from: from as u32, edge, next });
         }
     }
 
@@ -157,7 +157,7 @@ impl<'g, G: Graph> Levels<'g, G> {
             return Err(resources_datafusion_err!("a path search cannot remember more than {NO_LINK} relationships"));
         }
         let lists = self.heads.capacity() * size_of::<u32>() + self.starts.capacity() * size_of::<usize>();
-        self.seen.reserve(lists + self.links.capacity() * size_of::<Link>())
+        self.seen.reserve(lists + self.links.capacity() * size_of::<Predecessor>())
     }
 
     /// An estimate of the work of the next [`grow`](Self::grow).
@@ -212,13 +212,13 @@ impl<'g, G: Graph> Levels<'g, G> {
         }
     }
 
-    /// Sets `route` to the first shortest way from the node at `index` to the root.
+    /// Sets `route` to the first shortest route from the node at `index` to the root.
     pub fn first_route(&self, index: usize, route: &mut Route) {
         route.0.clear();
         self.complete(index, route);
     }
 
-    /// Moves `route` on to the next shortest way, if there is one.
+    /// Moves `route` on to the next shortest route, if there is one.
     pub fn next_route(&self, route: &mut Route) -> bool {
         while let Some(last) = route.0.pop() {
             if last.next != NO_LINK {
@@ -245,6 +245,6 @@ impl<'g, G: Graph> Levels<'g, G> {
     }
 }
 
-/// A way through the predecessors, towards the root.
+/// A route through the predecessors, towards the root.
 #[derive(Default)]
-pub(super) struct Route(Vec<Link>);
+pub(super) struct Route(Vec<Predecessor>);

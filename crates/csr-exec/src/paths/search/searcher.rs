@@ -8,7 +8,7 @@ use super::Sink;
 use super::both_ends::BothEnds;
 use super::cycle::Cycles;
 use super::levels::Predecessors;
-use super::trail::{STRIDE, Step, Trail};
+use super::trail::{Advance, STRIDE, Trail};
 use crate::paths::builder::{PathSearch, Request};
 use crate::paths::graph::{Graph, NO_PATH, Node};
 
@@ -102,18 +102,18 @@ impl<'g, G: Graph> Searcher<'g, G> {
         sink: &mut impl Sink,
     ) -> Result<()> {
         self.trail.start(start, max);
-        let mut step = Step::Arrived;
+        let mut step = Advance::Arrived;
         let mut credit = 0;
         loop {
             match step {
-                Step::Arrived => {
+                Advance::Arrived => {
                     let (end, length) = (self.trail.end(), self.trail.length());
                     let is_wanted = length >= min && target.map_or_else(|| self.may_end_at(end), |node| node == end);
                     if is_wanted && sink.push(end, length, &self.trail.path) {
                         sink.pause().await?;
                     }
                 }
-                Step::Tired => {
+                Advance::Tired => {
                     self.trail.rest(sink).await?;
                     // Distances to the target prune the search. They get as much work as the search itself has had.
                     credit += STRIDE;
@@ -127,7 +127,7 @@ impl<'g, G: Graph> Searcher<'g, G> {
                         near.grow(&NO_PATH, sink).await?;
                     }
                 }
-                Step::Done => return Ok(()),
+                Advance::Done => return Ok(()),
             }
             step = match target {
                 Some(_) => self.trail.advance(|node| self.sides.backward.least_distance(node)),

@@ -23,7 +23,7 @@ pub(super) struct Trail<'g, G> {
     memory: MemoryReservation,
 }
 
-pub(super) enum Step {
+pub(super) enum Advance {
     /// The path is a new trail.
     Arrived,
     /// [`STRIDE`] edges were tried: call [`Trail::rest`].
@@ -71,7 +71,7 @@ impl<'g, G: Graph> Trail<'g, G> {
 
     /// Moves on to the next trail. `least_rest` bounds the hops still needed from a node; none rules the node out.
     #[inline]
-    pub fn advance(&mut self, least_rest: impl Fn(Node) -> Option<usize>) -> Step {
+    pub fn advance(&mut self, least_rest: impl Fn(Node) -> Option<usize>) -> Advance {
         if self.frames.len() == self.length() {
             if self.length() < self.limit {
                 self.frames.push(Neighbors::new(self.graph, self.end(), Direction::Forward));
@@ -82,7 +82,7 @@ impl<'g, G: Graph> Trail<'g, G> {
         }
         while let Some(frame) = self.frames.last_mut() {
             if self.work >= STRIDE {
-                return Step::Tired;
+                return Advance::Tired;
             }
             self.work += 1;
             let Some((node, edge)) = frame.next() else {
@@ -101,19 +101,19 @@ impl<'g, G: Graph> Trail<'g, G> {
             }
             self.path.nodes.push(node);
             self.path.edges.push(edge);
-            return Step::Arrived;
+            return Advance::Arrived;
         }
-        Step::Done
+        Advance::Done
     }
 
     /// Moves on to the next trail that is as long as the limit, which is not 0.
     pub async fn next_full(&mut self, sink: &mut impl Sink) -> Result<bool> {
         loop {
             match self.advance(|_| Some(0)) {
-                Step::Arrived if self.length() == self.limit => return Ok(true),
-                Step::Arrived => {}
-                Step::Tired => self.rest(sink).await?,
-                Step::Done => return Ok(false),
+                Advance::Arrived if self.length() == self.limit => return Ok(true),
+                Advance::Arrived => {}
+                Advance::Tired => self.rest(sink).await?,
+                Advance::Done => return Ok(false),
             }
         }
     }

@@ -13,6 +13,7 @@ use arrow::array::{Array, ArrayRef, UInt64Array};
 use arrow::datatypes::DataType;
 use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_cypher_exec::operator::Loading;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
@@ -21,7 +22,6 @@ use super::key_map::ValueIndex;
 use super::lazy::{Lazy, compute};
 use super::table::{ExprReader, Origin};
 use crate::element_id;
-use crate::operator::Loading;
 pub(crate) use takes::Access;
 use takes::Takes;
 

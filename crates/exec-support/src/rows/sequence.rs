@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::Int64Type;
 use datafusion::common::Result;
 
-use crate::operator::{Cursor, Input, Rows, Run, Runs, Step};
+use crate::operator::{Cursor, Input, Run, Runs, Selection, Step};
 
 pub(super) struct Counting {
     step: NonZeroI64,
@@ -47,6 +47,6 @@ impl Cursor for Counting {
             self.row = 0;
         }
         let columns = Vec::from_iter(self.is_used.then(|| Arc::new(Int64Array::from(items)) as ArrayRef));
-        Ok(Step::Output { rows: Rows::Runs(rows), columns, finished })
+        Ok(Step::Output { rows: Selection::Runs(rows), columns, finished })
     }
 }

@@ -1,35 +1,30 @@
-//! What every operator that turns input batches into output batches shares: one logical node,
-//! one execution plan and one stream. An operator itself is an [`Operator`] and a [`Cursor`].
-
-mod exec;
-mod node;
-mod rows;
-mod stream;
+//! Operators that map input batches to output batches, one bounded step at a time.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, UInt64Array};
-use arrow::compute::SortOptions;
 use arrow::datatypes::UInt64Type;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
+use datafusion::execution::SendableRecordBatchStream;
 use futures::future::BoxFuture;
 use tokio::sync::oneshot;
 
-pub(crate) use exec::OperatorExec;
-pub(crate) use node::{Keep, OperatorNode, column, id_column};
-pub(crate) use rows::{Rows, Runs};
-pub(crate) use stream::Run;
+use super::cursor_stream::CursorStream;
+use super::{Flow, Operator, RowMapping, Run, Selection};
 
 /// Work to await before an operator can go on.
-pub(crate) type Loading = BoxFuture<'static, Result<()>>;
+pub type Loading = BoxFuture<'static, Result<()>>;
 
-/// The fixed part of an operator, shared by all plans, partitions and executions.
-/// `Display` gives the details that EXPLAIN shows after its name.
-pub(crate) trait Operator: fmt::Display + Send + Sync + 'static {
-    /// The name of the execution plan, such as `CsrExpandExec`. The logical node's lacks `Exec`.
+/// An [`Operator`] whose work is done by a [`Cursor`]. Without an input, every partition is given one row.
+pub trait CursorOperator: fmt::Display + Send + Sync + 'static {
     fn name(&self) -> &'static str;
+
+    fn flow(&self) -> Flow {
+        Flow::of(RowMapping::InOrder)
+    }
 
     /// Loads what cursors need, or gives `None` if it is all there. Runs when the first row arrives.
     fn prepare(self: Arc<Self>) -> Option<Loading> {
@@ -38,25 +33,24 @@ pub(crate) trait Operator: fmt::Display + Send + Sync + 'static {
 
     /// The state of one partition in one execution. Called after [`prepare`](Self::prepare).
     fn cursor(self: Arc<Self>, run: &mut Run) -> Result<Box<dyn Cursor>>;
+}
 
-    /// Without an input, every partition is given one row. This says whether to have more than one.
-    fn is_parallel_leaf(&self) -> bool {
-        false
+impl<T: CursorOperator> Operator for T {
+    fn name(&self) -> &'static str {
+        CursorOperator::name(self)
     }
 
-    /// `Some` asks for the input in one partition, sorted by these arguments (there may be none).
-    fn serial_order(&self) -> Option<Vec<(usize, SortOptions)>> {
-        None
+    fn flow(&self) -> Flow {
+        CursorOperator::flow(self)
     }
 
-    /// Whether each input row gives exactly one output row.
-    fn is_one_to_one(&self) -> bool {
-        false
+    fn execute(self: Arc<Self>, run: Run) -> Result<SendableRecordBatchStream> {
+        Ok(Box::pin(CursorStream::new(self, run)?))
     }
 }
 
 /// Works through input batches, one bounded step at a time.
-pub(crate) trait Cursor: Send {
+pub trait Cursor: Send {
     /// Does the next piece of `input`, which is never empty. The same input comes again until a step
     /// finishes it, so a cursor rewinds itself then. A step gives at most `run.batch_size` rows, in
     /// input order, and should take no more than about a millisecond.
@@ -64,7 +58,7 @@ pub(crate) trait Cursor: Send {
 }
 
 /// One input batch, as the values of the operator's argument expressions.
-pub(crate) struct Input {
+pub struct Input {
     pub rows: usize,
     pub arguments: Vec<ArrayRef>,
 }
@@ -78,15 +72,15 @@ impl Input {
 }
 
 /// What a cursor did.
-pub(crate) enum Step {
+pub enum Step {
     /// Output, which may have no rows: the input row each came from, and the operator's own columns.
-    Output { rows: Rows, columns: Vec<ArrayRef>, finished: bool },
+    Output { rows: Selection, columns: Vec<ArrayRef>, finished: bool },
     /// Await this, then step again.
     Wait(Loading),
 }
 
 /// What a cursor has waited for, until its next step takes it.
-pub(crate) struct Awaited<T>(Option<oneshot::Receiver<T>>);
+pub struct Awaited<T>(Option<oneshot::Receiver<T>>);
 
 impl<T> Default for Awaited<T> {
     fn default() -> Self {
@@ -114,6 +108,27 @@ impl<T: Send + 'static> Awaited<T> {
 impl Step {
     /// A step without output.
     pub fn nothing(finished: bool) -> Self {
-        Self::Output { rows: Rows::Range(0..0), columns: Vec::new(), finished }
+        Self::Output { rows: Selection::Range(0..0), columns: Vec::new(), finished }
+    }
+}
+
+/// The progress of a filter through an input batch that may be larger than an output batch.
+#[derive(Default)]
+pub struct Filtering {
+    next_row: usize,
+}
+
+impl Filtering {
+    /// Gives `filter` the next rows, and outputs those that it returns.
+    pub fn step(
+        &mut self,
+        input: &Input,
+        run: &mut Run,
+        filter: impl FnOnce(Range<usize>, &mut Run) -> Result<Vec<u32>>,
+    ) -> Result<Step> {
+        let rows = self.next_row..input.rows.min(self.next_row + run.batch_size);
+        let finished = rows.end == input.rows;
+        self.next_row = if finished { 0 } else { rows.end };
+        Ok(Step::Output { rows: Selection::filtered(filter(rows, run)?), columns: Vec::new(), finished })
     }
 }

@@ -3,8 +3,8 @@
 mod builder;
 mod inner;
 mod memo;
+mod operator;
 mod shared_input;
-mod stage;
 mod summary;
 
 pub use builder::{Apply, ApplyMode, Chunk, SharedInput};

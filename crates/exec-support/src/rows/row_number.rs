@@ -11,8 +11,7 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::{LogicalPlan, SortExpr};
 use futures::TryStreamExt;
 
-use crate::operator::Keep;
-use crate::stage::{Flow, Job, Producer, Stage, StageShape};
+use crate::operator::{Flow, Keep, Operator, Producer, RowMapping, Run, Shape};
 
 /// Adds each row's UInt64 position, from 0, in some order.
 ///
@@ -41,7 +40,7 @@ impl RowNumber {
         let is_used = self.keep.wants(&self.name);
         let own = Vec::from_iter(is_used.then(|| Field::new(&self.name, DataType::UInt64, false)));
         let arguments = self.order.iter().map(|key| key.expr.clone()).collect();
-        let shape = StageShape { inputs: vec![(input, Vec::new())], arguments, keep: self.keep.clone(), own };
+        let shape = Shape::new(vec![input], arguments, own, &self.keep);
         shape.plan(Numbering { request: self, is_used })
     }
 }
@@ -55,19 +54,19 @@ struct Numbering {
     is_used: bool,
 }
 
-impl Stage for Numbering {
+impl Operator for Numbering {
     fn name(&self) -> &'static str {
         "RowNumberExec"
     }
 
     fn flow(&self) -> Flow {
-        let order = self.request.order.iter().map(sort_options).collect();
-        Flow { serial: true, order, one_to_one: true, numbered: self.is_used, ..Flow::default() }
+        let order = self.request.order.iter().map(sort_options).enumerate().collect();
+        Flow { serial: true, order, numbered: self.is_used, ..Flow::of(RowMapping::OneToOne) }
     }
 
-    fn execute(self: Arc<Self>, job: Job) -> Result<SendableRecordBatchStream> {
-        let counter = Counter { input: job.input()?, next: self.is_used.then_some(0) };
-        Ok(job.stream(counter))
+    fn execute(self: Arc<Self>, run: Run) -> Result<SendableRecordBatchStream> {
+        let counter = Counter { input: run.input()?, next: self.is_used.then_some(0) };
+        Ok(run.stream(counter))
     }
 }
 
@@ -77,14 +76,14 @@ struct Counter {
 }
 
 impl Producer for Counter {
-    async fn next(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+    async fn next(&mut self, run: &mut Run) -> Result<Option<RecordBatch>> {
         let Some(batch) = self.input.try_next().await? else { return Ok(None) };
-        let _timer = job.time.timer();
+        let _timer = run.time.timer();
         let positions = self.next.as_mut().map(|next| {
             let first = std::mem::replace(next, *next + batch.num_rows() as u64);
             Arc::new(UInt64Array::from_iter_values(first..*next)) as ArrayRef
         });
-        job.extended(&batch, positions).map(Some)
+        run.extended(&batch, positions).map(Some)
     }
 }
 

@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Int64Type, UInt64Type};
 use datafusion::common::Result;
 
 /// The input rows of a step's output rows.
-pub(crate) enum Rows {
+pub enum Selection {
     /// Each of these once. Columns are sliced, not copied.
     Range(Range<usize>),
     /// One for each output row.
@@ -19,7 +19,7 @@ pub(crate) enum Rows {
 
 /// Input rows, each repeated some times.
 #[derive(Default)]
-pub(crate) struct Runs {
+pub struct Runs {
     runs: Vec<(u32, u32)>,
     len: usize,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Runs {
 /// From this average length on, filling runs is quicker than gathering.
 const LONG_RUN: usize = 8;
 
-impl Rows {
+impl Selection {
     /// Rows that ascend strictly, as a filter leaves them.
     pub fn filtered(rows: Vec<u32>) -> Self {
         match (rows.first(), rows.last()) {
@@ -43,6 +43,10 @@ impl Rows {
             Self::Take(rows) => rows.len(),
             Self::Runs(runs) => runs.len,
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// The input row of each output row.
@@ -97,6 +101,10 @@ impl Runs {
         self.len
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
     fn repeat<T: ArrowPrimitiveType>(&self, column: &ArrayRef) -> ArrayRef {
         let values = column.as_primitive::<T>().values();
         let mut repeated = Vec::with_capacity(self.len);
@@ -106,12 +114,12 @@ impl Runs {
         Arc::new(PrimitiveArray::<T>::new(repeated.into(), None))
     }
 
-    fn flatten(&self) -> Rows {
+    fn flatten(&self) -> Selection {
         if self.len == self.runs.len() && self.runs.windows(2).all(|pair| pair[0].0 + 1 == pair[1].0) {
             let first = self.runs.first().map_or(0, |run| run.0 as usize);
-            return Rows::Range(first..first + self.len);
+            return Selection::Range(first..first + self.len);
         }
-        Rows::Take(self.positions().into())
+        Selection::Take(self.positions().into())
     }
 
     fn positions(&self) -> Vec<u32> {

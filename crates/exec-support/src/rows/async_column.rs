@@ -10,7 +10,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use crate::operator::{Awaited, Cursor, Input, Keep, Operator, OperatorNode, Rows, Run, Step};
+use crate::operator::{Awaited, Cursor, CursorOperator, Flow, Input, Keep, RowMapping, Run, Selection, Shape, Step};
 
 type Function = dyn Fn(Vec<ArrayRef>) -> BoxFuture<'static, Result<ArrayRef>> + Send + Sync;
 
@@ -48,11 +48,11 @@ impl AsyncColumn {
     /// The plan that adds the column to `input`.
     pub fn build(self, input: LogicalPlan) -> Result<LogicalPlan> {
         let (arguments, own, keep) = (self.arguments.clone(), vec![self.field.clone()], self.keep.clone());
-        OperatorNode::plan(self, vec![input], arguments, own, &keep)
+        Shape::new(vec![input], arguments, own, &keep).plan(self)
     }
 }
 
-impl Operator for AsyncColumn {
+impl CursorOperator for AsyncColumn {
     fn name(&self) -> &'static str {
         "AsyncColumnExec"
     }
@@ -61,8 +61,8 @@ impl Operator for AsyncColumn {
         Ok(Box::new(Calls { function: Arc::clone(&self.function), row: 0, value: Awaited::default() }))
     }
 
-    fn is_one_to_one(&self) -> bool {
-        true
+    fn flow(&self) -> Flow {
+        Flow::of(RowMapping::OneToOne)
     }
 }
 
@@ -90,7 +90,7 @@ impl Cursor for Calls {
             let arguments = input.arguments.iter().map(|argument| argument.slice(self.row, 1));
             return Ok(self.value.wait_for((self.function)(arguments.collect())));
         };
-        let rows = Rows::Range(self.row..self.row + 1);
+        let rows = Selection::Range(self.row..self.row + 1);
         self.row = (self.row + 1) % input.rows;
         Ok(Step::Output { rows, columns: vec![value], finished: self.row == 0 })
     }

@@ -13,11 +13,10 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::TryStreamExt;
 
-use super::inner::{Inner, without_dealing};
+use super::inner::{Inner, without_round_robin};
 use super::memo::Memo;
 use super::{Apply, ApplyMode, Chunk, SharedInput, summary};
-use crate::operator::{column, id_column};
-use crate::stage::{Flow, Job, Producer, Slices, Stage, StageShape, held_bytes};
+use crate::operator::{Flow, Operator, Producer, RowMapping, Run, Shape, Slices, column, held_bytes, id_column};
 
 impl Apply {
     /// The plan that applies the inner plan to the rows of `outer`.
@@ -63,13 +62,13 @@ impl Apply {
         for name in &shared.columns {
             outer.schema().field_with_unqualified_name(name)?;
         }
-        let inputs = vec![(outer, shared.columns.clone()), (inner, reads)];
-        let stage = ApplyStage { shared, mode, chunk, once_per_id, own: own.clone() };
-        StageShape { inputs, keep, own, ..Default::default() }.plan(stage)
+        let reads = vec![shared.columns.clone(), reads];
+        let operator = ApplyOperator { shared, mode, chunk, once_per_id, own: own.clone() };
+        Shape { inputs: vec![outer, inner], reads, keep, own, ..Default::default() }.plan(operator)
     }
 }
 
-struct ApplyStage {
+struct ApplyOperator {
     shared: SharedInput,
     mode: ApplyMode,
     chunk: Chunk,
@@ -77,45 +76,46 @@ struct ApplyStage {
     own: Vec<Field>,
 }
 
-impl ApplyStage {
+impl ApplyOperator {
     fn joins(&self) -> bool {
         matches!(self.mode, ApplyMode::Join | ApplyMode::OptionalJoin)
     }
 }
 
-impl Stage for ApplyStage {
+impl Operator for ApplyOperator {
     fn name(&self) -> &'static str {
         "ApplyExec"
     }
 
     fn flow(&self) -> Flow {
-        Flow { serial: self.chunk == Chunk::All, one_to_one: !self.joins(), ..Flow::default() }
+        let rows = if self.joins() { RowMapping::Any } else { RowMapping::OneToOne };
+        Flow { serial: self.chunk == Chunk::All, ..Flow::of(rows) }
     }
 
     fn adopt(&self, mut inputs: Vec<Arc<dyn ExecutionPlan>>) -> Result<Vec<Arc<dyn ExecutionPlan>>> {
         if let Some(inner) = inputs.get_mut(1).filter(|_| self.chunk != Chunk::All) {
-            *inner = without_dealing(Arc::clone(inner))?;
+            *inner = without_round_robin(Arc::clone(inner))?;
         }
         Ok(inputs)
     }
 
-    fn execute(self: Arc<Self>, job: Job) -> Result<SendableRecordBatchStream> {
+    fn execute(self: Arc<Self>, run: Run) -> Result<SendableRecordBatchStream> {
         let applying = Applying {
-            stage: self,
-            outer: Some(job.input()?),
+            operator: self,
+            outer: Some(run.input()?),
             waiting: Slices::default(),
-            inner: Inner::new(job.plan.input(1)?, &job.task)?,
+            inner: Inner::new(run.plan.input(1)?, &run.task)?,
             joining: None,
             memo: None,
             outer_memory: None,
             list_memory: None,
         };
-        Ok(job.stream(applying))
+        Ok(run.stream(applying))
     }
 }
 
 struct Applying {
-    stage: Arc<ApplyStage>,
+    operator: Arc<ApplyOperator>,
     outer: Option<SendableRecordBatchStream>,
     waiting: Slices,
     inner: Inner,
@@ -127,73 +127,73 @@ struct Applying {
 }
 
 impl Producer for Applying {
-    async fn next(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+    async fn next(&mut self, run: &mut Run) -> Result<Option<RecordBatch>> {
         loop {
-            if let Some(batch) = self.next_joined(job).await? {
+            if let Some(batch) = self.next_joined(run).await? {
                 return Ok(Some(batch));
             }
-            let Some(outer) = self.next_chunk(job).await? else { return Ok(None) };
-            let stage = self.stage.as_ref();
-            if !stage.joins() && stage.own.is_empty() {
-                return job.extended(&outer, None).map(Some);
+            let Some(outer) = self.next_chunk(run).await? else { return Ok(None) };
+            let operator = self.operator.as_ref();
+            if !operator.joins() && operator.own.is_empty() {
+                return run.extended(&outer, None).map(Some);
             }
-            if stage.joins() {
-                let tracked = if stage.mode == ApplyMode::Join { 0 } else { outer.num_rows() };
-                let rows = self.start(&outer, job)?;
+            if operator.joins() {
+                let tracked = if operator.mode == ApplyMode::Join { 0 } else { outer.num_rows() };
+                let rows = self.start(&outer, run)?;
                 self.joining = Some((outer, rows, vec![false; tracked]));
                 continue;
             }
-            let summary = if stage.once_per_id && self.memo.as_ref().is_none_or(Memo::pays) {
-                self.remembered_summary(&outer, job).await?
+            let summary = if operator.once_per_id && self.memo.as_ref().is_none_or(Memo::pays) {
+                self.remembered_summary(&outer, run).await?
             } else {
-                self.summary(&outer, job).await?
+                self.summary(&outer, run).await?
             };
-            return job.extended(&outer, [summary]).map(Some);
+            return run.extended(&outer, [summary]).map(Some);
         }
     }
 }
 
 impl Applying {
-    fn start(&mut self, outer: &RecordBatch, job: &Job) -> Result<InnerRows> {
-        let (stage, _timer) = (self.stage.as_ref(), job.time.timer());
-        let stream = self.inner.start(&stage.shared, outer, &job.task, stage.chunk == Chunk::All)?;
-        let row_number = stream.schema().index_of(&stage.shared.row_number)?;
+    fn start(&mut self, outer: &RecordBatch, run: &Run) -> Result<InnerRows> {
+        let (operator, _timer) = (self.operator.as_ref(), run.time.timer());
+        let stream = self.inner.start(&operator.shared, outer, &run.task, operator.chunk == Chunk::All)?;
+        let row_number = stream.schema().index_of(&operator.shared.row_number)?;
         Ok(InnerRows { stream, row_number, outer_rows: outer.num_rows() })
     }
 
-    async fn summary(&mut self, outer: &RecordBatch, job: &mut Job) -> Result<ArrayRef> {
-        let rows = self.start(outer, job)?;
-        match &self.stage.mode {
-            ApplyMode::Count { weight, .. } => summary::count(rows, weight.as_deref(), job).await,
+    async fn summary(&mut self, outer: &RecordBatch, run: &mut Run) -> Result<ArrayRef> {
+        let rows = self.start(outer, run)?;
+        match &self.operator.mode {
+            ApplyMode::Count { weight, .. } => summary::count(rows, weight.as_deref(), run).await,
             ApplyMode::Collect { value, position, .. } => {
-                let memory = self.list_memory.get_or_insert_with(|| job.reservation());
-                summary::collect(rows, value, position.as_deref(), memory, job).await
+                let memory = self.list_memory.get_or_insert_with(|| run.reservation().new_empty());
+                summary::collect(rows, value, position.as_deref(), memory, run).await
             }
-            _ => summary::exists(rows, job).await,
+            _ => summary::exists(rows, run).await,
         }
     }
 
-    async fn remembered_summary(&mut self, outer: &RecordBatch, job: &mut Job) -> Result<ArrayRef> {
-        let name = self.stage.shared.columns[0].clone();
+    async fn remembered_summary(&mut self, outer: &RecordBatch, run: &mut Run) -> Result<ArrayRef> {
+        let name = self.operator.shared.columns[0].clone();
         let ids = outer.column(outer.schema_ref().index_of(&name)?).as_primitive();
-        let mut memo = self.memo.take().unwrap_or_else(|| Memo::new(job.reservation()));
+        let mut memo = self.memo.take().unwrap_or_else(|| Memo::new(run.reservation().new_empty()));
         let unknown = memo.unknown(ids)?;
         if !unknown.is_empty() {
             let chunk =
                 RecordBatch::try_from_iter_with_nullable([(name, Arc::new(unknown.clone()) as ArrayRef, true)])?;
-            memo.learn(&unknown, &self.summary(&chunk, job).await?)?;
+            memo.learn(&unknown, &self.summary(&chunk, run).await?)?;
         }
-        self.memo.insert(memo).values(ids, matches!(self.stage.mode, ApplyMode::Exists { .. }))
+        self.memo.insert(memo).values(ids, matches!(self.operator.mode, ApplyMode::Exists { .. }))
     }
 
-    async fn next_chunk(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
-        let most_rows = match self.stage.chunk {
+    async fn next_chunk(&mut self, run: &mut Run) -> Result<Option<RecordBatch>> {
+        let most_rows = match self.operator.chunk {
             Chunk::Row => 1,
-            Chunk::Batch => job.batch_size,
-            Chunk::All => return self.all_rows(job).await,
+            Chunk::Batch => run.batch_size,
+            Chunk::All => return self.all_rows(run).await,
         };
         loop {
-            job.pace.check().await?;
+            run.pace.check().await?;
             if let Some(chunk) = self.waiting.next(most_rows) {
                 return Ok(Some(chunk));
             }
@@ -205,25 +205,25 @@ impl Applying {
         }
     }
 
-    async fn all_rows(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+    async fn all_rows(&mut self, run: &mut Run) -> Result<Option<RecordBatch>> {
         let Some(mut outer) = self.outer.take() else { return Ok(None) };
-        let memory = self.outer_memory.insert(job.reservation());
+        let memory = self.outer_memory.insert(run.reservation().new_empty());
         let mut batches = Vec::new();
         while let Some(batch) = outer.try_next().await? {
             // The batch, its copy in the chunk, and for each row its number and its summary.
             let bytes: usize = batch.columns().iter().map(held_bytes).sum();
             memory.try_grow(2 * bytes + batch.num_rows() * size_of::<(u32, u64)>())?;
             batches.push(batch);
-            job.pace.check().await?;
+            run.pace.check().await?;
         }
-        let _timer = job.time.timer();
+        let _timer = run.time.timer();
         Ok(Some(concat_batches(&outer.schema(), &batches)?).filter(|chunk| chunk.num_rows() > 0))
     }
 
-    async fn next_joined(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+    async fn next_joined(&mut self, run: &mut Run) -> Result<Option<RecordBatch>> {
         let Some((outer, inner, matched)) = &mut self.joining else { return Ok(None) };
-        let next = inner.next(job).await?;
-        let _timer = job.time.timer();
+        let next = inner.next(run).await?;
+        let _timer = run.time.timer();
         let rows = match &next {
             Some((rows, _)) => rows.clone(),
             None => UInt32Array::from_iter_values((0..).zip(matched.iter()).filter(|row| !row.1).map(|row| row.0)),
@@ -234,14 +234,14 @@ impl Applying {
         let mut output = None;
         if !rows.is_empty() {
             let mut columns =
-                job.carried(outer).map(|column| take(column, &rows, None)).collect::<Result<Vec<_>, _>>()?;
-            for field in &self.stage.own {
+                run.carried(outer).map(|column| take(column, &rows, None)).collect::<Result<Vec<_>, _>>()?;
+            for field in &self.operator.own {
                 columns.push(match &next {
                     Some((_, batch)) => Arc::clone(batch.column(batch.schema_ref().index_of(field.name())?)),
                     None => new_null_array(field.data_type(), rows.len()),
                 });
             }
-            output = Some(job.batch(columns, rows.len())?);
+            output = Some(run.batch(columns, rows.len())?);
         }
         if next.is_none() {
             self.joining = None;
@@ -259,9 +259,9 @@ pub(super) struct InnerRows {
 
 impl InnerRows {
     /// The next batch that has rows, after the outer row of each.
-    pub async fn next(&mut self, job: &mut Job) -> Result<Option<(UInt32Array, RecordBatch)>> {
+    pub async fn next(&mut self, run: &mut Run) -> Result<Option<(UInt32Array, RecordBatch)>> {
         while let Some(batch) = self.stream.try_next().await? {
-            job.pace.check().await?;
+            run.pace.check().await?;
             if batch.num_rows() > 0 {
                 let rows = batch.column(self.row_number).as_primitive::<UInt32Type>().clone();
                 if rows.null_count() > 0 || max(&rows).is_some_and(|row| row as usize >= self.outer_rows) {
@@ -274,7 +274,7 @@ impl InnerRows {
     }
 }
 
-impl fmt::Display for ApplyStage {
+impl fmt::Display for ApplyOperator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.mode {
             ApplyMode::Join => f.write_str("join"),

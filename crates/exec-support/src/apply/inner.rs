@@ -22,8 +22,8 @@ use datafusion::prelude::SessionConfig;
 
 use super::SharedInput;
 use super::shared_input::Leaf;
+use crate::is_stateless;
 use crate::operator::OperatorExec;
-use crate::stage::StageExec;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -81,10 +81,7 @@ impl Inner {
 }
 
 fn holds_state(plan: &Plan) -> bool {
-    if let Some(stage) = plan.downcast_ref::<StageExec>() {
-        return stage.is_stateful();
-    }
-    !(plan.is::<OperatorExec>()
+    !(is_stateless(plan.as_ref())
         || plan.is::<ProjectionExec>()
         || plan.is::<FilterExec>()
         || plan.is::<UnionExec>()
@@ -102,9 +99,10 @@ fn with_fresh_state(plan: &Plan) -> Result<Plan> {
     Arc::clone(plan).transform_up(refresh).data()
 }
 
-/// Removes the exchanges that only deal a chunk out to other threads, which costs more than a chunk's work saves.
-pub(super) fn without_dealing(plan: Plan) -> Result<Plan> {
-    let is_leaf = |node: &Plan| Ok(node.downcast_ref::<StageExec>().is_some_and(|exec| exec.stage::<Leaf>().is_some()));
+/// Removes the exchanges that only send a chunk to other threads, which costs more than a chunk's work saves.
+pub(super) fn without_round_robin(plan: Plan) -> Result<Plan> {
+    let is_leaf =
+        |node: &Plan| Ok(node.downcast_ref::<OperatorExec>().is_some_and(|exec| exec.operator::<Leaf>().is_some()));
     plan.transform_up(|node| match node.downcast_ref::<RepartitionExec>() {
         Some(exchange)
             if matches!(exchange.partitioning(), Partitioning::RoundRobinBatch(_)) && node.exists(is_leaf)? =>

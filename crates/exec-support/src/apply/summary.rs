@@ -11,16 +11,16 @@ use arrow::datatypes::{Field, Int64Type, UInt64Type};
 use datafusion::common::{Result, resources_err};
 use datafusion::execution::memory_pool::MemoryReservation;
 
-use super::stage::InnerRows;
-use crate::stage::{Job, held_bytes};
+use super::operator::InnerRows;
+use crate::operator::{Run, held_bytes};
 
-pub(super) async fn exists(mut inner: InnerRows, job: &mut Job) -> Result<ArrayRef> {
+pub(super) async fn exists(mut inner: InnerRows, run: &mut Run) -> Result<ArrayRef> {
     let mut found = vec![false; inner.outer_rows];
     let mut missing = inner.outer_rows;
     while missing > 0
-        && let Some((rows, _)) = inner.next(job).await?
+        && let Some((rows, _)) = inner.next(run).await?
     {
-        let _timer = job.time.timer();
+        let _timer = run.time.timer();
         for &row in rows.values() {
             missing -= usize::from(!std::mem::replace(&mut found[row as usize], true));
         }
@@ -28,11 +28,11 @@ pub(super) async fn exists(mut inner: InnerRows, job: &mut Job) -> Result<ArrayR
     Ok(Arc::new(BooleanArray::from(found)))
 }
 
-pub(super) async fn count(mut inner: InnerRows, weight: Option<&str>, job: &mut Job) -> Result<ArrayRef> {
+pub(super) async fn count(mut inner: InnerRows, weight: Option<&str>, run: &mut Run) -> Result<ArrayRef> {
     let weight = weight.map(|name| inner.stream.schema().index_of(name)).transpose()?;
     let mut counts = vec![0_i64; inner.outer_rows];
-    while let Some((rows, batch)) = inner.next(job).await? {
-        let _timer = job.time.timer();
+    while let Some((rows, batch)) = inner.next(run).await? {
+        let _timer = run.time.timer();
         let Some(weight) = weight else {
             rows.values().iter().for_each(|&row| counts[row as usize] += 1);
             continue;
@@ -50,7 +50,7 @@ pub(super) async fn collect(
     value: &str,
     position: Option<&str>,
     memory: &MemoryReservation,
-    job: &mut Job,
+    run: &mut Run,
 ) -> Result<ArrayRef> {
     let schema = inner.stream.schema();
     let (value, position) = (schema.index_of(value)?, position.map(|name| schema.index_of(name)).transpose()?);
@@ -58,7 +58,7 @@ pub(super) async fn collect(
     let mut lengths = vec![0; inner.outer_rows];
     let mut total = 0;
     memory.free();
-    while let Some((rows, batch)) = inner.next(job).await? {
+    while let Some((rows, batch)) = inner.next(run).await? {
         total += rows.len();
         if i32::try_from(total).is_err() {
             return resources_err!("the lists of a subquery cannot hold more than {} items at once", i32::MAX);
@@ -82,18 +82,18 @@ pub(super) async fn collect(
             order[free_places[row as usize] as usize] = item;
             free_places[row as usize] += 1;
         }
-        job.pace.check().await?;
+        run.pace.check().await?;
     }
     if position.is_some() {
-        for lists in (0..inner.outer_rows).step_by(job.batch_size) {
-            for list in offsets[lists..].windows(2).take(job.batch_size) {
+        for lists in (0..inner.outer_rows).step_by(run.batch_size) {
+            for list in offsets[lists..].windows(2).take(run.batch_size) {
                 order[list[0] as usize..list[1] as usize].sort_by_key(|&item: &u32| positions[item as usize]);
             }
-            job.pace.check().await?;
+            run.pace.check().await?;
         }
     }
 
-    let _timer = job.time.timer();
+    let _timer = run.time.timer();
     let item_type = schema.field(value).data_type();
     let values: Vec<&dyn Array> = values.iter().map(AsRef::as_ref).collect();
     let mut items = if values.is_empty() { new_empty_array(item_type) } else { concat(&values)? };

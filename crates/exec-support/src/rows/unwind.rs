@@ -13,7 +13,7 @@ use datafusion::logical_expr::{ColumnarValue, Expr, ExprSchemable, LogicalPlan, 
 use super::RowNumber;
 use super::row_number::sort_options;
 use super::sequence::Counting;
-use crate::operator::{Cursor, Input, Keep, Operator, OperatorNode, Rows, Run, Runs, Step};
+use crate::operator::{Cursor, CursorOperator, Flow, Input, Keep, RowMapping, Run, Runs, Selection, Shape, Step};
 
 /// Repeats each row for each item of a list, and adds the item. A null list has no items.
 #[derive(Debug, Clone)]
@@ -68,7 +68,7 @@ impl Unwind {
         arguments.extend(keys.map(|key| key.expr.clone()));
         let is_used = keep.wants(&name);
         let own = Vec::from_iter(is_used.then(|| Field::new(&name, item, true)));
-        let unwound = OperatorNode::plan(Unwinding { name, is_used, step, order }, vec![input], arguments, own, &keep)?;
+        let unwound = Shape::new(vec![input], arguments, own, &keep).plan(Unwinding { name, is_used, step, order })?;
         match position {
             Some((name, _)) => RowNumber::new(name, Vec::new()).build(unwound),
             None => Ok(unwound),
@@ -120,7 +120,7 @@ struct Unwinding {
     order: Option<Vec<(usize, SortOptions)>>,
 }
 
-impl Operator for Unwinding {
+impl CursorOperator for Unwinding {
     fn name(&self) -> &'static str {
         "UnwindExec"
     }
@@ -132,8 +132,9 @@ impl Operator for Unwinding {
         })
     }
 
-    fn serial_order(&self) -> Option<Vec<(usize, SortOptions)>> {
-        self.order.clone()
+    fn flow(&self) -> Flow {
+        let order = self.order.clone().unwrap_or_default();
+        Flow { serial: self.order.is_some(), order, ..Flow::of(RowMapping::InOrder) }
     }
 }
 
@@ -170,7 +171,7 @@ impl Cursor for Place {
             self.row = 0;
         }
         let items = self.is_used.then(|| take(lists.values(), &UInt32Array::from(items), None)).transpose()?;
-        Ok(Step::Output { rows: Rows::Runs(rows), columns: Vec::from_iter(items), finished })
+        Ok(Step::Output { rows: Selection::Runs(rows), columns: Vec::from_iter(items), finished })
     }
 }
 

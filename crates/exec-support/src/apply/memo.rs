@@ -8,7 +8,7 @@ use arrow::datatypes::Int64Type;
 use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 
-use crate::rows::IdMap;
+use crate::operator::IdMap;
 
 /// The counts or truth values found so far in one execution, by id.
 pub(super) struct Memo {

@@ -11,12 +11,11 @@ use arrow::compute::{SortColumn, SortOptions, concat, lexsort_to_indices, take};
 use datafusion::common::Result;
 use datafusion::logical_expr::{LogicalPlan, SortExpr};
 
-use super::Filtering;
 use super::row_number::sort_options;
-use crate::operator::{Cursor, Input, Keep, Operator, OperatorNode, Run, Step};
-use crate::stage::held_bytes;
+use crate::operator::{Cursor, CursorOperator, Filtering, Input, Keep, Run, Shape, Step, held_bytes};
 
-/// Drops rows that sort strictly after the k-th best value that their partition has seen, their own batch included.
+/// A top-k prefilter. It drops rows that sort strictly after the k-th best value that their partition has seen,
+/// their own batch included.
 ///
 /// The first `k` rows of any order that starts with this key all pass, so a sort above it sees few rows.
 #[derive(Debug, Clone)]
@@ -42,27 +41,29 @@ impl TopCut {
     pub fn build(self, input: LogicalPlan) -> Result<LogicalPlan> {
         let Self { k, key, keep } = self;
         let arguments = vec![key.expr.clone()];
-        OperatorNode::plan(Cutting { k, key }, vec![input], arguments, Vec::new(), &keep)
+        Shape::new(vec![input], arguments, Vec::new(), &keep).plan(TopKPrefilter { k, key })
     }
 }
 
-struct Cutting {
+struct TopKPrefilter {
     k: usize,
     key: SortExpr,
 }
 
-impl Operator for Cutting {
+impl CursorOperator for TopKPrefilter {
     fn name(&self) -> &'static str {
         "TopCutExec"
     }
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {
         let best = Best { k: self.k, options: sort_options(&self.key), values: Vec::new(), count: 0, cut: None };
-        Ok(Box::new((Filtering::default(), best)))
+        Ok(Box::new(Prefiltering(Filtering::default(), best)))
     }
 }
 
-impl Cursor for (Filtering, Best) {
+struct Prefiltering(Filtering, Best);
+
+impl Cursor for Prefiltering {
     fn step(&mut self, input: &Input, run: &mut Run) -> Result<Step> {
         self.0.step(input, run, |rows, run| self.1.admit(&input.arguments[0], rows, run))
     }
@@ -122,7 +123,7 @@ impl Best {
     }
 }
 
-impl fmt::Display for Cutting {
+impl fmt::Display for TopKPrefilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "k={}, key={}", self.k, self.key)
     }

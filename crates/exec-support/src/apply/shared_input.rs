@@ -12,7 +12,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionConfig;
 
 use super::SharedInput;
-use crate::stage::{Flow, Job, Producer, Stage, StageShape};
+use crate::operator::{Flow, Operator, Producer, Run, Shape};
 
 impl SharedInput {
     /// A leaf for the inner plan, which may have any number of them, also inside other [`Apply`](super::Apply)s.
@@ -21,7 +21,7 @@ impl SharedInput {
         for name in &self.columns {
             own.push(outer.schema().field_with_unqualified_name(name)?.as_ref().clone().with_nullable(true));
         }
-        StageShape { own, ..Default::default() }.plan(Leaf(self.clone()))
+        Shape { own, ..Default::default() }.plan(Leaf(self.clone()))
     }
 
     /// A context in which this input's leaves give `columns`. It has no functions: physical plans hold their own.
@@ -53,7 +53,7 @@ struct SharedChunk {
 
 pub(super) struct Leaf(SharedInput);
 
-impl Stage for Leaf {
+impl Operator for Leaf {
     fn name(&self) -> &'static str {
         "SharedInputExec"
     }
@@ -62,20 +62,20 @@ impl Stage for Leaf {
         Flow::default()
     }
 
-    fn execute(self: Arc<Self>, job: Job) -> Result<SendableRecordBatchStream> {
-        let innermost = job.task.session_config().get_extension::<SharedChunk>();
+    fn execute(self: Arc<Self>, run: Run) -> Result<SendableRecordBatchStream> {
+        let innermost = run.task.session_config().get_extension::<SharedChunk>();
         let chunk = std::iter::successors(innermost.as_deref(), |chunk| chunk.enclosing.as_deref())
             .find(|chunk| chunk.id == self.0.id)
             .ok_or_else(|| exec_datafusion_err!("the shared input `{}` ran outside its Apply", self.0.row_number))?;
-        let batch = job.batch(chunk.columns.clone(), chunk.columns[0].len())?;
-        Ok(job.stream(OneBatch(Some(batch))))
+        let batch = run.batch(chunk.columns.clone(), chunk.columns[0].len())?;
+        Ok(run.stream(OneBatch(Some(batch))))
     }
 }
 
 struct OneBatch(Option<RecordBatch>);
 
 impl Producer for OneBatch {
-    async fn next(&mut self, _job: &mut Job) -> Result<Option<RecordBatch>> {
+    async fn next(&mut self, _job: &mut Run) -> Result<Option<RecordBatch>> {
         Ok(self.0.take())
     }
 }

@@ -1,29 +1,30 @@
-//! The execution plan of every [`Stage`].
+//! The execution plan of every [`Operator`].
 
 use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use arrow::datatypes::SchemaRef;
-use datafusion::common::{Result, internal_datafusion_err};
+use arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::{DFSchema, Result, internal_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::projection::ProjectionMapping;
 use datafusion::physical_expr::{
     EquivalenceProperties, LexOrdering, OrderingRequirements, PhysicalExpr, PhysicalSortExpr, create_physical_expr,
 };
-use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
+use datafusion::physical_plan::execution_plan::{Boundedness, CardinalityEffect, EmissionType, SchedulingType};
 use datafusion::physical_plan::metrics::{Count, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, Time};
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, Distribution, ExecutionPlan, ExecutionPlanProperties, Partitioning, PlanProperties,
 };
 
-use super::{Flow, Job, Stage, StageNode};
+use super::node::nullable;
+use super::{Flow, Operator, OperatorNode, RowMapping, Run};
 
-/// Runs a stage. Clones are the same plan; new children make a new one, with no state.
+/// Runs an operator. Clones are the same plan; new children make a new one, with no state.
 #[derive(Clone)]
-pub(crate) struct StageExec(Arc<Parts>);
+pub struct OperatorExec(Arc<Parts>);
 
 struct Parts {
     fixed: Arc<Fixed>,
@@ -36,34 +37,46 @@ struct Parts {
 }
 
 struct Fixed {
-    stage: Arc<dyn Stage>,
+    operator: Arc<dyn Operator>,
     flow: Flow,
-    order: Option<LexOrdering>,
+    arguments: Vec<Arc<dyn PhysicalExpr>>,
     carried: Vec<usize>,
     schema: SchemaRef,
     least_partitions: usize,
 }
 
-impl StageExec {
-    pub fn plan(node: &StageNode, inputs: &[Arc<dyn ExecutionPlan>], session: &SessionState) -> Result<Self> {
-        let flow = node.stage.flow();
-        let keys = node.arguments.iter().zip(&flow.order).map(|(key, &options)| {
-            let key = create_physical_expr(key, node.inputs[0].schema(), session.execution_props())?;
-            Ok(PhysicalSortExpr::new(key, options))
-        });
-        let fixed = Fixed {
-            stage: Arc::clone(&node.stage),
-            order: LexOrdering::new(keys.collect::<Result<Vec<_>>>()?),
-            carried: node.carried_positions()?,
-            schema: Arc::clone(datafusion::logical_expr::UserDefinedLogicalNodeCore::schema(node).inner()),
-            least_partitions: if flow.spread { session.config().target_partitions() } else { 1 },
-            flow,
-        };
-        Self::new(Arc::new(fixed), inputs.to_vec())
+impl OperatorExec {
+    pub(crate) fn plan(
+        node: &OperatorNode,
+        inputs: &[Arc<dyn ExecutionPlan>],
+        session: &SessionState,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let no_columns = DFSchema::empty();
+        let input_schema = node.inputs.first().map_or(&no_columns, |input| input.schema());
+        let compile = |argument| create_physical_expr(argument, input_schema, session.execution_props());
+        let arguments = node.arguments.iter().map(compile).collect::<Result<_>>()?;
+
+        let mut fields = Vec::new();
+        if let Some(input) = inputs.first() {
+            fields.extend(input.schema().project(&node.carried)?.fields().iter().map(nullable));
+        }
+        fields.extend(node.own.iter().cloned());
+        let schema = Arc::new(Schema::new(fields));
+        let flow = node.operator.flow();
+        let least_partitions = if flow.parallel { session.config().target_partitions() } else { 1 };
+        let (operator, carried) = (Arc::clone(&node.operator), node.carried.clone());
+        let fixed = Fixed { operator, flow, arguments, carried, schema, least_partitions };
+        match inputs {
+            // There is nothing to share out among one partition.
+            [input] if fixed.flow.parallel && least_partitions == 1 => {
+                Ok(Arc::new(ProjectionExec::try_new(fixed.carried_columns(), Arc::clone(input))?))
+            }
+            _ => Ok(Arc::new(Self::new(Arc::new(fixed), inputs.to_vec())?)),
+        }
     }
 
     fn new(fixed: Arc<Fixed>, inputs: Vec<Arc<dyn ExecutionPlan>>) -> Result<Self> {
-        let inputs = fixed.stage.adopt(inputs)?;
+        let inputs = fixed.operator.adopt(inputs)?;
         let properties = Arc::new(fixed.properties(&inputs)?);
         Ok(Self::fresh(fixed, inputs, properties))
     }
@@ -73,19 +86,16 @@ impl StageExec {
         Self(Arc::new(Parts { fixed, inputs, properties, state: OnceLock::new(), metrics: Default::default(), meters }))
     }
 
-    /// A plain projection in place of a stage that would deal rows out to one partition.
-    pub fn without_spreading(&self) -> Result<Option<Arc<dyn ExecutionPlan>>> {
-        let Fixed { flow, least_partitions, carried, schema, .. } = self.0.fixed.as_ref();
-        if !flow.spread || *least_partitions > 1 {
-            return Ok(None);
-        }
-        let names = schema.fields().iter().map(|field| field.name());
-        let columns = carried.iter().zip(names).map(|(&at, name)| (Arc::new(Column::new(name, at)) as _, name.clone()));
-        Ok(Some(Arc::new(ProjectionExec::try_new(columns, Arc::clone(self.input(0)?))?)))
+    pub fn operator<T: Operator>(&self) -> Option<&T> {
+        (self.0.fixed.operator.as_ref() as &dyn Any).downcast_ref()
     }
 
-    pub fn stage<S: Stage>(&self) -> Option<&S> {
-        (self.0.fixed.stage.as_ref() as &dyn Any).downcast_ref()
+    pub fn arguments(&self) -> &[Arc<dyn PhysicalExpr>] {
+        &self.0.fixed.arguments
+    }
+
+    pub(super) fn is_leaf(&self) -> bool {
+        self.0.inputs.is_empty()
     }
 
     pub fn is_stateful(&self) -> bool {
@@ -114,17 +124,29 @@ impl StageExec {
 }
 
 impl Fixed {
-    fn properties(&self, inputs: &[Arc<dyn ExecutionPlan>]) -> Result<PlanProperties> {
-        let column = |at: usize, name: &str| Arc::new(Column::new(name, at)) as Arc<dyn PhysicalExpr>;
-        let mut known = EquivalenceProperties::new(Arc::clone(&self.schema));
-        if let Some(input) = inputs.first().filter(|input| self.flow.one_to_one && input.output_ordering().is_some()) {
-            let names = self.schema.fields().iter().map(|field| field.name());
-            let carried = self.carried.iter().zip(names).map(|(&at, name)| (column(at, name), name.clone()));
-            let mapping = ProjectionMapping::try_new(carried, &input.schema())?;
-            known = input.equivalence_properties().project(&mapping, Arc::clone(&self.schema));
+    /// The input's columns that are passed on, each with its name.
+    fn carried_columns(&self) -> impl Iterator<Item = (Arc<dyn PhysicalExpr>, String)> {
+        let names = self.schema.fields().iter().map(|field| field.name());
+        self.carried.iter().zip(names).map(|(&at, name)| (Arc::new(Column::new(name, at)) as _, name.clone()))
+    }
+
+    /// The input's orderings, but not its unique keys: an operator may repeat rows.
+    fn carried_orderings(&self, input: Option<&Arc<dyn ExecutionPlan>>) -> Result<EquivalenceProperties> {
+        let tells = |known: &EquivalenceProperties| !known.oeq_class().is_empty() || !known.eq_group().is_empty();
+        match input.filter(|input| self.flow.rows != RowMapping::Any && tells(input.equivalence_properties())) {
+            Some(input) => {
+                let mapping = ProjectionMapping::try_new(self.carried_columns(), &input.schema())?;
+                let known = input.equivalence_properties().project(&mapping, Arc::clone(&self.schema));
+                Ok(known.with_constraints(Default::default()))
+            }
+            None => Ok(EquivalenceProperties::new(Arc::clone(&self.schema))),
         }
+    }
+
+    fn properties(&self, inputs: &[Arc<dyn ExecutionPlan>]) -> Result<PlanProperties> {
+        let mut known = self.carried_orderings(inputs.first())?;
         if let Some((at, field)) = self.schema.fields().iter().enumerate().next_back().filter(|_| self.flow.numbered) {
-            known.add_ordering([PhysicalSortExpr::new_default(column(at, field.name())).nulls_last()]);
+            known.add_ordering([PhysicalSortExpr::new_default(Arc::new(Column::new(field.name(), at))).nulls_last()]);
         }
         let partitions = inputs.first().map_or(1, |input| input.output_partitioning().partition_count());
         let partitioning = Partitioning::UnknownPartitioning(partitions.max(self.least_partitions));
@@ -135,10 +157,10 @@ impl Fixed {
     }
 }
 
-/// Its statistics are unknown, and no sort, filter or limit is pushed through it.
-impl ExecutionPlan for StageExec {
+/// Its statistics are unknown, and no filter or limit is pushed through it.
+impl ExecutionPlan for OperatorExec {
     fn name(&self) -> &str {
-        self.0.fixed.stage.name()
+        self.0.fixed.operator.name()
     }
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
@@ -158,7 +180,9 @@ impl ExecutionPlan for StageExec {
     }
 
     fn required_input_ordering(&self) -> Vec<Option<OrderingRequirements>> {
-        let mut first = self.0.fixed.order.clone().map(OrderingRequirements::from);
+        let Fixed { flow, arguments, .. } = self.0.fixed.as_ref();
+        let keys = flow.order.iter().map(|&(at, options)| PhysicalSortExpr::new(Arc::clone(&arguments[at]), options));
+        let mut first = LexOrdering::new(keys).map(OrderingRequirements::from);
         self.0.inputs.iter().map(|_| first.take()).collect()
     }
 
@@ -166,14 +190,25 @@ impl ExecutionPlan for StageExec {
     /// dropped and no other input has the positions after them. A position must not be given after another sort.
     fn maintains_input_order(&self) -> Vec<bool> {
         let Fixed { flow, carried, .. } = self.0.fixed.as_ref();
+        let keeps_order = match flow.rows {
+            RowMapping::Any => false,
+            RowMapping::InOrder => self.0.inputs.len() == 1,
+            RowMapping::OneToOne => true,
+        };
         let maintains = |(at, input): (usize, &Arc<dyn ExecutionPlan>)| {
-            at == 0 && flow.one_to_one && !flow.serial && input.schema().fields().len() == carried.len()
+            at == 0 && keeps_order && !flow.serial && input.schema().fields().len() == carried.len()
         };
         self.0.inputs.iter().enumerate().map(maintains).collect()
     }
 
     fn benefits_from_input_partitioning(&self) -> Vec<bool> {
         vec![false; self.0.inputs.len()]
+    }
+
+    fn cardinality_effect(&self) -> CardinalityEffect {
+        let flow = &self.0.fixed.flow;
+        let is_projection = flow.rows == RowMapping::OneToOne && !flow.serial && self.0.inputs.len() == 1;
+        if is_projection { CardinalityEffect::Equal } else { CardinalityEffect::Unknown }
     }
 
     fn with_new_children(self: Arc<Self>, children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
@@ -185,7 +220,7 @@ impl ExecutionPlan for StageExec {
     }
 
     fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        Arc::clone(&self.0.fixed.stage).execute(Job::new(self.clone(), partition, task)?)
+        Arc::clone(&self.0.fixed.operator).execute(Run::new(self.clone(), partition, task)?)
     }
 
     fn metrics(&self) -> Option<MetricsSet> {
@@ -193,16 +228,16 @@ impl ExecutionPlan for StageExec {
     }
 }
 
-impl DisplayAs for StageExec {
+impl DisplayAs for OperatorExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
         if format != DisplayFormatType::TreeRender {
             write!(f, "{}: ", self.name())?;
         }
-        self.0.fixed.stage.fmt(f)
+        self.0.fixed.operator.fmt(f)
     }
 }
 
-impl fmt::Debug for StageExec {
+impl fmt::Debug for OperatorExec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }

@@ -5,19 +5,18 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, ArrowNativeTypeOp, AsArray, Int64Array, RecordBatch, UInt64Array};
 use arrow::buffer::NullBuffer;
-use arrow::compute::SortOptions;
 use arrow::datatypes::{DataType, Field, Int64Type, UInt64Type};
 use datafusion::common::{Result, resources_datafusion_err};
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion_cypher_exec::operator::{
+    Cursor, CursorOperator, Filtering, Flow, IdMap, Input, Keep, Operator, Producer, RowMapping, Run, Shape, Step,
+    column, id_column,
+};
 use futures::TryStreamExt;
 
-use super::Filtering;
-use super::id_map::IdMap;
 use crate::id::{element_id, row_of, table_of};
-use crate::operator::{Cursor, Input, Keep, Operator, OperatorNode, Run, Step, column, id_column};
-use crate::stage::{Flow, Job, Producer, Stage, StageShape};
 
 /// Streams the first row for each value of a UInt64 element-id column, null included, in one partition.
 #[derive(Debug, Clone)]
@@ -50,19 +49,23 @@ impl DistinctIds {
         let Self { column: id, weight, keep } = self;
         let ids = id_column(&input, &id)?;
         let Some(weight) = weight else {
-            return OperatorNode::plan(Firsts(id), vec![input], vec![ids], Vec::new(), &keep);
+            return Shape::new(vec![input], vec![ids], Vec::new(), &keep).plan(Firsts(id));
         };
         column(&input, &weight, &DataType::Int64)?;
         let mut own = vec![Field::new(&id, DataType::UInt64, true), Field::new(&weight, DataType::Int64, true)];
         own.retain(|field| keep.wants(field.name()));
-        let inputs = vec![(input, vec![id.clone(), weight.clone()])];
-        StageShape { inputs, keep: Keep::only([""; 0]), own, ..Default::default() }.plan(Sums { id, weight, keep })
+        let reads = vec![vec![id.clone(), weight.clone()]];
+        Shape { inputs: vec![input], reads, keep: Keep::nothing(), own, ..Default::default() }.plan(Sums {
+            id,
+            weight,
+            keep,
+        })
     }
 }
 
 struct Firsts(String);
 
-impl Operator for Firsts {
+impl CursorOperator for Firsts {
     fn name(&self) -> &'static str {
         "DistinctIdsExec"
     }
@@ -72,8 +75,8 @@ impl Operator for Firsts {
         Ok(Box::new(Seen { progress: Filtering::default(), words, null: false }))
     }
 
-    fn serial_order(&self) -> Option<Vec<(usize, SortOptions)>> {
-        Some(Vec::new())
+    fn flow(&self) -> Flow {
+        Flow { serial: true, ..Flow::of(RowMapping::InOrder) }
     }
 }
 
@@ -120,7 +123,7 @@ struct Sums {
     keep: Keep,
 }
 
-impl Stage for Sums {
+impl Operator for Sums {
     fn name(&self) -> &'static str {
         "DistinctIdsExec"
     }
@@ -129,29 +132,29 @@ impl Stage for Sums {
         Flow::default()
     }
 
-    fn execute(self: Arc<Self>, job: Job) -> Result<SendableRecordBatchStream> {
-        let summing = Summing { stage: self, input: Some(job.input()?), memory: job.reservation() };
-        Ok(job.stream(summing))
+    fn execute(self: Arc<Self>, mut run: Run) -> Result<SendableRecordBatchStream> {
+        let summing = Summing { operator: self, input: Some(run.input()?), memory: run.reservation().new_empty() };
+        Ok(run.stream(summing))
     }
 }
 
 struct Summing {
-    stage: Arc<Sums>,
+    operator: Arc<Sums>,
     input: Option<SendableRecordBatchStream>,
     memory: MemoryReservation,
 }
 
 impl Producer for Summing {
-    async fn next(&mut self, job: &mut Job) -> Result<Option<RecordBatch>> {
+    async fn next(&mut self, run: &mut Run) -> Result<Option<RecordBatch>> {
         let Some(mut input) = self.input.take() else { return Ok(None) };
-        let Sums { id, weight, keep } = self.stage.as_ref();
+        let Sums { id, weight, keep } = self.operator.as_ref();
         let positions = (input.schema().index_of(id)?, input.schema().index_of(weight)?);
         // Groups are numbered from 1.
         let (mut groups, mut null_group) = (IdMap::<u32>::new(self.memory.new_empty()), 0);
         let (mut ids, mut sums) = (Vec::new(), Vec::<i64>::new());
         while let Some(batch) = input.try_next().await? {
-            job.pace.check().await?;
-            let _timer = job.time.timer();
+            run.pace.check().await?;
+            let _timer = run.time.timer();
             let weights = batch.column(positions.1).as_primitive::<Int64Type>();
             for (id, weight) in batch.column(positions.0).as_primitive::<UInt64Type>().iter().zip(weights) {
                 let group = if let Some(id) = id { groups.cell(id)? } else { &mut null_group };
@@ -176,7 +179,7 @@ impl Producer for Summing {
         let nulls = null_sum.map(|_| (1..=rows).map(|row| row < rows).collect::<NullBuffer>());
         let columns: [(_, ArrayRef); 2] =
             [(id, Arc::new(UInt64Array::new(ids.into(), nulls))), (weight, Arc::new(Int64Array::from(sums)))];
-        job.batch(columns.into_iter().filter(|(name, _)| keep.wants(name)).map(|(_, column)| column).collect(), rows)
+        run.batch(columns.into_iter().filter(|(name, _)| keep.wants(name)).map(|(_, column)| column).collect(), rows)
             .map(Some)
     }
 }

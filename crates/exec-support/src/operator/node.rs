@@ -12,7 +12,7 @@ use datafusion::logical_expr::{Expr, Extension, LogicalPlan, UserDefinedLogicalN
 
 use super::Operator;
 
-/// An operator with its inputs. Rows come from the first; a cursor runs the others itself.
+/// An operator with its inputs. Rows come from the first; it runs the others itself.
 ///
 /// No filter on a column and no limit is pushed through it: the caller put them where they belong,
 /// and a filter that can fail must not see rows that the operator drops.
@@ -24,28 +24,43 @@ pub(crate) struct OperatorNode {
     /// Positions in the first input of the columns that are passed on.
     pub(super) carried: Vec<usize>,
     pub(super) own: Vec<FieldRef>,
+    reads: Arc<[Vec<String>]>,
     keep: Keep,
     schema: DFSchemaRef,
 }
 
-impl OperatorNode {
-    /// Outputs the first input's columns that `keep` wants, then all of `own`.
-    pub fn plan(
-        operator: impl Operator,
-        inputs: Vec<LogicalPlan>,
-        arguments: Vec<Expr>,
-        own: Vec<Field>,
-        keep: &Keep,
-    ) -> Result<LogicalPlan> {
-        let own = own.into_iter().map(Arc::new).collect();
-        let node = Self::new(Arc::new(operator), inputs, arguments, own, keep)?;
-        Ok(LogicalPlan::Extension(Extension { node: Arc::new(node) }))
+/// What an operator reads and gives. Its output is the first input's columns that `keep` wants, then all of `own`.
+#[derive(Default)]
+pub struct Shape {
+    pub inputs: Vec<LogicalPlan>,
+    /// Expressions over the first input.
+    pub arguments: Vec<Expr>,
+    /// For each input, the columns that the operator finds by name. Any other may be pruned, unless it is passed on.
+    pub reads: Vec<Vec<String>>,
+    pub keep: Keep,
+    pub own: Vec<Field>,
+}
+
+impl Shape {
+    /// The shape of an operator that reads its input only through `arguments`.
+    pub fn new(inputs: Vec<LogicalPlan>, arguments: Vec<Expr>, own: Vec<Field>, keep: &Keep) -> Self {
+        Self { inputs, arguments, reads: Vec::new(), keep: keep.clone(), own }
     }
 
+    pub fn plan(self, operator: impl Operator) -> Result<LogicalPlan> {
+        let own = self.own.into_iter().map(Arc::new).collect();
+        let node =
+            OperatorNode::new(Arc::new(operator), self.inputs, self.arguments, self.reads.into(), own, &self.keep)?;
+        Ok(LogicalPlan::Extension(Extension { node: Arc::new(node) }))
+    }
+}
+
+impl OperatorNode {
     fn new(
         operator: Arc<dyn Operator>,
         inputs: Vec<LogicalPlan>,
         arguments: Vec<Expr>,
+        reads: Arc<[Vec<String>]>,
         own: Vec<FieldRef>,
         keep: &Keep,
     ) -> Result<Self> {
@@ -61,7 +76,7 @@ impl OperatorNode {
         let keep = Keep::only(fields.iter().map(|(_, field)| field.name()));
         fields.extend(own.iter().map(|field| (None, Arc::clone(field))));
         let schema = Arc::new(DFSchema::new_with_metadata(fields, HashMap::new())?);
-        Ok(Self { operator, arguments, inputs, carried, own, keep, schema })
+        Ok(Self { operator, arguments, inputs, carried, own, reads, keep, schema })
     }
 }
 
@@ -72,11 +87,15 @@ pub(super) fn nullable(field: &FieldRef) -> FieldRef {
 
 /// The names of the columns that are used above an operator. The default is all.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Keep(Option<Arc<HashSet<String>>>);
+pub struct Keep(Option<Arc<HashSet<String>>>);
 
 impl Keep {
     pub fn only(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self(Some(Arc::new(names.into_iter().map(|name| name.as_ref().to_owned()).collect())))
+    }
+
+    pub fn nothing() -> Self {
+        Self(Some(Arc::default()))
     }
 
     pub fn wants(&self, name: &str) -> bool {
@@ -85,7 +104,7 @@ impl Keep {
 }
 
 /// The input's column of this exact name, which must have the given type.
-pub(crate) fn column(input: &LogicalPlan, name: &str, expected: &DataType) -> Result<Expr> {
+pub fn column(input: &LogicalPlan, name: &str, expected: &DataType) -> Result<Expr> {
     let (qualifier, field) = input.schema().qualified_field_with_unqualified_name(name)?;
     if field.data_type() != expected {
         return plan_err!("column `{name}` must be {expected}, but is {}", field.data_type());
@@ -94,7 +113,7 @@ pub(crate) fn column(input: &LogicalPlan, name: &str, expected: &DataType) -> Re
 }
 
 /// The input's id column of this exact name.
-pub(crate) fn id_column(input: &LogicalPlan, name: &str) -> Result<Expr> {
+pub fn id_column(input: &LogicalPlan, name: &str) -> Result<Expr> {
     column(input, name, &DataType::UInt64)
 }
 
@@ -121,15 +140,37 @@ impl UserDefinedLogicalNodeCore for OperatorNode {
 
     fn with_exprs_and_inputs(&self, arguments: Vec<Expr>, inputs: Vec<LogicalPlan>) -> Result<Self> {
         match (self.inputs.first(), inputs.first()) {
-            (Some(old), Some(new)) if old.schema() != new.schema() => {
-                Self::new(Arc::clone(&self.operator), inputs, arguments, self.own.clone(), &self.keep)
-            }
-            _ => Ok(Self { arguments, inputs, ..self.clone() }),
+            (Some(old), Some(new)) if old.schema() != new.schema() => Self::new(
+                Arc::clone(&self.operator),
+                inputs,
+                arguments,
+                Arc::clone(&self.reads),
+                self.own.clone(),
+                &self.keep,
+            ),
+            _ => Ok(Self {
+                operator: Arc::clone(&self.operator),
+                arguments,
+                inputs,
+                carried: self.carried.clone(),
+                own: self.own.clone(),
+                reads: Arc::clone(&self.reads),
+                keep: self.keep.clone(),
+                schema: Arc::clone(&self.schema),
+            }),
         }
     }
 
     fn necessary_children_exprs(&self, _output_columns: &[usize]) -> Option<Vec<Vec<usize>>> {
-        (self.inputs.len() == 1).then(|| vec![self.carried.clone()])
+        let needed = self.inputs.iter().enumerate().map(|(at, input)| {
+            let named = self.reads.get(at).into_iter().flatten();
+            let named = named.filter_map(|name| input.schema().index_of_column_by_name(None, name));
+            let mut needed: Vec<_> = self.carried.iter().copied().filter(|_| at == 0).chain(named).collect();
+            needed.sort_unstable();
+            needed.dedup();
+            needed
+        });
+        Some(needed.collect())
     }
 }
 

@@ -1,13 +1,13 @@
-//! A map from element ids to numbers, whose cost follows the ids it has seen and not the size of their tables.
+//! A map from row ids to numbers, whose cost follows the ids it has seen and not the size of their tables.
+//!
+//! A row id has a table's number in its high 32 bits, and a row of that table in its low ones.
 
 use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 use hashbrown::HashMap;
 
-use crate::id::{row_of, table_of};
-
 /// Hashes the first few ids. From then on it is an array for each table, in pages that are made on first use.
-pub(crate) struct IdMap<T> {
+pub struct IdMap<T> {
     few: HashMap<u64, T>,
     is_paged: bool,
     /// For each page of the table in use, where it ends in `cells`, or 0.
@@ -36,10 +36,10 @@ impl<T: Copy + Default> IdMap<T> {
             }
             self.move_to_pages()?;
         }
-        if table_of(id) != self.table {
-            self.switch_to(table_of(id));
+        let (table, row) = ((id >> 32) as u32, id as u32 as usize);
+        if table != self.table {
+            self.switch_to(table);
         }
-        let row = row_of(id) as usize;
         let end = match self.pages.get(row / PAGE) {
             Some(&end) if end > 0 => end,
             _ => self.add_page(row / PAGE)?,

@@ -1,0 +1,104 @@
+//! One partition of one execution of an operator.
+
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use datafusion::common::Result;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::metrics::{Count, Time};
+use datafusion_cypher_slot::ExecutionSlot;
+
+use super::OperatorExec;
+
+pub struct Run {
+    pub plan: OperatorExec,
+    pub partition: usize,
+    pub task: Arc<TaskContext>,
+    pub batch_size: usize,
+    pub pace: Pace,
+    /// For the operator's own work, without that of its inputs.
+    pub time: Time,
+    pub(super) rows: Count,
+    pub(super) reservation: Option<MemoryReservation>,
+}
+
+impl Run {
+    pub(super) fn new(plan: OperatorExec, partition: usize, task: Arc<TaskContext>) -> Result<Self> {
+        let (rows, time) = plan.meters(partition)?.clone();
+        let batch_size = task.session_config().batch_size().clamp(1, i32::MAX as usize);
+        Ok(Self { plan, partition, pace: Pace::new(&task), task, batch_size, time, rows, reservation: None })
+    }
+
+    pub fn partitions(&self) -> usize {
+        self.plan.properties().partitioning.partition_count()
+    }
+
+    /// For what the operator holds beyond one batch. It is registered with the pool on first use.
+    pub fn reservation(&mut self) -> &MemoryReservation {
+        self.reservation.get_or_insert_with(|| MemoryConsumer::new(self.plan.name()).register(self.task.memory_pool()))
+    }
+
+    /// Starts this partition of the first input.
+    pub fn input(&self) -> Result<SendableRecordBatchStream> {
+        self.plan.input(0)?.execute(self.partition, Arc::clone(&self.task))
+    }
+
+    /// The columns of a batch of the first input that are passed on.
+    pub fn carried<'a>(&'a self, input: &'a RecordBatch) -> impl Iterator<Item = &'a ArrayRef> {
+        self.plan.carried().iter().map(|&position| input.column(position))
+    }
+
+    /// An output batch.
+    pub fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(RecordBatch::try_new_with_options(self.plan.schema(), columns, &options)?)
+    }
+
+    /// The rows of `input`, with `own` after the columns that are passed on.
+    pub fn extended(&self, input: &RecordBatch, own: impl IntoIterator<Item = ArrayRef>) -> Result<RecordBatch> {
+        self.batch(self.carried(input).cloned().chain(own).collect(), input.num_rows())
+    }
+}
+
+/// Lets long work be interrupted, and other tasks run.
+pub struct Pace {
+    slot: Option<ExecutionSlot>,
+    /// When the work last got its thread back, if that is known.
+    slice_start: Option<Instant>,
+}
+
+impl Pace {
+    /// How long work may hold its thread before it lets other tasks run.
+    const TIME_SLICE: Duration = Duration::from_micros(500);
+
+    pub fn new(task: &TaskContext) -> Self {
+        Self { slot: ExecutionSlot::of(task.session_config().options()).cloned(), slice_start: None }
+    }
+
+    /// Yields if the time slice is used up, and fails past the deadline.
+    pub async fn check(&mut self) -> Result<()> {
+        std::future::poll_fn(|cx| self.poll_turn(cx, Instant::now())).await
+    }
+
+    pub(super) fn poll_turn(&mut self, cx: &mut std::task::Context<'_>, now: Instant) -> Poll<Result<()>> {
+        if now - *self.slice_start.get_or_insert(now) > Self::TIME_SLICE {
+            self.end_slice();
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        Poll::Ready(self.check_deadline())
+    }
+
+    pub(super) fn end_slice(&mut self) {
+        self.slice_start = None;
+    }
+
+    /// For work that cannot yield.
+    pub fn check_deadline(&self) -> Result<()> {
+        self.slot.as_ref().map_or(Ok(()), ExecutionSlot::check)
+    }
+}

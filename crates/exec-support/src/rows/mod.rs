@@ -1,0 +1,14 @@
+//! Operators that add, drop or redistribute rows.
+
+mod async_column;
+mod row_number;
+mod sequence;
+mod spread;
+mod top_cut;
+mod unwind;
+
+pub use async_column::AsyncColumn;
+pub use row_number::RowNumber;
+pub use spread::Spread;
+pub use top_cut::TopCut;
+pub use unwind::Unwind;
