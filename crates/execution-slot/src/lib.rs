@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod invalid_file;
+mod splitter;
+mod weight;
 
 use std::any::Any;
 use std::fmt;
@@ -11,9 +13,11 @@ use std::time::{Duration, Instant, SystemTime};
 use datafusion_common::config::{ConfigEntry, ConfigExtension, ConfigOptions, ExtensionOptions};
 use datafusion_common::{DataFusionError, Result, ScalarValue, config_err, exec_datafusion_err};
 use datafusion_execution::memory_pool::MemoryPool;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 pub use invalid_file::InvalidFile;
+pub use splitter::Splitter;
+pub use weight::weight;
 
 /// What one execution of a plan may change without planning again. Clones share their state.
 #[derive(Debug, Clone)]
@@ -31,6 +35,7 @@ struct State {
     parameters: RwLock<Vec<ScalarValue>>,
     start_time: RwLock<SystemTime>,
     memory_pool: Option<Arc<dyn MemoryPool>>,
+    caches: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 const NO_DEADLINE: u64 = u64::MAX;
@@ -47,6 +52,7 @@ impl ExecutionSlot {
             parameters: RwLock::default(),
             start_time: RwLock::new(SystemTime::now()),
             memory_pool,
+            caches: Mutex::default(),
         }))
     }
 
@@ -103,7 +109,9 @@ impl ExecutionSlot {
     }
 
     /// Begins an execution: sets the values that [`parameter`](Self::parameter) gives, and the start time.
+    /// It drops every [`cache`](Self::cache) of the execution before.
     pub fn set_parameters(&self, values: Vec<ScalarValue>) {
+        self.0.caches.lock().clear();
         *self.0.parameters.write() = values;
         *self.0.start_time.write() = SystemTime::now();
     }
@@ -127,6 +135,17 @@ impl ExecutionSlot {
     /// The pool that large values are reserved from.
     pub fn memory_pool(&self) -> Option<&Arc<dyn MemoryPool>> {
         self.0.memory_pool.as_ref()
+    }
+
+    /// This execution's one `T`. Functions keep in it what they computed for earlier batches, since whatever they kept
+    /// themselves would live as long as the plan.
+    pub fn cache<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut caches = self.0.caches.lock();
+        caches.iter().find_map(|cache| Arc::clone(cache).downcast().ok()).unwrap_or_else(|| {
+            let cache = Arc::new(T::default());
+            caches.push(Arc::clone(&cache) as _);
+            cache
+        })
     }
 }
 

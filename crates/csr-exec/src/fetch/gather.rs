@@ -12,6 +12,7 @@ use arrow::compute::{interleave, take};
 use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use datafusion::common::{Result, resources_err};
 use datafusion_cypher_exec::operator::Run;
+use datafusion_cypher_slot::{Splitter, weight};
 use foldhash::HashMap;
 
 use super::{Output, embeddings};
@@ -55,6 +56,7 @@ impl<'a> Budget<'a> {
 
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.bytes += bytes;
+        Splitter::admit(self.bytes)?;
         if self.bytes > UNRESERVED_BYTES { self.run.reservation().try_resize(self.bytes) } else { Ok(()) }
     }
 }
@@ -195,10 +197,10 @@ fn strings(
     });
     let values: Vec<&[u8]> = values.collect();
     let size: usize = values.iter().map(|value| value.len()).sum();
+    budget.spend(size)?;
     if i32::try_from(size).is_err() {
         return resources_err!("{} values of `{}` take over 2 GB: lower the batch size", ids.len(), output.name);
     }
-    budget.spend(size)?;
     let mut bytes = Vec::with_capacity(size);
     values.iter().for_each(|value| bytes.extend_from_slice(value));
     let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| value.len()));
@@ -211,6 +213,12 @@ fn any_type(
     whole: Option<&ColumnData>,
     budget: &mut Budget<'_>,
 ) -> Result<ArrayRef> {
+    // Views and dictionaries point into the stored column, which is reserved already. They weigh next to nothing.
+    let bytes = cells(output, ids, whole).flatten().map(|(data, row)| {
+        let (chunk, row) = data.locate(row);
+        weight(&data.chunks()[chunk], row..row + 1)
+    });
+    budget.spend(if output.data_type == DataType::Boolean { 0 } else { bytes.sum() })?;
     let gathered = if let Some([chunk]) = whole.map(ColumnData::chunks) {
         take(chunk, &UInt32Array::from_iter_values(ids.values().iter().map(|&id| row_of(id))), None)?
     } else {
@@ -232,9 +240,5 @@ fn any_type(
         let positions: Vec<_> = positions.collect();
         interleave(&chunks, &positions)?
     };
-    // Views and dictionaries point into the stored column, which is reserved already.
-    if !matches!(output.data_type, DataType::Utf8View | DataType::BinaryView | DataType::Dictionary(..)) {
-        budget.spend(gathered.get_buffer_memory_size())?;
-    }
     Ok(gathered)
 }

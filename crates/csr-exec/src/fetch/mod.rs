@@ -15,6 +15,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion_cypher_exec::operator::{
     Awaited, Cursor, CursorOperator, Flow, Input, Keep, RowMapping, Run, Selection, Shape, Step, id_column,
 };
+use datafusion_cypher_slot::Splitter;
 
 use crate::StoredColumn;
 use crate::id::ByTable;
@@ -173,7 +174,7 @@ impl CursorOperator for FetchOperator {
     }
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {
-        Ok(Box::new(FetchCursor { fetch: self, row: 0, taken: Awaited::default() }))
+        Ok(Box::new(FetchCursor { fetch: self, row: 0, taken: Awaited::default(), splitter: Splitter::default() }))
     }
 
     fn flow(&self) -> Flow {
@@ -202,6 +203,7 @@ struct FetchCursor {
     fetch: Arc<FetchOperator>,
     row: usize,
     taken: Awaited<Taken>,
+    splitter: Splitter,
 }
 
 impl Cursor for FetchCursor {
@@ -218,16 +220,23 @@ impl Cursor for FetchCursor {
                 }
             }
         }
-        let mut budget = gather::Budget::new(run);
-        let columns = self.fetch.outputs.iter().enumerate().map(|(position, output)| {
-            let all = input.ids(output.argument)?;
-            let ids = if rows.len() == input.rows { all } else { &all.slice(rows.start, rows.len()) };
-            match taken.as_ref().map(|taken| taken.stand_in(position, output, ids)) {
-                Some((output, ids)) => gather::gather(&output, &ids, &mut budget),
-                None => gather::gather(output, ids, &mut budget),
-            }
-        });
-        let columns = columns.collect::<Result<_>>()?;
+        let mut gather_all = |rows: Range<usize>| {
+            let mut budget = gather::Budget::new(run);
+            let columns = self.fetch.outputs.iter().enumerate().map(|(position, output)| {
+                let all = input.ids(output.argument)?;
+                let ids = if rows.len() == input.rows { all } else { &all.slice(rows.start, rows.len()) };
+                match taken.as_ref().map(|taken| taken.stand_in(position, output, ids)) {
+                    Some((output, ids)) => gather::gather(&output, &ids, &mut budget),
+                    None => gather::gather(output, ids, &mut budget),
+                }
+            });
+            Ok((columns.collect::<Result<_>>()?, rows))
+        };
+        // Many rows may read one node's long value.
+        let (columns, rows) = match taken {
+            Some(_) => gather_all(rows),
+            None => self.splitter.attempt(rows.len(), |count| gather_all(rows.start..rows.start + count)),
+        }?;
         let finished = rows.end == input.rows;
         self.row = if finished { 0 } else { rows.end };
         Ok(Step::Output { rows: Selection::Range(rows), columns, finished })

@@ -10,6 +10,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::Result;
 use datafusion::execution::{RecordBatchStream, SendableRecordBatchStream};
 use datafusion::physical_plan::ExecutionPlan;
+use datafusion_cypher_slot::Splitter;
 use futures::{FutureExt, Stream, StreamExt};
 
 use super::{Cursor, CursorOperator, Input, Loading, Run, Selection, Step};
@@ -21,6 +22,9 @@ pub(super) struct CursorStream {
     /// The batch that the cursor is working through, and its arguments.
     batch: Option<RecordBatch>,
     input: Input,
+    /// The rows after that batch, if the arguments were too large for all of them.
+    rest: Option<RecordBatch>,
+    splitter: Splitter,
     prepared: bool,
     loading: Option<Loading>,
     cursor: Option<Box<dyn Cursor>>,
@@ -41,6 +45,8 @@ impl CursorStream {
             source,
             batch: None,
             input: Input { rows: 0, arguments: Vec::new() },
+            rest: None,
+            splitter: Splitter::default(),
             prepared: false,
             loading: None,
             cursor: None,
@@ -88,7 +94,7 @@ impl CursorStream {
     }
 
     fn step(&mut self) -> Result<Option<RecordBatch>> {
-        let Some(batch) = self.batch.take().filter(|batch| batch.num_rows() > 0) else { return Ok(None) };
+        let Some(mut batch) = self.batch.take().filter(|batch| batch.num_rows() > 0) else { return Ok(None) };
         if !std::mem::replace(&mut self.prepared, true) {
             self.loading = Arc::clone(&self.operator).prepare();
             if self.loading.is_some() {
@@ -97,10 +103,15 @@ impl CursorStream {
             }
         }
         if self.input.rows == 0 {
+            self.rest = Some(batch);
+            let evaluated = self.splitter.next_piece(&mut self.rest, |piece| {
+                let arguments = self.run.plan.arguments().iter();
+                let arguments = arguments.map(|argument| argument.evaluate(piece)?.into_array(piece.num_rows()));
+                Ok((piece.clone(), arguments.collect::<Result<_>>()?))
+            });
+            let Some(evaluated) = evaluated else { return Ok(None) };
+            (batch, self.input.arguments) = evaluated?;
             self.input.rows = batch.num_rows();
-            for argument in self.run.plan.arguments() {
-                self.input.arguments.push(argument.evaluate(&batch)?.into_array(batch.num_rows())?);
-            }
         }
         let cursor = match &mut self.cursor {
             Some(cursor) => cursor,
@@ -116,6 +127,7 @@ impl CursorStream {
         if finished {
             self.input.rows = 0;
             self.input.arguments.clear();
+            self.batch = self.rest.take();
         } else {
             self.batch = Some(batch);
         }
@@ -124,7 +136,7 @@ impl CursorStream {
 
     /// Frees the input and all memory at once, rather than when the stream is dropped.
     fn end(&mut self) {
-        self.source = Source::Ended;
+        (self.source, self.rest) = (Source::Ended, None);
         (self.batch, self.loading, self.cursor, self.run.reservation) = (None, None, None, None);
     }
 }

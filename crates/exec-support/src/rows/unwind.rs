@@ -9,6 +9,7 @@ use arrow::compute::{SortOptions, take};
 use arrow::datatypes::{DataType, Field, Int32Type};
 use datafusion::common::{Result, ScalarValue, internal_datafusion_err, internal_err, plan_err};
 use datafusion::logical_expr::{ColumnarValue, Expr, ExprSchemable, LogicalPlan, SortExpr, Volatility, create_udf};
+use datafusion_cypher_slot::{Splitter, weight};
 
 use super::RowNumber;
 use super::row_number::sort_options;
@@ -150,13 +151,22 @@ impl Cursor for Place {
         let dictionary = input.arguments[0].as_dictionary_opt::<Int32Type>();
         let lists = dictionary.map_or(&input.arguments[0], |dictionary| dictionary.values()).as_list_opt::<i32>();
         let lists = lists.ok_or_else(|| internal_datafusion_err!("the value to unwind is no list"))?;
-        let (mut rows, mut items) = (Runs::default(), Vec::new());
-        while self.row < input.rows && rows.len() < run.batch_size {
+        let (mut rows, mut items, mut room) = (Runs::default(), Vec::new(), Splitter::PIECE_BYTES);
+        // Rows that share a list each get a copy of its items.
+        let is_weighed = self.is_used && dictionary.is_some() && !lists.values().data_type().is_primitive();
+        while self.row < input.rows && rows.len() < run.batch_size && room > 0 {
             let list = dictionary.map_or(Some(self.row), |dictionary| dictionary.key(self.row));
             let all = list
                 .filter(|&list| lists.is_valid(list))
                 .map_or(0..0, |list| lists.value_offsets()[list] as u32..lists.value_offsets()[list + 1] as u32);
-            let count = (all.len() - self.done).min(run.batch_size - rows.len());
+            let mut count = (all.len() - self.done).min(run.batch_size - rows.len());
+            if is_weighed {
+                let first = all.start as usize + self.done;
+                while count > 1 && weight(lists.values(), first..first + count) > room {
+                    count /= 2;
+                }
+                room = room.saturating_sub(weight(lists.values(), first..first + count));
+            }
             rows.push(self.row, count);
             if self.is_used {
                 items.extend(all.clone().skip(self.done).take(count));
