@@ -1,5 +1,7 @@
 import json
 import math
+import subprocess
+import sys
 import uuid
 from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
@@ -10,7 +12,7 @@ import pandas
 import pyarrow as pa
 import pytest
 
-from datafusion_cypher import CypherError, Duration, Graph, Node, Path, Relationship
+from datafusion_cypher import CypherError, Duration, Graph, Node, NodeTable, Path, Relationship
 
 
 def echo(graph: Graph, value: object) -> Any:
@@ -87,3 +89,37 @@ def test_display(empty: Graph) -> None:
     result = empty.execute("UNWIND range(1, 30) AS n RETURN n, '<b>' AS tag")
     assert repr(result).endswith("20 of 30 rows")
     assert result._repr_html_().count("<td>&lt;b&gt;</td>") == 20
+
+
+@pytest.mark.parametrize("stored", ["UTC", "Etc/UTC", "Zulu", "+00:00"])
+@pytest.mark.parametrize("given", ["UTC", "Etc/UTC", "Universal"])
+def test_utc_is_one_zone_by_any_name(stored: str, given: str) -> None:
+    moment = datetime(2024, 1, 1, tzinfo=ZoneInfo(given))
+    table = pa.table({"id": [1], "at": pa.array([moment], pa.timestamp("us", stored))})
+    graph = Graph(nodes=[NodeTable("N", table, key="id")])
+    assert graph.execute("MATCH (n) RETURN n.at = $at", {"at": moment}).rows() == [(True,)]
+
+
+def test_an_instant_after_2099_comes_back_as_it_was(empty: Graph) -> None:
+    moment = datetime(2150, 7, 1, 12, tzinfo=ZoneInfo("Europe/Oslo"))
+    assert repr(echo(empty, moment)) == repr(moment)
+    assert empty.execute("RETURN datetime('2150-07-01T12:00[Europe/Oslo]')").rows() == [(moment,)]
+
+
+def test_forked_children_draw_their_own_random_values() -> None:
+    script = """
+import os
+from datafusion_cypher import Graph
+
+def draw():
+    print(*Graph().execute("RETURN rand(), randomUUID()").rows()[0], flush=True)
+
+draw()
+for _ in range(2):
+    if os.fork() == 0:
+        draw()
+        os._exit(0)
+    os.wait()
+"""
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=60)
+    assert len(set(output.stdout.split())) == 6

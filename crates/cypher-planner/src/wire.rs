@@ -5,7 +5,7 @@ use datafusion_cypher_udfs::wire;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::lower::{ElementId, KeyId, Recode, RowKey};
+use crate::lower::{ElementId, KeyId, RowKey};
 
 /// A scalar function of a [distributed](crate::Planner::distributed) plan. The form may change with any release.
 #[derive(Debug, Serialize, Deserialize)]
@@ -15,7 +15,6 @@ pub struct SentFunction(Scalar);
 enum Scalar {
     Cypher(wire::SentFunction),
     KeyId { table: u32, owner: Option<String> },
-    Recode { share: bool },
     ElementId,
     RowKey,
 }
@@ -26,8 +25,6 @@ impl SentFunction {
         let inner = udf.inner();
         Some(Self(if let Some(KeyId { table, owner, .. }) = inner.downcast_ref() {
             Scalar::KeyId { table: *table, owner: owner.clone() }
-        } else if let Some(Recode { share, .. }) = inner.downcast_ref() {
-            Scalar::Recode { share: *share }
         } else if inner.is::<ElementId>() {
             Scalar::ElementId
         } else if inner.is::<RowKey>() {
@@ -42,7 +39,6 @@ impl SentFunction {
         Ok(match self.0 {
             Scalar::Cypher(function) => function.into_udf()?,
             Scalar::KeyId { table, owner } => KeyId::udf(table, owner),
-            Scalar::Recode { share } => Recode::udf(share),
             Scalar::ElementId => ElementId::udf(),
             Scalar::RowKey => RowKey::udf(),
         })

@@ -6,6 +6,7 @@ mod error;
 mod function;
 mod kernel;
 pub mod lambda;
+mod shared;
 mod signature;
 mod sql;
 pub mod temporal;

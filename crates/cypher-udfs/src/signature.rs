@@ -1,10 +1,6 @@
-//! What the temporal, vector and aggregate functions share: static checks, and constant arguments.
+//! The static checks that the temporal, vector and aggregate functions share.
 
 use std::ops::RangeInclusive;
-
-use arrow::array::ArrayRef;
-use datafusion_common::ScalarValue;
-use datafusion_expr::ColumnarValue;
 
 use crate::error::Result;
 use crate::{CypherError, ErrorKind, Type};
@@ -32,18 +28,4 @@ pub(crate) fn check(
             Err(CypherError::new(ErrorKind::SyntaxError, "InvalidArgumentType", message))
         }
     }
-}
-
-/// Gives `kernel` each constant as an array of one row, and the number of rows to compute: one, if all are constant.
-pub(crate) fn unexpanded(
-    arguments: &[ColumnarValue],
-    rows: usize,
-    kernel: impl FnOnce(&[ArrayRef], usize) -> datafusion_common::Result<ArrayRef>,
-) -> datafusion_common::Result<ColumnarValue> {
-    let arrays =
-        arguments.iter().map(|argument| argument.to_array(1)).collect::<datafusion_common::Result<Vec<_>>>()?;
-    if arguments.iter().all(|argument| matches!(argument, ColumnarValue::Scalar(_))) {
-        return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&kernel(&arrays, 1)?, 0)?));
-    }
-    Ok(ColumnarValue::Array(kernel(&arrays, rows)?))
 }

@@ -6,7 +6,7 @@
 use datafusion_expr::{AggregateUDF, ScalarUDF, ScalarUDFImpl, Volatility};
 use serde::{Deserialize, Serialize};
 
-use crate::aggregate::{Finish, Selection, Udaf};
+use crate::aggregate::{Finish, FirstShared, Selection, Udaf};
 use crate::error::Result;
 use crate::kernel::conversion::{Conversion, ConversionUdf};
 use crate::kernel::udf::Call;
@@ -20,7 +20,7 @@ pub struct SentFunction(Scalar);
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Scalar {
-    Call { function: Function, types: Vec<Type>, is_volatile: bool },
+    Call { function: Function, types: Vec<Type>, is_volatile: bool, shares_result: bool },
     Conversion(Conversion, Type),
     Temporal(String, Vec<Type>),
     Vector(VectorFunction),
@@ -35,7 +35,7 @@ impl SentFunction {
             let function =
                 Some(call.function.clone()).filter(|function| !matches!(function, Function::Procedure(_)))?;
             let is_volatile = call.signature().volatility == Volatility::Volatile;
-            Scalar::Call { function, types: call.types.clone(), is_volatile }
+            Scalar::Call { function, types: call.types.clone(), is_volatile, shares_result: call.shares_result() }
         } else if let Some(ConversionUdf { conversion, ty, .. }) = udf.downcast_ref() {
             Scalar::Conversion(conversion.clone(), ty.clone())
         } else if let Some(TemporalUdf { function, arguments, .. }) = udf.downcast_ref() {
@@ -50,14 +50,14 @@ impl SentFunction {
     /// The function again.
     pub fn into_udf(self) -> Result<ScalarUDF> {
         Ok(match self.0 {
-            Scalar::Call { function, types, is_volatile } => {
+            Scalar::Call { function, types, is_volatile, shares_result } => {
                 let volatility = if is_volatile { Volatility::Volatile } else { Volatility::Immutable };
-                Call::new(function, types, volatility)?.into()
+                Call::new(function, types, volatility)?.sharing_result(shares_result).into()
             }
             Scalar::Conversion(conversion, ty) => conversion.udf(ty),
             Scalar::Temporal(name, arguments) => {
                 let unknown = || CypherError::internal(format!("there is no function {name}"));
-                TemporalFunction::named(&name).ok_or_else(unknown)?.udf(arguments)?
+                TemporalFunction::named(&name).ok_or_else(unknown)?.udf(arguments)?.into()
             }
             Scalar::Vector(function) => function.udf(),
             Scalar::Clock { realtime } => Clock::udf(realtime),
@@ -67,19 +67,31 @@ impl SentFunction {
 
 /// An aggregating function that can be serialized. The form may change with any release.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct SentAggregate(Finish, Selection);
+pub struct SentAggregate(Aggregate);
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Aggregate {
+    Own(Finish, Selection),
+    FirstShared,
+}
 
 impl SentAggregate {
     /// `None` for another crate's function.
     pub fn of(udaf: &AggregateUDF) -> Option<Self> {
-        let udaf = udaf.inner().downcast_ref::<Udaf>()?;
-        Some(Self(udaf.finish.clone(), udaf.selection))
+        Some(Self(match udaf.inner().downcast_ref::<Udaf>() {
+            Some(udaf) => Aggregate::Own(udaf.finish.clone(), udaf.selection),
+            None => udaf.inner().downcast_ref::<FirstShared>().map(|_| Aggregate::FirstShared)?,
+        }))
     }
 
     /// The function again.
     pub fn into_udaf(self) -> AggregateUDF {
-        let Self(Finish { aggregator, arguments, result }, selection) = self;
-        Udaf::new(aggregator, arguments, result, selection)
+        match self.0 {
+            Aggregate::Own(Finish { aggregator, arguments, result }, selection) => {
+                Udaf::new(aggregator, arguments, result, selection).into()
+            }
+            Aggregate::FirstShared => FirstShared::udaf(),
+        }
     }
 }
 

@@ -49,10 +49,10 @@ fn instant<'py>(py: Python<'py>, value: &Value) -> Option<Bound<'py, PyAny>> {
             time.local().to_chrono().into_bound_py_any(py).ok()?.call_method("replace", (), Some(&zone)).ok()
         }
         Value::DateTime(moment) => {
-            let fixed = moment.to_chrono()?;
-            // Python may lack the region's rules. The offset alone still gives the same instant.
-            let in_region = moment.region().and_then(|region| fixed.with_timezone(&region).into_bound_py_any(py).ok());
-            in_region.or_else(|| fixed.into_bound_py_any(py).ok())
+            let fixed = moment.to_chrono()?.into_bound_py_any(py).ok()?;
+            // Python may lack the region's rules, or have others. Its own conversion keeps the instant.
+            let in_region = moment.region().and_then(|region| fixed.call_method1("astimezone", (region,)).ok());
+            Some(in_region.unwrap_or(fixed))
         }
         _ => None,
     }

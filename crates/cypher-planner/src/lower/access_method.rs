@@ -38,8 +38,7 @@ pub(super) trait AccessMethod {
         false
     }
 
-    /// `probe` and `as_shared` are the same value. The second may be a shared list.
-    fn seek(&self, _seek: &Seek, _probe: Typed, _as_shared: Typed) -> Result<csr::Seek> {
+    fn seek(&self, _seek: &Seek, _probe: Typed) -> Result<csr::Seek> {
         Err(lost("a seek"))
     }
 

@@ -1,6 +1,7 @@
 //! Grouping. Inside a subquery the outer row is one more key.
 
-use datafusion::functions_aggregate::expr_fn::{first_value, min};
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::functions_aggregate::expr_fn::min;
 use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder, ident, lit, when};
 use datafusion_csr_exec::DistinctIds;
 use datafusion_cypher_udfs::{Type, Typed};
@@ -31,24 +32,26 @@ impl Lowerer<'_> {
         }
         let (mut rows, position) = self.positioned(rows)?;
         let mut groups: Vec<df::Expr> = rows.outer_row().into_iter().map(ident).collect();
-        let mut calls = Vec::new();
+        let (mut calls, mut computed) = (Vec::new(), Vec::new());
         for key in keys {
             let (name, value) = (self.names.of(*key), self.variable(*key, &rows)?);
             match value.clone().group_key() {
                 df::Expr::Column(column) => groups.push(df::Expr::Column(column)),
-                group if group == value.expr => groups.push(group.alias(name)),
                 group => {
                     groups.push(group.alias(self.names.fresh("group")));
-                    let first = position.iter().map(|position| ident(position).sort(true, false)).collect();
-                    calls.push(first_value(value.expr, first).alias(name));
+                    calls.push(value.first_in_group(position.as_ref().map(ident)).alias(name));
                 }
             }
         }
         for (var, call) in aggregates {
             let arguments = call.arguments.iter().map(|argument| self.expr(argument, &rows)).collect::<Result<_>>()?;
-            let result = call.function.call(arguments, call.distinct, position.as_ref().map(ident))?;
-            calls.push(result.expr.alias(self.names.of(*var)));
+            let mut result = call.function.call(arguments, call.distinct, position.as_ref().map(ident))?.expr;
+            if call.arguments.iter().any(|argument| argument.any(&mut |part| part.ty.is_unbounded())) {
+                result = result.map_children(|value| Ok(Transformed::yes(self.projected(value, &mut computed))))?.data;
+            }
+            calls.push(result.alias(self.names.of(*var)));
         }
+        rows = rows.with_columns(computed)?;
         rows.order.clear();
         if let Some(position) = position.filter(|_| after.order && !keys.is_empty()) {
             let first = self.names.fresh("position");

@@ -1,14 +1,13 @@
 //! Expressions, and fetching what they read of the graph.
 
-use datafusion::logical_expr::ident;
-use datafusion_cypher_udfs::{CypherError, ErrorKind, Function, Typed, lambda};
+use datafusion_cypher_udfs::{CypherError, ErrorKind, Typed, lambda};
 use itertools::Itertools;
 use recursive::recursive;
 
 use super::Lowerer;
 use super::names::Read;
 use super::relation::Relation;
-use super::shared_lists;
+use super::shared_values;
 use crate::Result;
 use crate::plan::{Expr, ExprKind, Iteration, Var, VarSet};
 
@@ -44,38 +43,25 @@ impl Lowerer<'_> {
 
     pub fn variable(&self, var: Var, rows: &Relation) -> Result<Typed> {
         let name = self.names.of(var);
-        let Some(data_type) = rows.data_type(&name) else { return Err(lost(&name)) };
-        Ok(Typed::new(shared_lists::plain(ident(&name), data_type), self.names.ty(var).clone()))
+        if rows.has(&name) {
+            Ok(shared_values::read(&name, self.names.ty(var).clone(), rows))
+        } else {
+            Err(lost(&name))
+        }
     }
 
-    /// As [`expr`](Self::expr), for an operator that takes a list as it is shared.
-    pub fn list_operand(&self, list: &Expr, rows: &Relation) -> Result<Typed> {
-        self.shared_list(list, rows).map_or_else(|| self.expr(list, rows), Ok)
-    }
-
-    fn shared_list(&self, list: &Expr, rows: &Relation) -> Option<Typed> {
-        let var = list.as_variable().filter(|var| *self.names.ty(*var) == list.ty)?;
-        let name = self.names.of(var);
-        shared_lists::is_shared(rows.data_type(&name)?).then(|| Typed::new(ident(name), list.ty.clone()))
-    }
-
-    /// `items` are the variables of the lambdas around it.
+    /// `items` are the variables of each lambda around it.
     #[recursive]
-    fn within(&self, expr: &Expr, rows: &Relation, items: &mut Vec<Var>) -> Result<Typed> {
+    fn within(&self, expr: &Expr, rows: &Relation, items: &mut Vec<Vec<Var>>) -> Result<Typed> {
         let lowered = match &expr.kind {
-            ExprKind::Variable(var) if items.contains(var) => {
+            ExprKind::Variable(var) if items.iter().any(|own| own.contains(var)) => {
                 lambda::variable(&self.names.of(*var), self.names.ty(*var).clone())
             }
             ExprKind::Variable(var) => self.variable(*var, rows)?,
             ExprKind::Literal(value) => Typed::literal(value, &expr.ty)?,
             ExprKind::Parameter(index) => self.parameters[*index].clone(),
             ExprKind::Call(function, arguments) => {
-                let lowered = arguments.iter().enumerate().map(|(position, argument)| {
-                    let takes_shared =
-                        matches!((function, position), (Function::In, 1) | (Function::Index | Function::Size, 0));
-                    let shared = self.shared_list(argument, rows).filter(|_| takes_shared);
-                    shared.map_or_else(|| self.within(argument, rows, items), Ok)
-                });
+                let lowered = arguments.iter().map(|argument| self.within(argument, rows, items));
                 function.call(lowered.collect::<Result<_>>()?)?
             }
             ExprKind::Element(..) => self.names.read(expr).ok_or_else(|| lost("a property"))?.value()?,
@@ -87,7 +73,13 @@ impl Lowerer<'_> {
             }
             ExprKind::Subquery(..) => return Err(lost("a subquery")),
         };
-        lowered.cast(&expr.ty)
+        // A lambda repeats what it reads from outside for each item.
+        let is_captured = match &expr.kind {
+            ExprKind::Variable(var) => items.last().is_some_and(|own| !own.contains(var)),
+            ExprKind::Element(..) => !items.is_empty(),
+            _ => false,
+        };
+        if is_captured { lowered.shared() } else { lowered }.cast(&expr.ty)
     }
 
     fn iterate(
@@ -96,23 +88,23 @@ impl Lowerer<'_> {
         list: Typed,
         body: &Iteration,
         rows: &Relation,
-        items: &mut Vec<Var>,
+        items: &mut Vec<Vec<Var>>,
     ) -> Result<Typed> {
         let name = self.names.of(item);
         match body {
             Iteration::Comprehension { filter, map } => {
-                items.push(item);
+                items.push(vec![item]);
                 let filter = filter.as_ref().map(|filter| self.within(filter, rows, items)).transpose()?;
                 let map = (map.as_variable() != Some(item)).then(|| self.within(map, rows, items)).transpose()?;
                 lambda::comprehension(&name, list, filter, map)
             }
             Iteration::Quantify(quantifier, predicate) => {
-                items.push(item);
+                items.push(vec![item]);
                 lambda::quantify(*quantifier, &name, list, self.within(predicate, rows, items)?)
             }
             Iteration::Fold { accumulator, initial, step } => {
                 let initial = self.within(initial, rows, items)?;
-                items.extend([*accumulator, item]);
+                items.push(vec![*accumulator, item]);
                 lambda::fold(&self.names.of(*accumulator), initial, &name, list, self.within(step, rows, items)?)
             }
         }

@@ -13,7 +13,7 @@ mod names;
 mod order;
 mod relation;
 mod search;
-mod shared_lists;
+mod shared_values;
 mod steps;
 mod stored;
 mod subquery;
@@ -32,7 +32,6 @@ pub(crate) use element_id::ElementId;
 pub(crate) use joins::KeyId;
 use names::Names;
 use relation::Relation;
-pub(crate) use shared_lists::Recode;
 use steps::Wanted;
 pub(crate) use workers::RowKey;
 

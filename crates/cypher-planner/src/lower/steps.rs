@@ -7,10 +7,10 @@ use datafusion_csr_exec::{Spread, Unwind};
 use datafusion_cypher_udfs::{Aggregator, Function, Type, Value};
 use recursive::recursive;
 
+use super::Lowerer;
 use super::access_method::Keep;
 use super::expr::lost;
 use super::relation::{OrderColumn, Relation, extend};
-use super::{Lowerer, shared_lists};
 use crate::Result;
 use crate::plan::{Expr, ExprKind, Step, Var, VarSet, liveness};
 
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
             | Step::Join(_)
             | Step::Apply { .. }
             | Step::Unwind(..) => {
-                rows = self.share_lists(rows, live)?;
+                rows = self.share_variables(rows, live)?;
             }
             _ => {}
         }
@@ -117,9 +117,9 @@ impl Lowerer<'_> {
 
     fn define(&self, definitions: &[(Var, &Expr)], rows: Relation, before: &VarSet, live: &VarSet) -> Result<Relation> {
         let rows = self.fetch(rows, definitions.iter().map(|(_, value)| *value), before)?;
-        let columns = definitions
-            .iter()
-            .map(|(var, value)| Ok((self.names.of(*var), self.expr(value, &rows)?.cast(self.names.ty(*var))?.expr)));
+        let columns = definitions.iter().map(|(var, value)| {
+            Ok((self.names.of(*var), self.expr(value, &rows)?.cast(self.names.ty(*var))?.compact()))
+        });
         let (columns, keep) = (columns.collect::<Result<_>>()?, self.keep(&rows, live));
         rows.map(|plan| extend(plan, columns, |name| keep.contains(name)))
     }
@@ -139,7 +139,7 @@ impl Lowerer<'_> {
             Some(([first, last], step)) => {
                 Unwind::range(self.expr(first, &rows)?.expr, self.expr(last, &rows)?.expr, step, self.names.of(var))
             }
-            None => Unwind::new(self.list_operand(list, &rows)?.expr, self.names.of(var)),
+            None => Unwind::new(self.expr(list, &rows)?.compact(), self.names.of(var)),
         };
         if after.order {
             let position = self.names.fresh("position");
@@ -148,14 +148,6 @@ impl Lowerer<'_> {
         }
         let keep = self.keep(&rows, &after.variables);
         rows.map(|plan| unwind.keep(keep).build(plan))
-    }
-
-    fn share_lists(&self, rows: Relation, live: &VarSet) -> Result<Relation> {
-        let lists =
-            live.iter().filter(|var| matches!(self.names.ty(**var), Type::List(_))).map(|var| self.names.of(*var));
-        let plain = lists.filter(|name| rows.data_type(name).is_some_and(|found| !shared_lists::is_shared(found)));
-        let columns = plain.map(|name| (name.clone(), shared_lists::shared(ident(name)))).collect();
-        rows.with_columns(columns)
     }
 }
 

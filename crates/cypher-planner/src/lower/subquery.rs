@@ -11,7 +11,7 @@ use super::access_method::Keep;
 use super::relation::{Relation, extend, join};
 use super::steps::Wanted;
 use super::workers::{JoinKeys, KeyedSubquery, join_by_keys};
-use super::{Lowerer, shared_lists};
+use super::{Lowerer, shared_values};
 use crate::plan::{
     ExprKind, FactorizedCount, PathMode, Step, SubqueryKind, Var, VarSet, any_expression, any_step, live_before,
 };
@@ -170,7 +170,7 @@ impl Lowerer<'_> {
             }
             SubqueryKind::Collect(var) => {
                 let value = self.names.of(var);
-                if inner.data_type(&value).is_some_and(shared_lists::is_shared) {
+                if shared_values::is_shared(&value, &inner) {
                     let plain = self.variable(var, &inner)?.expr;
                     inner = inner.with_columns(vec![(value.clone(), plain)])?;
                 }
@@ -249,7 +249,7 @@ impl Lowerer<'_> {
     /// has no inner row gets one of nulls.
     pub fn rejoin_outer(&self, rows: Relation, live: &VarSet, all_outer_rows: bool) -> Result<Relation> {
         let Some(outer) = rows.outer.clone() else { return Ok(rows) };
-        let start = outer.start();
+        let start = self.share_variables(outer.start(), live)?;
         let missing: Keep =
             self.columns_of(live).into_iter().filter(|name| start.has(name) && !rows.has(name)).collect();
         if missing.is_empty() && !all_outer_rows {

@@ -13,7 +13,7 @@ use crate::plan::{Edges, Join, PathMode, PathWalk, Seek, Step, VarSet};
 
 impl Lowerer<'_> {
     pub fn seek(&self, seek: &Seek, rows: Relation, live: &VarSet) -> Result<Relation> {
-        let probes = self.backend.seek(seek, self.expr(&seek.probe, &rows)?, self.list_operand(&seek.probe, &rows)?)?;
+        let probes = self.backend.seek(seek, self.expr(&seek.probe, &rows)?)?;
         let (probes, is_leaf) = (probes.keep(self.keep(&rows, live)), rows.is_unit());
         rows.map(|plan| if is_leaf { probes.build_leaf() } else { probes.build(plan) })
     }

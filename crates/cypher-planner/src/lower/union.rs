@@ -4,6 +4,7 @@ use datafusion::logical_expr::{ident, lit};
 
 use super::Lowerer;
 use super::relation::{OrderColumn, Relation, concatenate, project};
+use super::shared_values::is_shared;
 use super::steps::Wanted;
 use crate::Result;
 use crate::plan::{Step, Var};
@@ -17,15 +18,22 @@ impl Lowerer<'_> {
         after: &Wanted,
     ) -> Result<Relation> {
         let (branch_column, position_column) = (self.names.fresh("branch"), self.names.fresh("position"));
+        let mut lowered = Vec::new();
+        for (steps, variables) in branches {
+            let wanted = Wanted { variables: variables.iter().copied().collect(), order: after.order };
+            lowered.push((self.positioned(self.steps(steps, start.clone(), wanted)?)?, variables));
+        }
+        // A column is a dictionary in all branches or in none.
+        let is_shared = |at: usize| lowered.iter().any(|((rows, _), own)| is_shared(&self.names.of(own[at]), rows));
+        let are_shared: Vec<bool> = (0..outputs.len()).map(is_shared).collect();
         let mut plans = Vec::new();
         let mut has_positions = false;
-        for (number, (steps, variables)) in (0_u64..).zip(branches) {
-            let wanted = Wanted { variables: variables.iter().copied().collect(), order: after.order };
-            let (rows, position) = self.positioned(self.steps(steps, start.clone(), wanted)?)?;
+        for (number, ((rows, position), variables)) in (0_u64..).zip(lowered) {
             let mut columns: Vec<_> = start.outer_row().into_iter().map(ident).collect();
-            for (var, output) in variables.iter().zip(outputs) {
+            for ((var, output), is_shared) in variables.iter().zip(outputs).zip(&are_shared) {
+                let value = self.variable(*var, &rows)?.cast(self.names.ty(*output))?;
                 columns
-                    .push(self.variable(*var, &rows)?.cast(self.names.ty(*output))?.expr.alias(self.names.of(*output)));
+                    .push(if *is_shared { value.shared().compact() } else { value.expr }.alias(self.names.of(*output)));
             }
             has_positions |= position.is_some();
             columns.extend([

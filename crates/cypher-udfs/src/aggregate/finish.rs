@@ -4,11 +4,13 @@ use std::cmp::Ordering;
 use std::num::NonZeroI64;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, ListArray, UInt32Array};
-use arrow::compute::take;
+use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, ListArray, UInt32Array};
+use arrow::compute::{cast, take};
+use arrow::datatypes::DataType;
 use serde::{Deserialize, Serialize};
 
 use super::Aggregator;
+use super::deviation::Moments;
 use super::sum::narrow;
 use crate::error::Result;
 use crate::temporal::Duration;
@@ -34,6 +36,7 @@ impl Finish {
                 let sole_rows: UInt32Array = groups.map(|mut rows| rows.next().map(|row| row as u32)).collect();
                 return Ok(take(lists[0].values(), &sole_rows, None)?);
             }
+            Aggregator::Count => return Ok(Arc::new(groups.map(|rows| rows.len() as i64).collect::<Int64Array>())),
             _ => {}
         }
         let results = groups.map(|rows| {
@@ -45,7 +48,9 @@ impl Finish {
                 Aggregator::Sum | Aggregator::Avg => self.sum_or_mean(&values, count),
                 Aggregator::StDev | Aggregator::StDevP => self.deviation(&values),
                 _ => {
-                    self.percentile(&mut values, &Value::from_array(lists[1].values(), &self.arguments[1], rows.start)?)
+                    values.iter().try_for_each(|value| self.number(value).map(drop))?;
+                    let fraction = Value::from_array(lists[1].values(), &self.arguments[1], rows.start)?;
+                    self.percentile(&mut values, &fraction, order)
                 }
             }
         });
@@ -77,31 +82,45 @@ impl Finish {
     }
 
     fn deviation(&self, values: &[Value]) -> Result<Value> {
-        let numbers = values.iter().map(|value| self.number(value)).collect::<Result<Vec<_>>>()?;
-        let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
-        let squares: f64 = numbers.iter().map(|number| (number - mean).powi(2)).sum();
-        let freedom = numbers.len() - usize::from(self.aggregator == Aggregator::StDev);
-        Ok(Value::Float(if numbers.len() < 2 { 0.0 } else { (squares / freedom as f64).sqrt() }))
+        let mut moments = Moments::default();
+        values.iter().try_for_each(|value| self.number(value).map(|number| moments.add(Moments::of(number))))?;
+        Ok(Value::Float(moments.deviation(self.aggregator)))
     }
 
-    fn percentile(&self, values: &mut [Value], fraction: &Value) -> Result<Value> {
+    /// The first argument's numbers.
+    pub(super) fn floats(&self, array: &ArrayRef) -> Result<Float64Array> {
+        if self.arguments[0].is_number() {
+            return Ok(cast(array, &DataType::Float64)?.as_primitive().clone());
+        }
+        let values = array_to_values(array, &self.arguments[0])?;
+        values.iter().map(|value| (!value.is_null()).then(|| self.number(value)).transpose()).collect()
+    }
+
+    /// There is at least one of `values`, and all are numbers.
+    pub(super) fn percentile<T: Clone + Into<Value>>(
+        &self,
+        values: &mut [T],
+        fraction: &Value,
+        order: impl Fn(&T, &T) -> Ordering + Copy,
+    ) -> Result<Value> {
         let share = self.number(fraction)?;
         if !(0.0..=1.0).contains(&share) {
             let name = self.aggregator.name();
             return Err(CypherError::out_of_range(format!("{name}() takes a percentile from 0 to 1, not {fraction}")));
         }
-        values.iter().try_for_each(|value| self.number(value).map(drop))?;
         if self.aggregator == Aggregator::PercentileDisc {
             let rank = ((share * values.len() as f64).ceil() as usize).max(1);
-            return Ok(values.select_nth_unstable_by(rank - 1, order).1.clone());
+            return Ok(values.select_nth_unstable_by(rank - 1, order).1.clone().into());
         }
         let position = share * (values.len() - 1) as f64;
         let (_, below, greater) = values.select_nth_unstable_by(position as usize, order);
-        let (below, weight) = (self.number(below)?, position.fract());
-        Ok(Value::Float(match greater.iter().min_by(|a, b| order(a, b)).and_then(Value::as_f64) {
-            Some(above) if weight > 0.0 && above != below => below * (1.0 - weight) + above * weight,
-            _ => below,
-        }))
+        let (below, weight) = (self.number(&below.clone().into())?, position.fract());
+        Ok(Value::Float(
+            match greater.iter().min_by(|a, b| order(a, b)).and_then(|above| above.clone().into().as_f64()) {
+                Some(above) if weight > 0.0 && above != below => below * (1.0 - weight) + above * weight,
+                _ => below,
+            },
+        ))
     }
 
     fn number(&self, value: &Value) -> Result<f64> {

@@ -14,10 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use super::finish::Finish;
 use crate::CypherError;
+use crate::budget::{Budget, total_weight};
+use crate::shared::arrays::{Dictionary, copy, plain_type};
 use crate::types::item_field;
 
 /// Fewer rows than this are not worth thinning out before the end.
 const FIRST_THINNING: usize = 1 << 16;
+/// Nor are fewer bytes.
+const FIRST_THINNING_BYTES: usize = 8 << 20;
 
 /// Which of a group's rows count, and in which order. The numbers are those of arguments.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,16 +50,31 @@ pub(super) struct Gather {
     batch_bytes: usize,
     group_of_row: Vec<u32>,
     groups: usize,
-    thin_out_at: usize,
+    /// Whether the values come as dictionaries, which only grouping keeps from being copied for each row.
+    reads_shared: bool,
+    /// The rows and the bytes that the last thinning left.
+    thinned: (usize, usize),
 }
 
 impl Gather {
     pub fn new(types: Vec<DataType>, selection: Selection, finish: Finish) -> Self {
         let (batches, group_of_row) = (Vec::new(), Vec::new());
-        Self { types, selection, finish, batches, batch_bytes: 0, group_of_row, groups: 0, thin_out_at: FIRST_THINNING }
+        let reads_shared = matches!(types[0], DataType::Dictionary(..));
+        let types = types.iter().map(plain_type).collect();
+        Self {
+            types,
+            reads_shared,
+            selection,
+            finish,
+            batches,
+            batch_bytes: 0,
+            group_of_row,
+            groups: 0,
+            thinned: (0, 0),
+        }
     }
 
-    /// Takes copies, since a slice would keep alive, and be counted as, all of its buffers.
+    /// Takes no slices, since one would keep alive, and be counted as, all of its buffers.
     fn push(&mut self, batch: Vec<ArrayRef>) -> Result<()> {
         if self.group_of_row.len() > i32::MAX as usize {
             return Err(CypherError::too_large("an aggregate cannot hold more than 2,147,483,647 values").into());
@@ -65,13 +84,26 @@ impl Gather {
         Ok(())
     }
 
-    /// Drops the rows that no longer count whenever their number has doubled, which keeps the work linear.
+    /// Drops the rows that no longer count whenever their number or size has doubled, which keeps the work linear.
     fn thin_out(&mut self) -> Result<()> {
-        if self.selection.keep != Keep::All && self.group_of_row.len() >= self.thin_out_at.max(self.groups) {
+        let has_many_rows = self.group_of_row.len() >= FIRST_THINNING.max(2 * self.thinned.0).max(self.groups);
+        if self.selection.keep != Keep::All
+            && (has_many_rows || self.batch_bytes >= FIRST_THINNING_BYTES.max(2 * self.thinned.1))
+        {
             self.emit(EmitTo::First(0))?;
-            self.thin_out_at = FIRST_THINNING.max(self.group_of_row.len() * 2);
+            self.thinned = (self.group_of_row.len(), self.batch_bytes);
         }
         Ok(())
+    }
+
+    /// Of the rows of one group that share a value, only the first can count. The others are dropped before they are copied.
+    fn drop_repeats(&self, rows: &mut Vec<u32>, shared: &Dictionary, values: &[ArrayRef], groups: &[usize]) {
+        if let Some(position) = self.selection.position {
+            let positions = values[position].as_primitive::<UInt64Type>().values();
+            rows.sort_by_key(|row| positions[*row as usize]);
+        }
+        let mut seen = foldhash::HashSet::default();
+        rows.retain(|row| seen.insert((groups[*row as usize], shared.keys().value(*row as usize))));
     }
 
     /// A list for each argument and emitted group. The later groups are kept, with only the rows that count.
@@ -198,9 +230,25 @@ fn counted_row_numbers(array: &ArrayRef, filter: Option<&BooleanArray>) -> Vec<u
         .map_or_else(|| (0..array.len() as u32).collect(), |rows| rows.set_indices_u32().collect())
 }
 
+/// For each row that is not null and passes the filter.
+#[inline]
+pub(super) fn for_counted_rows(array: &ArrayRef, filter: Option<&BooleanArray>, visit: impl FnMut(usize)) {
+    match counted_rows(array, filter) {
+        Some(rows) => rows.set_indices().for_each(visit),
+        None => (0..array.len()).for_each(visit),
+    }
+}
+
+/// Plain arrays of these rows, in buffers that hold little else.
 fn take_all(columns: &[ArrayRef], rows: Vec<u32>) -> Result<Vec<ArrayRef>> {
-    let rows = UInt32Array::from(rows);
-    columns.iter().map(|column| Ok(take(column, &rows, None)?)).collect()
+    let (are_first, rows) = (rows.iter().zip(0..).all(|(row, at)| *row == at), UInt32Array::from(rows));
+    let of_rows = |column: &ArrayRef| {
+        let is_tight = || column.get_buffer_memory_size() <= 2 * total_weight(column);
+        let taken =
+            if are_first && rows.len() == column.len() && is_tight() { column } else { &take(column, &rows, None)? };
+        Ok(copy(taken, &Budget::default())?)
+    };
+    columns.iter().map(of_rows).collect()
 }
 
 fn lists(offsets: &OffsetBuffer<i32>, columns: Vec<ArrayRef>) -> Vec<ListArray> {
@@ -221,7 +269,10 @@ impl GroupsAccumulator for Gather {
         total: usize,
     ) -> Result<()> {
         self.groups = total;
-        let rows = counted_row_numbers(&values[0], filter);
+        let mut rows = counted_row_numbers(&values[0], filter);
+        if let Some(shared) = values[0].as_dictionary_opt() {
+            self.drop_repeats(&mut rows, shared, values, groups);
+        }
         self.group_of_row.extend(rows.iter().map(|row| groups[*row as usize] as u32));
         self.push(take_all(values, rows)?)?;
         self.thin_out()
@@ -245,10 +296,11 @@ impl GroupsAccumulator for Gather {
         }
         // The lists have equal lengths, but need not start at the same place in their buffers.
         let items = |state: &ArrayRef| {
-            let rows = UInt32Array::from_iter_values(counted.iter().flat_map(|row| range(state, *row)));
-            take(state.as_list::<i32>().values(), &rows, None)
+            let mut rows = Vec::new();
+            counted.iter().for_each(|row| rows.extend(range(state, *row)));
+            Ok(take_all(std::slice::from_ref(state.as_list::<i32>().values()), rows)?.remove(0))
         };
-        self.push(states.iter().map(items).collect::<Result<_, _>>()?)?;
+        self.push(states.iter().map(items).collect::<Result<_>>()?)?;
         self.thin_out()
     }
 
@@ -269,10 +321,11 @@ impl GroupsAccumulator for Gather {
     }
 
     fn supports_convert_to_state(&self) -> bool {
-        true
+        !self.reads_shared
     }
 
     fn size(&self) -> usize {
-        self.batch_bytes + self.group_of_row.capacity() * size_of::<u32>()
+        // Emitting copies the values, and numbers the rows.
+        2 * (self.batch_bytes + self.group_of_row.capacity() * size_of::<u32>())
     }
 }

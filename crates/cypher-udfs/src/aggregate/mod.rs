@@ -1,21 +1,25 @@
 //! Cypher's aggregating functions.
 
+mod deviation;
 mod finish;
+mod first;
 mod gather;
+mod percentile;
 mod sum;
 mod udaf;
 
 use arrow::datatypes::DataType;
-use datafusion_expr::{Expr, cast, lit};
-use datafusion_functions_aggregate::expr_fn::{avg, count, count_distinct, max, min};
+use datafusion_expr::{AggregateUDF, Expr, cast, lit};
+use datafusion_functions_aggregate::expr_fn::{avg, count, count_distinct, first_value, max, min};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::kernel::conversion::Conversion;
 use crate::{Type, Typed, Value, signature};
 pub(crate) use finish::Finish;
-use gather::Keep;
-pub(crate) use gather::Selection;
-pub(crate) use udaf::Udaf;
+pub(crate) use first::FirstShared;
+pub(crate) use gather::{Keep, Selection};
+pub(crate) use udaf::{OneGroup, Udaf};
 
 /// An aggregating function. All but [`CountRows`](Self::CountRows) skip nulls.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,11 +50,14 @@ pub enum Aggregator {
 }
 
 impl Aggregator {
+    pub(crate) const NAMED: [Self; 10] = {
+        use Aggregator::*;
+        [Count, Sum, Avg, Min, Max, Collect, StDev, StDevP, PercentileCont, PercentileDisc]
+    };
+
     /// The aggregating function of this name, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
-        use Aggregator::*;
-        let all = [Count, Sum, Avg, Min, Max, Collect, StDev, StDevP, PercentileCont, PercentileDisc];
-        all.into_iter().find(|aggregator| aggregator.name().eq_ignore_ascii_case(name))
+        Self::NAMED.into_iter().find(|aggregator| aggregator.name().eq_ignore_ascii_case(name))
     }
 
     /// Its name in a query.
@@ -101,9 +108,11 @@ impl Aggregator {
             value.ty,
             Type::Null | Type::Boolean | Type::Integer | Type::String | Type::Bytes | Type::Date | Type::LocalTime
         );
+        let value = value.shared_if_repeated();
         let expr = match self {
             Self::Count if distinct => count_distinct(value.group_key()),
-            Self::Count => count(value.expr),
+            Self::Count => count(value.into_operand()),
+            Self::Min | Self::Max if value.is_shared() => self.own(value, None, distinct, None, &result)?,
             Self::Min if arrow_orders => min(value.expr),
             Self::Max if arrow_orders => max(value.expr),
             Self::Avg if !distinct && value.ty.is_number() => avg(cast(value.expr, DataType::Float64)),
@@ -121,21 +130,36 @@ impl Aggregator {
         order: Option<Expr>,
         result: &Type,
     ) -> Result<Expr> {
-        let (keep, key) = match self {
-            Self::Min => (Keep::Least, Some(value.clone().sort_key())),
-            Self::Max => (Keep::Greatest, Some(value.clone().sort_key())),
-            _ if distinct => (Keep::Distinct, Some(value.clone().group_key())),
-            _ => (Keep::All, None),
+        let keep = self.keeps(distinct);
+        // The aggregate drops the repeats of a shared value before it copies any.
+        let key = match keep {
+            Keep::All => None,
+            Keep::Distinct => Some(value.clone().group_key()),
+            Keep::Least | Keep::Greatest if value.is_shared() => Some(Conversion::SharedSortKey.apply(value.clone())),
+            Keep::Least | Keep::Greatest => Some(value.clone().sort_key()),
         };
         let key = key.filter(|key| *key != value.expr);
-        let (mut exprs, types): (Vec<_>, _) =
-            [value].into_iter().chain(fraction).map(|typed| (typed.expr, typed.ty)).unzip();
+        let mut types = vec![value.ty.clone()];
+        let mut exprs = vec![if keep == Keep::All { value.expr } else { value.into_operand() }];
+        if let Some(fraction) = fraction {
+            types.push(fraction.ty);
+            exprs.push(fraction.expr);
+        }
         let mut add = |expr| {
             exprs.push(expr);
             exprs.len() - 1
         };
         let selection = Selection { keep, key: key.map_or(0, &mut add), position: order.map(add) };
-        Ok(Udaf::new(self, types, result.clone(), selection).call(exprs))
+        Ok(AggregateUDF::from(Udaf::new(self, types, result.clone(), selection)).call(exprs))
+    }
+
+    pub(crate) fn keeps(self, distinct: bool) -> Keep {
+        match self {
+            Self::Min => Keep::Least,
+            Self::Max => Keep::Greatest,
+            _ if distinct => Keep::Distinct,
+            _ => Keep::All,
+        }
     }
 
     /// The result over no rows, given the type of the result.
@@ -146,6 +170,18 @@ impl Aggregator {
             (Self::CountRows | Self::Count | Self::Sum, _) => Value::Integer(0),
             (Self::Collect, _) => Value::List(Vec::new()),
             _ => Value::Null,
+        }
+    }
+}
+
+impl Typed {
+    /// An aggregate that gives the first of these values in a group, as [`compact`](Self::compact) has them. It brings
+    /// back a value that was grouped by its [`group_key`](Self::group_key). `order` is a `UInt64` position for each row.
+    pub fn first_in_group(self, order: Option<Expr>) -> Expr {
+        let value = self.shared_if_repeated();
+        match value.is_shared() {
+            true => FirstShared::udaf().call([value.into_operand()].into_iter().chain(order).collect()),
+            false => first_value(value.expr, order.into_iter().map(|position| position.sort(true, false)).collect()),
         }
     }
 }

@@ -3,17 +3,20 @@
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use arrow::datatypes::{DataType, Field, FieldRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Float64Type, Int64Type};
 use datafusion_common::{Result, ScalarValue};
 use datafusion_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion_expr::utils::{AggregateOrderSensitivity, format_state_name};
-use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility};
+use datafusion_expr::{Accumulator, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility};
 
 use super::Aggregator;
+use super::deviation::{Deviation, Moments};
 use super::finish::Finish;
 use super::gather::{Gather, Keep, Selection};
+use super::percentile::Percentile;
 use super::sum::{FloatSum, IntegerSum, Sum, Summand};
 use crate::Type;
+use crate::shared::arrays::plain_type;
 use crate::types::item_field;
 
 /// `DISTINCT` is part of the function, not of the call, so that no rule rewrites it with SQL's equality.
@@ -26,19 +29,65 @@ pub(crate) struct Udaf {
 }
 
 impl Udaf {
-    #[expect(clippy::new_ret_no_self, reason = "it is only ever used wrapped")]
-    pub fn new(aggregator: Aggregator, arguments: Vec<Type>, result: Type, selection: Selection) -> AggregateUDF {
+    pub fn new(aggregator: Aggregator, arguments: Vec<Type>, result: Type, selection: Selection) -> Self {
         let suffix = if selection.keep == Keep::Distinct { "_distinct" } else { "" };
         let name = format!("cypher_{}{suffix}", aggregator.name().to_lowercase());
         let signature = Signature::variadic_any(Volatility::Immutable);
-        Self { name, finish: Finish { aggregator, arguments, result }, selection, signature }.into()
+        Self { name, finish: Finish { aggregator, arguments, result }, selection, signature }
     }
 
-    /// The type of a sum that needs only a running total.
-    fn running_sum(&self) -> Option<&Type> {
-        let plain = self.finish.aggregator == Aggregator::Sum && self.selection.keep == Keep::All;
-        Some(&self.finish.result).filter(|ty| plain && ty.is_number())
+    fn method(&self) -> Method {
+        use Aggregator::*;
+        match (self.selection.keep, self.finish.aggregator, &self.finish.arguments[0]) {
+            (Keep::All, Sum, Type::Integer) => Method::IntegerSum,
+            (Keep::All, Sum, Type::Float) => Method::FloatSum,
+            (Keep::All, StDev | StDevP, _) => Method::Deviation,
+            (Keep::All, PercentileCont | PercentileDisc, Type::Integer | Type::Float) => Method::Percentile,
+            _ => Method::Gather,
+        }
     }
+
+    /// The fields of the state, for arguments of these types.
+    pub fn state_of(&self, name: &str, arguments: Vec<DataType>) -> Vec<FieldRef> {
+        let list = |item: &DataType| DataType::List(item_field(plain_type(item)));
+        let types = match self.method() {
+            Method::IntegerSum => vec![IntegerSum::state_type()],
+            Method::FloatSum => vec![FloatSum::state_type()],
+            Method::Deviation => vec![DataType::Float64; Moments::PARTS],
+            Method::Percentile => vec![list(&arguments[0]), arguments[1].clone()],
+            Method::Gather => arguments.iter().map(list).collect(),
+        };
+        let field =
+            |(index, ty): (usize, _)| Arc::new(Field::new(format_state_name(name, &index.to_string()), ty, true));
+        types.into_iter().enumerate().map(field).collect()
+    }
+
+    pub fn groups_over(&self, arguments: Vec<DataType>) -> Box<dyn GroupsAccumulator> {
+        let finish = self.finish.clone();
+        match self.method() {
+            Method::IntegerSum => Box::new(Sum::<IntegerSum>::new()),
+            Method::FloatSum => Box::new(Sum::<FloatSum>::new()),
+            Method::Deviation => Box::new(Deviation::new(finish)),
+            Method::Percentile if finish.arguments[0] == Type::Integer => {
+                Box::new(Percentile::<Int64Type>::new(finish))
+            }
+            Method::Percentile => Box::new(Percentile::<Float64Type>::new(finish)),
+            Method::Gather => Box::new(Gather::new(arguments, self.selection, finish)),
+        }
+    }
+}
+
+/// What is kept for each group.
+enum Method {
+    IntegerSum,
+    FloatSum,
+    Deviation,
+    Percentile,
+    Gather,
+}
+
+fn data_types(fields: &[FieldRef]) -> Vec<DataType> {
+    fields.iter().map(|field| field.data_type().clone()).collect()
 }
 
 impl AggregateUDFImpl for Udaf {
@@ -55,16 +104,7 @@ impl AggregateUDFImpl for Udaf {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        let types = match self.running_sum() {
-            Some(Type::Integer) => vec![IntegerSum::state_type()],
-            Some(_) => vec![FloatSum::state_type()],
-            None => {
-                args.input_fields.iter().map(|field| DataType::List(item_field(field.data_type().clone()))).collect()
-            }
-        };
-        let field =
-            |(index, ty): (usize, _)| Arc::new(Field::new(format_state_name(args.name, &index.to_string()), ty, true));
-        Ok(types.into_iter().enumerate().map(field).collect())
+        Ok(self.state_of(args.name, data_types(args.input_fields)))
     }
 
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
@@ -72,7 +112,7 @@ impl AggregateUDFImpl for Udaf {
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        Ok(Box::new(OneGroup(parking_lot::Mutex::new(self.create_groups_accumulator(args)?))))
+        Ok(Box::new(OneGroup::new(self.create_groups_accumulator(args)?)))
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {
@@ -80,19 +120,18 @@ impl AggregateUDFImpl for Udaf {
     }
 
     fn create_groups_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
-        Ok(match self.running_sum() {
-            Some(Type::Integer) => Box::new(Sum::<IntegerSum>::new()),
-            Some(_) => Box::new(Sum::<FloatSum>::new()),
-            None => {
-                let types = args.expr_fields.iter().map(|field| field.data_type().clone()).collect();
-                Box::new(Gather::new(types, self.selection, self.finish.clone()))
-            }
-        })
+        Ok(self.groups_over(data_types(args.expr_fields)))
     }
 }
 
 /// Aggregation without grouping keys. The lock only makes it `Sync`, as `Accumulator` asks.
-struct OneGroup(parking_lot::Mutex<Box<dyn GroupsAccumulator>>);
+pub(crate) struct OneGroup(parking_lot::Mutex<Box<dyn GroupsAccumulator>>);
+
+impl OneGroup {
+    pub fn new(groups: Box<dyn GroupsAccumulator>) -> Self {
+        Self(groups.into())
+    }
+}
 
 impl Accumulator for OneGroup {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {

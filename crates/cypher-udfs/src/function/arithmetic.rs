@@ -43,7 +43,7 @@ pub(super) fn evaluate(function: &Function, a: &Value, b: &Value, budget: &Budge
         }
         (Value::String(_), other) | (other, Value::String(_)) if adds && joins_text(&Type::of(other)) => {
             budget.reserve_nested(a.weight() + b.weight())?;
-            Ok(Value::String(a.to_text() + &b.to_text()))
+            Ok(Value::String(format!("{}{}", a.as_string(), b.as_string())))
         }
         _ => match temporal_operator(function) {
             Some(operator) if temporal::arithmetic_type(operator, &Type::of(a), &Type::of(b)).is_some() => {

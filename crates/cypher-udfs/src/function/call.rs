@@ -3,7 +3,7 @@
 use datafusion_expr::{Expr, Operator, ScalarUDF, Volatility, binary_expr};
 use itertools::Itertools;
 
-use super::logic;
+use super::{case, logic};
 use crate::error::Result;
 use crate::kernel::udf::Call;
 use crate::{Function, Type, Typed, Value};
@@ -20,12 +20,15 @@ impl Function {
         let expr = match (self, types.as_slice()) {
             (F::And | F::Or | F::Xor, _) => logic::connect(self, args)?,
             (F::Not, _) => !args.remove(0).cast(&T::Boolean)?.expr,
-            (F::Case, _) => logic::case(args, &result)?,
+            (F::Case, _) => return case::call(args, result),
             (F::Coalesce, _) if args[1..].iter().any(|arg| logic::may_divide_by_zero(&arg.expr)) => {
                 logic::lazy_coalesce(args, &result)?
             }
-            (F::IsNull, _) => args.remove(0).expr.is_null(),
-            (F::IsNotNull, _) => args.remove(0).expr.is_not_null(),
+            (F::IsNull, _) => args.remove(0).into_operand().is_null(),
+            (F::IsNotNull, _) => args.remove(0).into_operand().is_not_null(),
+            (F::Coalesce, [_, _, ..]) if result.is_unbounded() && args.iter().any(Typed::is_shared) => {
+                return self.call_udf(args.into_iter().map(|arg| arg.cast(&result)).try_collect()?);
+            }
             (F::Cast(to), _) => return args.remove(0).cast(to),
             (F::Coalesce, [_]) | (F::Plus, [T::Integer | T::Float | T::Duration]) => args.remove(0).expr,
             (F::Narrow(T::Node(to)), [T::Node(from)]) | (F::Narrow(T::Relationship(to)), [T::Relationship(from)])
@@ -36,7 +39,7 @@ impl Function {
             (F::List | F::Map(_), _) => {
                 return self.fold_constants(&args, &result).map_or_else(|| self.call_udf(args), Ok);
             }
-            (_, [a, b]) => match self.native_comparison(a, b) {
+            (_, [a, b]) => match self.native_comparison(a, b).filter(|_| !args.iter().any(Typed::is_shared)) {
                 Some(operator) => binary_expr(args.remove(0).expr, operator, args.remove(0).expr),
                 None => return self.call_udf(args),
             },
@@ -50,10 +53,12 @@ impl Function {
             Self::Named(builtin) => builtin.may_run_in_planning(&args),
             _ => self.is_deterministic(),
         };
-        let (exprs, types) = args.into_iter().map(|arg| (arg.expr, arg.ty)).unzip();
+        let reads_shared = args.iter().any(Typed::is_shared);
+        let (types, exprs) = args.into_iter().map(|arg| (arg.ty.clone(), arg.into_operand())).unzip();
         let call = Call::new(self.clone(), types, if foldable { Volatility::Immutable } else { Volatility::Volatile })?;
         let result = call.result.clone();
-        Ok(Typed::new(ScalarUDF::from(call).call(exprs), result))
+        let is_shared = reads_shared && result.is_unbounded();
+        Ok(Typed::of_call(ScalarUDF::from(call.sharing_result(is_shared)).call(exprs), result, is_shared))
     }
 
     /// A long literal list is slow to carry through the optimizer as a call.

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use super::check::has_no_fields;
 use super::positions::{item_position, slice_range};
-use super::regex::whole_match;
-use super::{arithmetic, records};
+use super::regex::Matcher;
+use super::{arithmetic, records, text};
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::value::compare::{all, any, compare, equals};
@@ -55,8 +55,10 @@ impl Function {
             }
             (F::StartsWith, [V::String(text), V::String(part)]) => text.starts_with(part).into(),
             (F::EndsWith, [V::String(text), V::String(part)]) => text.ends_with(part).into(),
-            (F::Contains, [V::String(text), V::String(part)]) => text.contains(part).into(),
-            (F::Matches, [V::String(text), V::String(pattern)]) => whole_match(text, pattern)?.into(),
+            (F::Contains, [V::String(text), V::String(part)]) => text::contains(text, part, budget)?.into(),
+            (F::Matches, [V::String(text), V::String(pattern)]) => {
+                Matcher::default().matches(text, pattern, budget)?.into()
+            }
             (F::StartsWith | F::EndsWith | F::Contains | F::Matches, _) => V::Null,
             (F::Index, [subject, index]) => look_up(subject, index)?,
             (F::Slice { from, .. }, [V::List(items), bounds @ ..]) => {

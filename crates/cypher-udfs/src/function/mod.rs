@@ -3,6 +3,7 @@
 mod arithmetic;
 mod builtin;
 mod call;
+mod case;
 mod check;
 mod evaluate;
 mod logic;
@@ -10,6 +11,7 @@ pub(crate) mod positions;
 mod procedure;
 mod records;
 pub(crate) mod regex;
+pub(crate) mod text;
 
 use std::sync::Arc;
 

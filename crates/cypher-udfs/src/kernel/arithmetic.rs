@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array};
 use arrow::datatypes::{Float64Type, Int64Type};
 
 use super::{Column, Input, reference};
@@ -44,6 +44,15 @@ pub(crate) fn abs(input: &Input) -> Result<ArrayRef> {
         Type::Integer => checked(input, |a, _| a.checked_abs()),
         _ => map_floats(input, f64::abs),
     }
+}
+
+pub(crate) fn sign(input: &Input) -> Result<ArrayRef> {
+    let sign = |x: f64| i64::from(x > 0.0) - i64::from(x < 0.0);
+    Ok(Arc::new(to_float(input)?.as_primitive::<Float64Type>().unary::<_, Int64Type>(sign)))
+}
+
+pub(crate) fn is_nan(input: &Input) -> Result<ArrayRef> {
+    Ok(Arc::new(BooleanArray::from_unary(to_float(input)?.as_primitive::<Float64Type>(), f64::is_nan)))
 }
 
 pub(crate) fn to_float(input: &Input) -> Result<ArrayRef> {

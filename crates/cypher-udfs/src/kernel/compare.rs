@@ -1,12 +1,12 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray, make_comparator};
+use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::SortOptions;
+use arrow::compute::kernels::cmp;
 use arrow::datatypes::{ArrowPrimitiveType, Float64Type, Int64Type};
 
-use super::{Input, Kernel};
+use super::{Column, Input, Kernel};
 use crate::error::Result;
 use crate::value::compare::compare_exactly;
 use crate::{Function, Type};
@@ -19,7 +19,9 @@ pub(super) fn select(function: &Function, a: &Type, b: &Type) -> Option<Kernel> 
         (Type::Float, Type::Integer) => {
             |input| numbers::<Float64Type, Int64Type>(input, |a, b| compare_exactly(b, a).map(Ordering::reverse))
         }
-        _ if a == b && a.is_temporal() && (is_equality || *a != Type::Duration) => in_arrow_order,
+        (Type::String, Type::String) | (Type::Bytes, Type::Bytes) => by_arrow,
+        (Type::Date, Type::Date) | (Type::LocalTime, Type::LocalTime) => by_arrow,
+        _ if a == b && a.is_temporal() && (is_equality || *a != Type::Duration) => by_parts,
         _ => return None,
     })
 }
@@ -35,10 +37,30 @@ fn numbers<A: ArrowPrimitiveType, B: ArrowPrimitiveType>(
     }
 }
 
-fn in_arrow_order(input: &Input) -> Result<ArrayRef> {
-    let (a, b) = (&input.args[0], &input.args[1]);
-    let compare = make_comparator(&a.array, &b.array, SortOptions::default())?;
-    test(input, |row| Some(compare(a.at(row), b.at(row))))
+fn by_arrow(input: &Input) -> Result<ArrayRef> {
+    let compare = match input.function() {
+        Function::Equal => cmp::eq,
+        Function::NotEqual => cmp::neq,
+        Function::Less => cmp::lt,
+        Function::LessOrEqual => cmp::lt_eq,
+        Function::Greater => cmp::gt,
+        _ => cmp::gt_eq,
+    };
+    Ok(Arc::new(compare(&input.args[0], &input.args[1])?))
+}
+
+/// For a temporal type that is a struct of integers. The first nearly always decides.
+fn by_parts(input: &Input) -> Result<ArrayRef> {
+    fn parts(column: &Column) -> Vec<&[i64]> {
+        column.array.as_struct().columns().iter().map(|part| &part.as_primitive::<Int64Type>().values()[..]).collect()
+    }
+    let (left, right) = (&input.args[0], &input.args[1]);
+    let (a, b) = (parts(left), parts(right));
+    let (first_a, first_b) = (a[0], b[0]);
+    test(input, |row| {
+        let (x, y) = (left.at(row), right.at(row));
+        Some(first_a[x].cmp(&first_b[y]).then_with(|| a.iter().map(|a| a[x]).cmp(b.iter().map(|b| b[y]))))
+    })
 }
 
 fn test(input: &Input, compare: impl Fn(usize) -> Option<Ordering>) -> Result<ArrayRef> {

@@ -6,14 +6,19 @@ use arrow::array::{Array, ArrayRef, AsArray, NullArray, StructArray};
 use arrow::datatypes::{DataType, Field};
 
 use super::lists::map_items;
+use crate::budget::Budget;
 use crate::error::Result;
 use crate::types::item_field;
-use crate::value::array_to_values;
-use crate::{CypherError, Type, Value, temporal, values_to_array};
+use crate::value::{read_values, write_values};
+use crate::{CypherError, Type, Value, temporal};
 
 /// Converts an array of type `ty` to [`Type::export_type`]: values of mixed types become strings,
 /// and temporal values get Arrow's temporal types.
 pub fn export_array(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+    export_within(array, ty, &Budget::default())
+}
+
+pub(crate) fn export_within(array: &ArrayRef, ty: &Type, budget: &Budget) -> Result<ArrayRef> {
     let exported = ty.export_type();
     if *array.data_type() == exported {
         return Ok(array.clone());
@@ -23,15 +28,19 @@ pub fn export_array(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
         (Type::Null, _) => Ok(Arc::new(NullArray::new(array.len()))),
         (Type::Any, _) => {
             let text = |value: Value| if value.is_null() { value } else { value.to_text().into() };
-            values_to_array(&array_to_values(array, ty)?.into_iter().map(text).collect::<Vec<_>>(), &Type::String)
+            write_values(
+                &read_values(array, ty, budget)?.into_iter().map(text).collect::<Vec<_>>(),
+                &Type::String,
+                budget,
+            )
         }
         (Type::List(item), _) => {
-            map_items(array.as_list_opt().ok_or_else(mismatch)?, |items| export_array(items, item))
+            map_items(array.as_list_opt().ok_or_else(mismatch)?, |items| export_within(items, item, budget))
         }
         _ if ty.is_temporal() => temporal::export(array, ty),
         (_, DataType::Struct(fields)) => {
             let columns = array.as_struct_opt().ok_or_else(mismatch)?.columns().iter().zip(ty.members());
-            let columns = columns.map(|(column, (_, ty))| export_array(column, &ty)).collect::<Result<_>>()?;
+            let columns = columns.map(|(column, (_, ty))| export_within(column, &ty, budget)).collect::<Result<_>>()?;
             Ok(Arc::new(StructArray::try_new(fields, columns, array.nulls().cloned())?))
         }
         _ => Err(mismatch()),

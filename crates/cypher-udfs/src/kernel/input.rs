@@ -1,15 +1,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Datum, Int32Array, ListArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Datum, Int32Array, ListArray};
 use arrow::buffer::NullBuffer;
-use arrow::compute::take;
 use arrow::datatypes::{ArrowPrimitiveType, Int32Type};
 
 use super::cast::cast_array;
 use super::udf::Call;
-use crate::budget::{Budget, weight};
+use crate::budget::{Budget, total_weight};
 use crate::error::Result;
+use crate::shared::arrays::{gather, repeated};
 use crate::{Function, Type};
 
 /// The arguments of one call over `rows` rows. At least one is not a constant, unless there are none.
@@ -17,7 +17,7 @@ pub(crate) struct Input<'a> {
     pub call: &'a Call,
     pub args: Vec<Column>,
     pub rows: usize,
-    pub budget: Budget<'a>,
+    pub budget: &'a Budget<'a>,
 }
 
 impl Input<'_> {
@@ -36,7 +36,9 @@ impl Input<'_> {
     /// An argument under a wider type.
     pub fn cast(&self, arg: usize, to: &Type) -> Result<Column> {
         let column = &self.args[arg];
-        Ok(Column { array: cast_array(&column.array, self.ty(arg), to)?, constant: column.constant })
+        let cast = || cast_array(&column.array, self.ty(arg), to, self.budget);
+        let array = if column.constant { self.budget.for_all_rows(cast) } else { cast() }?;
+        Ok(Column { array, constant: column.constant })
     }
 
     /// The rows where some argument is null.
@@ -53,8 +55,7 @@ impl Input<'_> {
         if !column.constant || self.rows == 1 {
             return Ok(column.array);
         }
-        self.budget.reserve_nested(column.weight(self.rows))?;
-        Ok(take(&column.array, &UInt32Array::from(vec![0; self.rows]), None)?)
+        gather(&column.array, &repeated(self.rows), self.budget)
     }
 }
 
@@ -80,9 +81,15 @@ impl Column {
         self.array.as_primitive::<T>().values()
     }
 
+    /// The string of each row. That of a null is any string.
+    pub fn texts<'a>(&'a self) -> impl Fn(usize) -> &'a str {
+        let texts = self.array.as_string::<i32>();
+        move |row| texts.value(self.at(row))
+    }
+
     /// The bytes of a copy for `rows` rows.
     pub fn weight(&self, rows: usize) -> usize {
-        weight(&self.array, 0..self.array.len()).saturating_mul(if self.constant { rows } else { 1 })
+        total_weight(&self.array).saturating_mul(if self.constant { rows } else { 1 })
     }
 
     pub fn with(&self, array: impl Array + 'static) -> Self {
@@ -115,11 +122,6 @@ pub(crate) struct Lists<'a> {
 impl<'a> Lists<'a> {
     pub fn items(&self) -> &'a ArrayRef {
         self.lists.values()
-    }
-
-    /// Whether several rows can have the same list.
-    pub fn are_shared(&self) -> bool {
-        self.column.constant || self.keys.is_some()
     }
 
     /// Where a row's list lies in [`items`](Self::items); `None` if it is null.

@@ -3,15 +3,20 @@ use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::{interleave, take};
-use arrow::datatypes::Int64Type;
+use arrow::compute::{concat, interleave, take};
+use arrow::datatypes::{DataType, Int64Type};
 
 use super::{Column, Input};
-use crate::budget::{offset, weight};
+use crate::budget::{Budget, offset, total_weight, weight};
 use crate::error::Result;
 use crate::function::positions::{Steps, item_position, slice_range};
+use crate::shared::LARGE_VALUE_BYTES;
+use crate::shared::arrays::{gather, select};
 use crate::types::item_field;
 use crate::{Function, Type};
+
+/// How much of a long list is built between two looks at the deadline.
+const ITEMS_BETWEEN_CHECKS: usize = 1 << 16;
 
 pub(super) fn construct(input: &Input) -> Result<ArrayRef> {
     let (item, width) = (input.result().item(), input.args.len());
@@ -42,18 +47,20 @@ pub(crate) fn pick(input: &Input, index: impl Fn(usize) -> Option<i64>) -> Resul
     let lists = input.args[0].lists();
     let position = |row| {
         let range = lists.range(row)?;
-        Some((range.start + item_position(index(row)?, range.len())?) as u32)
+        Some((range.start + item_position(index(row)?, range.len())?) as i32)
     };
-    let positions: UInt32Array = (0..input.rows).map(position).collect();
-    let items = lists.items();
-    if positions.null_count() == input.rows {
-        return Ok(new_null_array(items.data_type(), input.rows));
+    let positions: Int32Array = (0..input.rows).map(position).collect();
+    // A dictionary keeps all the items alive, and operators count and copy them with each batch.
+    let is_large = |at: i32| weight(lists.items(), at as usize..at as usize + 1) > LARGE_VALUE_BYTES;
+    match input.call.shares_result() && positions.iter().flatten().any(is_large) {
+        true => select(lists.items(), positions),
+        false => gather(lists.items(), &positions, input.budget),
     }
-    if lists.are_shared() && !items.data_type().is_primitive() {
-        let bytes = positions.iter().flatten().map(|at| weight(items, at as usize..at as usize + 1));
-        input.budget.reserve_nested(bytes.sum())?;
-    }
-    Ok(take(items, &positions, None)?)
+}
+
+pub(crate) fn is_empty(input: &Input) -> Result<ArrayRef> {
+    let lists = input.args[0].lists();
+    Ok(Arc::new((0..input.rows).map(|row| lists.range(row).map(|range| range.is_empty())).collect::<BooleanArray>()))
 }
 
 pub(super) fn slice(input: &Input) -> Result<ArrayRef> {
@@ -95,13 +102,17 @@ pub(crate) fn reverse(input: &Input) -> Result<ArrayRef> {
     let lists = input.args[0].lists();
     input.budget.reserve(input.args[0].weight(input.rows))?;
     let ranges = (0..input.rows).map(|row| lists.range(row).unwrap_or_default());
-    let positions = UInt32Array::from_iter_values(ranges.clone().flat_map(Range::rev).map(|at| at as u32));
-    let offsets = OffsetBuffer::from_lengths(ranges.map(|range| range.len()));
-    list_array(take(lists.items(), &positions, None)?, offsets, input.nulls())
+    let mut positions = input.budget.allocate(ranges.clone().map(|range| range.len()).sum())?;
+    ranges.clone().for_each(|range| positions.extend(range.rev().map(|at| at as u32)));
+    let parts = positions.chunks(ITEMS_BETWEEN_CHECKS).map(|positions| {
+        input.budget.spend(positions.len())?;
+        Ok(take(lists.items(), &UInt32Array::from(positions.to_vec()), None)?)
+    });
+    let items = concatenated(parts.collect::<Result<_>>()?, lists.items().data_type(), input.budget)?;
+    list_array(items, OffsetBuffer::from_lengths(ranges.map(|range| range.len())), input.nulls())
 }
 
 pub(crate) fn range(input: &Input) -> Result<ArrayRef> {
-    const ITEMS_BETWEEN_CHECKS: usize = 1 << 16;
     let args: Vec<_> = input.args.iter().map(integers).collect();
     let steps = |row| Some(Steps::new(args[0](row)?, args[1](row)?, args.get(2).map_or(Some(1), |step| step(row))?));
     let rows = (0..input.rows).map(|row| steps(row).unwrap_or(Ok(Steps::default()))).collect::<Result<Vec<_>>>()?;
@@ -127,18 +138,21 @@ fn join_ranges<const N: usize>(
     let parts =
         rows.iter().flatten().flat_map(|ranges| ranges.iter().enumerate()).filter(|(_, range)| !range.is_empty());
     let count: usize = parts.clone().map(|(_, range)| range.len()).sum();
-    offset(count)?;
     match sources[0].data_type().primitive_width() {
         Some(width) => input.budget.reserve(count * width)?,
         None => {
             input.budget.reserve_nested(parts.clone().map(|(at, range)| weight(sources[at], range.clone())).sum())?
         }
     }
+    offset(count)?;
     let sources = sources.map(|source| source.to_data());
     let mut items = MutableArrayData::new(sources.iter().collect(), false, count);
     for (source, range) in parts {
-        input.budget.spend(range.len())?;
-        items.extend(source, range.start, range.end);
+        for start in range.clone().step_by(ITEMS_BETWEEN_CHECKS) {
+            let end = range.end.min(start + ITEMS_BETWEEN_CHECKS);
+            input.budget.spend(end - start)?;
+            items.extend(source, start, end);
+        }
     }
     let offsets = OffsetBuffer::from_lengths(rows.iter().map(|ranges| ranges.iter().flatten().map(Range::len).sum()));
     list_array(make_array(items.freeze()), offsets, input.nulls())
@@ -147,6 +161,16 @@ fn join_ranges<const N: usize>(
 fn integers(column: &Column) -> impl Fn(usize) -> Option<i64> {
     let integers = column.array.as_primitive::<Int64Type>();
     move |row| integers.is_valid(column.at(row)).then(|| integers.value(column.at(row)))
+}
+
+/// The parts one after another, as an array of type `ty`.
+pub(crate) fn concatenated(mut parts: Vec<ArrayRef>, ty: &DataType, budget: &Budget) -> Result<ArrayRef> {
+    if parts.len() <= 1 {
+        return Ok(parts.pop().unwrap_or_else(|| new_empty_array(ty)));
+    }
+    let bytes = parts.iter().map(|part| total_weight(part)).sum();
+    if ty.is_primitive() { budget.reserve(bytes) } else { budget.reserve_nested(bytes) }?;
+    Ok(concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
 
 pub(super) fn list_array(items: ArrayRef, offsets: OffsetBuffer<i32>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 pub(crate) mod cast;
+mod choice;
 mod compare;
 pub(crate) mod conversion;
 mod elements;
@@ -17,7 +18,7 @@ pub(crate) mod udf;
 
 use arrow::array::ArrayRef;
 
-pub(crate) use arithmetic::{abs, map_floats, to_float};
+pub(crate) use arithmetic::{abs, is_nan, map_floats, sign, to_float};
 pub(crate) use input::{Column, Input};
 
 use crate::error::Result;
@@ -38,8 +39,9 @@ pub(crate) fn select(function: &Function, types: &[Type], result: &Type) -> Opti
         {
             arithmetic::floats
         }
+        (F::Add | F::Subtract, [moved, T::Duration]) if moved.is_temporal() => crate::temporal::moved,
         (F::Negate, [T::Integer | T::Float]) => arithmetic::negate,
-        (F::Add, [T::String, T::String | T::Integer] | [T::Integer, T::String]) => text::concatenate,
+        (F::Add, _) if *result == T::String => text::concatenate,
         (F::Add, [T::List(_), other] | [other, T::List(_)]) if !other.is_open() => lists::concatenate,
         (F::StartsWith | F::EndsWith | F::Contains, [T::String, T::String]) => text::search,
         (F::Matches, [T::String, T::String]) => text::matches,
@@ -51,7 +53,8 @@ pub(crate) fn select(function: &Function, types: &[Type], result: &Type) -> Opti
         (F::Size, [T::String]) => text::size,
         (F::Map(_), [_, ..]) => structs::map,
         (F::Field(_), [ty]) if matches!(ty, T::Map(_)) || ty.is_temporal() => structs::field,
-        (F::Coalesce, _) => structs::coalesce,
+        (F::Coalesce, _) => choice::coalesce,
+        (F::Case, _) if types.chunks_exact(2).all(|branch| branch[0] == T::Boolean) => choice::case,
         (F::Cast(_), [_]) => |input| input.cast(0, input.result()).map(|column| column.array),
         (F::Length | F::Nodes | F::Relationships, [T::Path(..)]) => structs::path_part,
         (F::Path | F::NodeRecord | F::RelationshipRecord | F::PathRecord, _) if *result != T::Null => structs::record,
@@ -62,6 +65,16 @@ pub(crate) fn select(function: &Function, types: &[Type], result: &Type) -> Opti
         (F::Named(builtin), _) => return builtin.kernel(types),
         _ => return None,
     })
+}
+
+/// Whether the call's kernel takes an argument as a dictionary. Those do that read only a part of it.
+fn reads_dictionary(call: &udf::Call, position: usize) -> bool {
+    match (&call.function, position, &call.types[position]) {
+        (Function::Coalesce, ..) => call.shares_result() && call.types[position] == call.result,
+        (Function::In, 1, _) | (Function::Index | Function::Size | Function::Slice { .. }, 0, Type::List(_)) => true,
+        (Function::Named(builtin), 0, Type::List(_)) => matches!(builtin.name(), "head" | "last" | "isEmpty"),
+        _ => false,
+    }
 }
 
 #[cfg(test)]

@@ -1,63 +1,71 @@
 //! Runs a function's definition over values, for the types that have no kernel.
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Int32Type;
 
 use super::{Column, Input};
-use crate::budget::{Budget, weight};
+use crate::budget::{Budget, total_weight};
 use crate::error::Result;
-use crate::value::array_to_values;
-use crate::{Type, Value, values_to_array};
+use crate::shared::arrays::Distinct;
+use crate::value::{read_values, write_values};
+use crate::{Type, Value};
 
 pub(crate) fn evaluate(input: &Input) -> Result<ArrayRef> {
-    let columns = input.args.iter().zip(&input.call.types).map(|(column, ty)| Values::read(column, ty, &input.budget));
-    let columns = columns.collect::<Result<Vec<_>>>()?;
-    let mut args = Vec::with_capacity(columns.len());
-    let mut results = Vec::with_capacity(input.rows);
-    for row in 0..input.rows {
-        args.clear();
-        args.extend(columns.iter().map(|column| column.get(row)));
-        let result = input.function().evaluate(&args, input.result(), &input.budget)?;
-        input.budget.reserve(result.weight())?;
-        input.budget.spend(1 + args.iter().map(|arg| steps(arg)).sum::<usize>())?;
-        results.push(result);
-    }
-    values_to_array(&results, input.result())
+    let Input { call, args, rows, budget } = input;
+    by_value(args, &call.types, *rows, &call.result, budget, |args| call.function.evaluate(args, &call.result, budget))
 }
 
-/// About how long a function takes to go through `arg`.
-fn steps(arg: &Value) -> usize {
-    match arg {
-        Value::List(items) => items.len(),
-        Value::String(text) => text.len() / 16,
-        _ => 0,
+/// Gives `definition` the values of each row.
+pub(crate) fn by_value(
+    args: &[Column],
+    types: &[Type],
+    rows: usize,
+    result: &Type,
+    budget: &Budget,
+    definition: impl Fn(&[&Value]) -> Result<Value>,
+) -> Result<ArrayRef> {
+    let columns = args.iter().zip(types).map(|(column, ty)| Values::read(column, ty, budget));
+    let columns = columns.collect::<Result<Vec<_>>>()?;
+    let repeated_bytes = columns.iter().map(|column| column.repeated_bytes).sum();
+    let mut args = Vec::with_capacity(columns.len());
+    let mut results = Vec::with_capacity(rows);
+    for row in 0..rows {
+        args.clear();
+        args.extend(columns.iter().map(|column| column.get(row)));
+        let result = definition(&args)?;
+        budget.reserve(result.weight())?;
+        budget.scan(repeated_bytes)?;
+        results.push(result);
     }
+    write_values(&results, result, budget)
 }
 
 /// An argument's values. A constant or a dictionary's entry is read once.
 struct Values<'a> {
     column: &'a Column,
     values: Vec<Value>,
-    keys: Option<&'a Int32Array>,
+    /// For a dictionary, where each row's value is.
+    positions: Option<Vec<i32>>,
+    /// The most that a row may go through which other rows go through too.
+    repeated_bytes: usize,
 }
 
 impl<'a> Values<'a> {
     fn read(column: &'a Column, ty: &Type, budget: &Budget) -> Result<Self> {
-        let (array, keys) = match column.array.as_dictionary_opt::<Int32Type>() {
-            Some(dictionary) => (dictionary.values(), Some(dictionary.keys())),
-            None => (&column.array, None),
+        let (array, positions) = match column.array.as_dictionary_opt::<Int32Type>() {
+            Some(dictionary) => {
+                let distinct = Distinct::of([dictionary], dictionary.len());
+                (distinct.entries(dictionary, budget)?, Some(distinct.number_of_row))
+            }
+            None => (column.array.clone(), None),
         };
-        // A value takes several times the space of its Arrow form.
-        budget.reserve(4 * weight(array, 0..array.len()))?;
-        Ok(Self { column, values: array_to_values(array, ty)?, keys })
+        let read = || read_values(&array, ty, budget);
+        let values = if column.constant { budget.for_all_rows(read) } else { read() }?;
+        let repeated_bytes = if column.constant || positions.is_some() { total_weight(&array) } else { 0 };
+        Ok(Self { column, values, positions, repeated_bytes })
     }
 
     fn get(&self, row: usize) -> &Value {
-        let row = self.column.at(row);
-        match self.keys {
-            Some(keys) if keys.is_null(row) => &Value::Null,
-            Some(keys) => &self.values[keys.value(row) as usize],
-            None => &self.values[row],
-        }
+        &self.values[self.positions.as_ref().map_or(self.column.at(row), |positions| positions[row] as usize)]
     }
 }

@@ -1,10 +1,10 @@
-//! Maps, paths and records, and the choice between arguments.
+//! Maps, paths and records.
 
 use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::buffer::NullBuffer;
-use arrow::compute::{interleave, nullif};
+use arrow::compute::nullif;
 use arrow::datatypes::DataType;
 
 use super::Input;
@@ -60,27 +60,4 @@ pub(crate) fn member(structs: &StructArray, index: usize) -> Result<ArrayRef> {
 
 pub(super) fn keep_where(array: &ArrayRef, valid: &NullBuffer) -> Result<ArrayRef> {
     Ok(nullif(array, &BooleanArray::new(!valid.inner(), None))?)
-}
-
-pub(super) fn coalesce(input: &Input) -> Result<ArrayRef> {
-    let mut columns = Vec::new();
-    for arg in (0..input.args.len()).filter(|arg| input.args[*arg].array.null_count() < input.args[*arg].array.len()) {
-        columns.push(input.cast(arg, input.result())?);
-        if input.args[arg].array.null_count() == 0 {
-            break;
-        }
-    }
-    if columns.len() <= 1 {
-        let nulls = || Ok(new_null_array(&input.result().data_type(), input.rows));
-        return columns.pop().map_or_else(nulls, |only| input.expand(only));
-    }
-    input.budget.reserve_nested(columns.iter().map(|column| column.weight(input.rows)).sum())?;
-    let nulls: Vec<_> = columns.iter().map(|column| column.array.nulls()).collect();
-    let pick = |row| {
-        let is_valid = |arg: &usize| nulls[*arg].is_none_or(|nulls| nulls.is_valid(columns[*arg].at(row)));
-        let arg = (0..columns.len()).find(is_valid).unwrap_or(0);
-        (arg, columns[arg].at(row))
-    };
-    let arrays: Vec<_> = columns.iter().map(|column| column.array.as_ref()).collect();
-    Ok(interleave(&arrays, &(0..input.rows).map(pick).collect::<Vec<_>>())?)
 }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch};
+use arrow::array::{ArrayRef, Int32Array, RecordBatch};
 use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
 use datafusion::physical_expr::create_physical_expr;
-use datafusion_common::config::ConfigOptions;
 use datafusion_common::{DFSchema, ScalarValue};
 use datafusion_expr::execution_props::ExecutionProps;
 use datafusion_expr::{ExprSchemable, col};
@@ -14,6 +13,7 @@ use serde_json::json;
 
 use crate::budget::Budget;
 use crate::error::Result;
+use crate::shared::arrays::{copy, select};
 use crate::value::compare::equals;
 use crate::value::{array_to_values, encoding};
 use crate::{Builtin, ElementId, Function, IdKind, PathIds, Tables, Type, Typed, Value, values_to_array};
@@ -40,6 +40,7 @@ fn samples() -> Vec<Sample> {
         floats.map(Value::Float).into(),
         parse(json!(["", "a", " Aß%", "a.*", "1"])),
         instants.map(|text| Value::DateTime(text.parse().unwrap())).into(),
+        ["P1M2DT3H", "PT-0.5S"].map(|text| Value::Duration(text.parse().unwrap())).into(),
         parse(json!([[], [1], [3, null, 0], [0, 1, 2, 3, 4, 5, 6, 7, 8, 9], [5, 6, 7, 8, 9, 10, 11, 12, 1, null]])),
         parse(json!([["a"], ["", null], ["1", "b", "c", "d", "e", "f", "g", "h", "a"]])),
         parse(json!([[1.0, "a"], [[1], null]])),
@@ -59,7 +60,15 @@ fn functions() -> Vec<Function> {
     let mut functions = vec![And, Or, Xor, Not, Equal, NotEqual, Less, GreaterOrEqual, Add, Subtract, Multiply, Divide];
     functions.extend([Modulo, Power, Negate, Plus, IsNull, IsNotNull, In, StartsWith, EndsWith, Contains, Matches]);
     functions.extend([Index, Slice { from: true, to: false }, Slice { from: false, to: true }, List, Coalesce, Size]);
-    functions.extend([Map(vec!["z".into(), "a".into()]), Field("a".into()), Field("c".into()), Length, Nodes]);
+    functions.extend([
+        Map(vec!["z".into(), "a".into()]),
+        Field("a".into()),
+        Field("c".into()),
+        Field("year".into()),
+        Field("dayOfWeek".into()),
+        Length,
+        Nodes,
+    ]);
     let second_table = Tables::new(IdKind::Row, [1]);
     functions.extend([
         Relationships,
@@ -74,7 +83,7 @@ fn functions() -> Vec<Function> {
 }
 
 fn define(function: &Function, args: &[Value], result: &Type) -> Result<Value> {
-    function.evaluate(&args.iter().collect_vec(), result, &Budget::new(&ConfigOptions::new()))
+    function.evaluate(&args.iter().collect_vec(), result, &Budget::default())
 }
 
 /// Columns `c0`, `c1` and so on, which start inside their buffers.
@@ -166,7 +175,7 @@ fn case_slice_and_range_give_what_definitions_give() {
 fn records_give_what_definitions_give() {
     let samples = samples();
     let labels = (Type::list(Type::String), vec![vec!["A", "B"].into()]);
-    for properties in [&samples[0], &samples[10]] {
+    for properties in [&samples[0], &samples[11]] {
         compare_with_definition(&Function::NodeRecord, &[&samples[4], &labels, properties]);
     }
     let nodes = (Type::list(Type::Node(tables())), vec![vec![Value::NodeId(ElementId::Row(1))].into(), Value::Null]);
@@ -174,27 +183,47 @@ fn records_give_what_definitions_give() {
 }
 
 #[test]
-fn a_dictionary_of_lists_reads_as_its_lists() {
+fn functions_of_three_arguments_give_what_definitions_give() {
+    let texts = (Type::String, vec!["".into(), "a".into(), "é a a".into(), Value::Null]);
+    let small = (Type::Integer, vec![(-1).into(), 0.into(), 1.into(), 3.into(), Value::Null]);
+    let named = |name| Function::named(name).unwrap();
+    compare_with_definition(&named("substring"), &[&texts, &small, &small]);
+    compare_with_definition(&named("replace"), &[&texts, &texts, &texts]);
+    compare_with_definition(&named("replace"), &[&texts, &texts, &texts, &small]);
+    compare_with_definition(&Function::Coalesce, &[&texts, &texts, &texts]);
+    let truths = &samples()[1];
+    compare_with_definition(&Function::Case, &[truths, &small, truths, &small, &small]);
+    let floats = (-400..400).flat_map(|step| [f64::from(step) / 200.0, f64::from(step) * 1e9 / 7.0]).map(Value::Float);
+    compare_with_definition(&named("round"), &[&(Type::Float, floats.collect()), &small]);
+}
+
+#[test]
+fn shared_arguments_give_what_plain_ones_give() {
     let samples = samples();
-    let lists = samples.iter().filter(|(ty, _)| matches!(ty, Type::List(_)));
-    for ((list_type, lists), other) in lists.cartesian_product(&samples) {
-        let keys: Int32Array = (0..lists.len() as i32).map(Some).chain([None, Some(0)]).collect();
-        let dictionary: ArrayRef = Arc::new(DictionaryArray::new(keys, values_to_array(lists, list_type).unwrap()));
-        let plain = arrow::compute::cast(&dictionary, &list_type.data_type()).unwrap();
-        let list = Typed::new(col("list"), list_type.clone());
-        for value in &other.1 {
-            let value = Typed::literal(value, &other.0).unwrap();
-            let calls = [
-                (Function::In, vec![value.clone(), list.clone()]),
-                (Function::Index, vec![list.clone(), value]),
-                (Function::Size, vec![list.clone()]),
-            ];
-            for (function, args) in calls {
-                let over = |array: &ArrayRef| {
-                    run(&function, args.clone(), &RecordBatch::try_from_iter([("list", array.clone())]).unwrap())
-                };
-                assert_eq!(over(&dictionary), over(&plain), "{function:?} {args:?}");
-            }
+    let unbounded = samples.iter().filter(|(ty, _)| ty.is_unbounded());
+    let pairs = unbounded.clone().cartesian_product(&samples).flat_map(|(a, b)| [vec![a, b], vec![b, a]]);
+    for (arguments, function) in unbounded.map(|a| vec![a]).chain(pairs).cartesian_product(functions()) {
+        let (types, rows) = rows_of(&arguments);
+        let Ok(result) = function.result_type(&types) else { continue };
+        // The rows that fail stay in the dictionaries, and must not be evaluated.
+        let good =
+            rows.iter().positions(|row| define(&function, row, &result).is_ok()).map(|at| at as i32).collect_vec();
+        let Some(&first) = good.first() else { continue };
+        for chosen in [good.iter().rev().chain(&good).copied().collect_vec(), vec![first; 2]] {
+            let plain = batch(&rows, &types);
+            let column = |(at, ty): (usize, &Type)| {
+                let shared = select(plain.column(at), Int32Array::from(chosen.clone())).unwrap();
+                (
+                    format!("c{at}"),
+                    if ty.is_unbounded() { shared } else { copy(&shared, &Budget::default()).unwrap() },
+                    true,
+                )
+            };
+            let batch = RecordBatch::try_from_iter_with_nullable(types.iter().enumerate().map(column)).unwrap();
+            let share = |arg: Typed| if arg.ty.is_unbounded() { Typed::from_dictionary(arg.expr, arg.ty) } else { arg };
+            let expected = chosen.iter().map(|at| define(&function, &rows[*at as usize], &result).unwrap()).collect();
+            let found = run(&function, columns(&types).into_iter().map(share).collect(), &batch);
+            assert_eq!(found, Ok(expected), "{function:?} {types:?} {chosen:?}");
         }
     }
 }
@@ -230,7 +259,7 @@ fn values_survive_the_any_encoding() {
     for value in samples().into_iter().flat_map(|sample| sample.1).chain(["long".repeat(100).into()]) {
         let mut bytes = Vec::new();
         encoding::encode(&value, &mut bytes);
-        assert_eq!(encoding::decode(&bytes), Ok(value));
+        assert_eq!(encoding::decode(&bytes, &Budget::default()), Ok(value));
     }
 }
 

@@ -4,16 +4,16 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, new_empty_array};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::DataType;
 use datafusion_common::config::ConfigOptions;
 use datafusion_common::{Result as DataFusionResult, ScalarValue};
 use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 
-use super::membership::HashedLists;
-use super::{Column, Input, Kernel, reference};
-use crate::budget::Budget;
+use super::{Input, Kernel, reference};
 use crate::error::Result;
+use crate::shared::arrays::dictionary_type;
+use crate::shared::{Invocation, Memo};
 use crate::{Function, Type};
 
 /// A function with the types of its arguments.
@@ -21,8 +21,10 @@ pub(crate) struct Call {
     pub function: Function,
     pub types: Vec<Type>,
     pub result: Type,
-    pub kernel: Kernel,
-    pub(super) hashed_lists: HashedLists,
+    /// `None` if it runs value by value.
+    pub kernel: Option<Kernel>,
+    pub(super) memo: Memo,
+    data_type: DataType,
     name: String,
     signature: Signature,
 }
@@ -31,14 +33,24 @@ impl Call {
     pub fn new(function: Function, types: Vec<Type>, volatility: Volatility) -> Result<Self> {
         let result = function.result_type(&types)?;
         Ok(Self {
-            kernel: super::select(&function, &types, &result).unwrap_or(reference::evaluate),
-            hashed_lists: HashedLists::default(),
+            kernel: super::select(&function, &types, &result),
+            memo: Memo::default(),
+            data_type: result.data_type(),
             name: function.plan_name(),
             signature: any_arguments(types.len(), volatility),
             function,
             types,
             result,
         })
+    }
+
+    /// The same call, with a dictionary as its result if `shares`.
+    pub fn sharing_result(self, shares: bool) -> Self {
+        if shares { Self { data_type: dictionary_type(self.result.data_type()), ..self } } else { self }
+    }
+
+    pub fn shares_result(&self) -> bool {
+        matches!(self.data_type, DataType::Dictionary(..))
     }
 
     /// Computes one value if all arguments are scalars.
@@ -48,25 +60,20 @@ impl Call {
         rows: usize,
         options: &ConfigOptions,
     ) -> DataFusionResult<ColumnarValue> {
-        // No row asks for the value, so it must not fail.
-        if rows == 0 {
-            return Ok(ColumnarValue::Array(new_empty_array(&self.result.data_type())));
-        }
-        let once = self.function.is_deterministic() && args.iter().all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
-        let rows = if once { 1 } else { rows };
-        let args = args.into_iter().map(|arg| match arg {
-            ColumnarValue::Array(array) => Ok(Column { array, constant: false }),
-            ColumnarValue::Scalar(scalar) => Ok(Column { array: scalar_array(scalar)?, constant: !once }),
-        });
-        let input =
-            Input { call: self, args: args.collect::<DataFusionResult<_>>()?, rows, budget: Budget::new(options) };
-        let array = (self.kernel)(&input)?;
-        if once { into_scalar(&array) } else { Ok(ColumnarValue::Array(array)) }
+        let invocation = Invocation {
+            result: &self.data_type,
+            is_deterministic: self.function.is_deterministic(),
+            reads_dictionary: &|position| self.kernel.is_none() || super::reads_dictionary(self, position),
+            memo: &self.memo,
+            options,
+        };
+        let kernel = self.kernel.unwrap_or(reference::evaluate);
+        invocation.run(args, rows, &|args, rows, budget| Ok(kernel(&Input { call: self, args, rows, budget })?))
     }
 }
 
 /// `ScalarValue::to_array` would copy a list.
-fn scalar_array(scalar: ScalarValue) -> DataFusionResult<ArrayRef> {
+pub(crate) fn scalar_array(scalar: ScalarValue) -> DataFusionResult<ArrayRef> {
     match scalar {
         ScalarValue::List(array) => Ok(array),
         ScalarValue::Struct(array) => Ok(array),
@@ -74,8 +81,7 @@ fn scalar_array(scalar: ScalarValue) -> DataFusionResult<ArrayRef> {
     }
 }
 
-fn into_scalar(array: &ArrayRef) -> DataFusionResult<ColumnarValue> {
-    use arrow::array::AsArray;
+pub(crate) fn into_scalar(array: &ArrayRef) -> DataFusionResult<ColumnarValue> {
     Ok(ColumnarValue::Scalar(match array.as_list_opt::<i32>() {
         Some(list) => ScalarValue::List(Arc::new(list.clone())),
         None => ScalarValue::try_from_array(array, 0)?,
@@ -108,7 +114,10 @@ fn any_arguments(count: usize, volatility: Volatility) -> Signature {
 
 impl PartialEq for Call {
     fn eq(&self, other: &Self) -> bool {
-        self.function == other.function && self.types == other.types && self.signature == other.signature
+        self.function == other.function
+            && self.types == other.types
+            && self.signature == other.signature
+            && self.shares_result() == other.shares_result()
     }
 }
 
@@ -136,7 +145,7 @@ impl ScalarUDFImpl for Call {
     }
 
     fn return_type(&self, _: &[DataType]) -> DataFusionResult<DataType> {
-        Ok(self.result.data_type())
+        Ok(self.data_type.clone())
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {

@@ -1,31 +1,39 @@
 //! A lambda as an ordinary scalar function.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListArray, new_empty_array};
-use arrow::buffer::OffsetBuffer;
-use arrow::compute::{concat, filter};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListArray};
+use arrow::buffer::{BooleanBuffer, OffsetBuffer};
+use arrow::compute::filter;
 use arrow::datatypes::DataType;
+use datafusion_common::config::ConfigOptions;
 use datafusion_common::{Result, internal_err, plan_err};
 use datafusion_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
 
 use super::Quantifier;
 use super::body::{Body, Compiled};
-use super::fold::fold;
+use super::fold::{fold, sum};
 use super::items::{Items, Piece};
-use crate::budget::{Budget, offset, weight};
-use crate::signature::unexpanded;
+use crate::Type;
+use crate::budget::{Budget, offset, total_weight};
+use crate::kernel::Column;
+use crate::kernel::lists::concatenated;
+use crate::shared::arrays::{plain_type, share};
+use crate::shared::{Invocation, Memo};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) enum Operation {
     Map,
     Filter,
     Quantify(Quantifier),
     Fold,
+    /// A fold that adds up what the body gives for each item, with the types of the accumulator and of those terms.
+    Sum([Type; 2]),
 }
 
 impl Operation {
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Map => "cypher_transform",
             Self::Filter => "cypher_filter",
@@ -34,7 +42,13 @@ impl Operation {
             Self::Quantify(Quantifier::None) => "cypher_none",
             Self::Quantify(Quantifier::Single) => "cypher_single",
             Self::Fold => "cypher_reduce",
+            Self::Sum(_) => "cypher_reduce_sum",
         }
+    }
+
+    /// How many arguments come before the captures.
+    pub fn inputs(&self) -> usize {
+        if matches!(self, Self::Fold | Self::Sum(_)) { 2 } else { 1 }
     }
 }
 
@@ -47,6 +61,7 @@ pub(super) struct Closed {
     body: Body,
     result: DataType,
     signature: Signature,
+    memo: Memo,
 }
 
 impl Closed {
@@ -58,12 +73,12 @@ impl Closed {
         result: DataType,
     ) -> Result<Expr> {
         // A volatile function is never run during planning, however constant its arguments.
-        let volatile = operation == Operation::Fold || body.is_volatile();
+        let volatile = operation.inputs() == 2 || body.is_volatile();
         let signature = Signature::variadic_any(if volatile { Volatility::Volatile } else { Volatility::Immutable });
         let (body, captures) = Body::close(parameters, body)?;
         inputs.extend(captures);
         let name = format!("{}[{body}]", operation.name());
-        Ok(ScalarUDF::from(Self { name, operation, body, result, signature }).call(inputs))
+        Ok(ScalarUDF::from(Self { name, operation, body, result, signature, memo: Memo::default() }).call(inputs))
     }
 
     /// Whether equal arguments may give different results within one query.
@@ -71,44 +86,40 @@ impl Closed {
         self.body.is_random
     }
 
-    fn run(&self, args: &ScalarFunctionArgs, arrays: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-        let budget = Budget::new(&args.config_options);
-        let inputs = if self.operation == Operation::Fold { 2 } else { 1 };
-        let items = Items::new(&arrays[0], rows)?;
+    fn run(&self, args: &[Column], rows: usize, options: &Arc<ConfigOptions>, budget: &Budget) -> Result<ArrayRef> {
+        let (items, result) = (Items::new(&args[0], rows)?, plain_type(&self.result));
         let mut parameters = vec![items.values().data_type().clone()];
         if self.operation == Operation::Fold {
-            parameters.insert(0, self.result.clone());
+            parameters.insert(0, result.clone());
         }
-        let body = self.body.compile(parameters, &arrays[inputs..], &args.config_options)?;
-        match self.operation {
-            Operation::Fold => fold(&items, &arrays[1], &self.result, &body, &budget),
-            Operation::Quantify(quantifier) => quantify(quantifier, &items, &body),
-            Operation::Map | Operation::Filter => self.build_lists(&items, &body, &budget),
+        let body = self.body.compile(parameters, &args[self.operation.inputs()..], options)?;
+        match &self.operation {
+            Operation::Fold => fold(&items, &args[1], &result, &body, budget),
+            Operation::Sum(types) => sum(&items, &args[1], types, &body, budget),
+            Operation::Quantify(quantifier) => quantify(*quantifier, &items, &body),
+            Operation::Map | Operation::Filter => self.build_lists(&items, result, &body, budget),
         }
     }
 
-    fn build_lists(&self, items: &Items, body: &Compiled, budget: &Budget) -> Result<ArrayRef> {
-        let DataType::List(field) = &self.result else { return internal_err!("{} must give a list", self.name) };
-        let mut lengths = vec![0; items.rows()];
-        let mut parts = vec![new_empty_array(field.data_type())];
+    fn build_lists(&self, items: &Items, result: DataType, body: &Compiled, budget: &Budget) -> Result<ArrayRef> {
+        let DataType::List(field) = result else { return internal_err!("{} must give a list", self.name) };
+        let (mut lengths, mut parts) = (vec![0; items.rows()], Vec::new());
         items.for_each_piece(body, |Piece { rows, values, results }| {
             let part = if self.operation == Operation::Map {
-                rows.iter().for_each(|row| lengths[*row as usize] += 1);
+                rows.into_iter().for_each(|(row, within)| lengths[row] += within.len());
                 results
             } else {
-                let passed = booleans(&results)?;
-                rows.iter()
-                    .zip(passed)
-                    .for_each(|(row, passed)| lengths[*row as usize] += usize::from(passed == Some(true)));
-                filter(&values, passed)?
+                let passed = passed(&results)?;
+                rows.into_iter().for_each(|(row, within)| lengths[row] += count_set(&passed, within));
+                filter(&values, &BooleanArray::new(passed, None))?
             };
-            budget.reserve(weight(&part, 0..part.len()))?;
+            budget.reserve(total_weight(&part))?;
             parts.push(part);
             Ok(())
         })?;
         offset(lengths.iter().sum())?;
-        let values = if parts.len() == 2 { parts.swap_remove(1) } else { concatenated(&parts)? };
-        Ok(Arc::new(ListArray::try_new(field.clone(), OffsetBuffer::from_lengths(lengths), values, items.nulls())?))
+        let values = concatenated(parts, field.data_type(), budget)?;
+        Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::from_lengths(lengths), values, items.nulls())?))
     }
 }
 
@@ -116,8 +127,11 @@ fn quantify(quantifier: Quantifier, items: &Items, body: &Compiled) -> Result<Ar
     // For each row, how many items failed, passed, and gave null.
     let mut counts = vec![[0_usize; 3]; items.rows()];
     items.for_each_piece(body, |Piece { rows, results, .. }| {
-        for (row, result) in rows.iter().zip(booleans(&results)?) {
-            counts[*row as usize][result.map_or(2, usize::from)] += 1;
+        let truths = passed(&results)?;
+        for (row, within) in rows {
+            let known = results.nulls().map_or(within.len(), |nulls| count_set(nulls.inner(), within.clone()));
+            let (passed, [all_failed, all_passed, unknown]) = (count_set(&truths, within.clone()), counts[row]);
+            counts[row] = [all_failed + known - passed, all_passed + passed, unknown + within.len() - known];
         }
         Ok(())
     })?;
@@ -134,15 +148,16 @@ fn quantify(quantifier: Quantifier, items: &Items, body: &Compiled) -> Result<Ar
     Ok(Arc::new(verdicts.collect::<BooleanArray>()))
 }
 
-fn booleans(results: &ArrayRef) -> Result<&BooleanArray> {
-    results
-        .as_boolean_opt()
-        .map_or_else(|| plan_err!("expected a Boolean condition, found {}", results.data_type()), Ok)
+/// Which results are true, and not false or null.
+fn passed(results: &ArrayRef) -> Result<BooleanBuffer> {
+    let Some(truths) = results.as_boolean_opt() else {
+        return plan_err!("expected a Boolean condition, found {}", results.data_type());
+    };
+    Ok(truths.nulls().map_or_else(|| truths.values().clone(), |nulls| nulls.inner() & truths.values()))
 }
 
-pub(super) fn concatenated(parts: &[ArrayRef]) -> Result<ArrayRef> {
-    offset(parts.iter().map(|part| weight(part, 0..part.len())).sum())?;
-    Ok(concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<&dyn Array>>())?)
+fn count_set(bits: &BooleanBuffer, within: Range<usize>) -> usize {
+    bits.inner().count_set_bits_offset(bits.offset() + within.start, within.len())
 }
 
 impl ScalarUDFImpl for Closed {
@@ -160,10 +175,24 @@ impl ScalarUDFImpl for Closed {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         crate::kernel::udf::check_typed(&self.name, &args.args)?;
-        if self.is_random() {
-            let arrays = args.args.iter().map(|argument| argument.to_array(1)).collect::<Result<Vec<_>>>()?;
-            return self.run(&args, &arrays, args.number_rows).map(ColumnarValue::Array);
-        }
-        unexpanded(&args.args, args.number_rows, |arrays, rows| self.run(&args, arrays, rows))
+        let is_capture = |position: usize| position >= self.operation.inputs();
+        let is_dictionary =
+            |arg: &ColumnarValue| matches!(arg.data_type(), DataType::Dictionary(key, _) if *key == DataType::Int32);
+        let are_shared: Vec<bool> = args.args.iter().map(is_dictionary).collect();
+        let invocation = Invocation {
+            result: &self.result,
+            is_deterministic: !self.is_random(),
+            reads_dictionary: &|position| position == 0 || is_capture(position),
+            memo: &self.memo,
+            options: &args.config_options,
+        };
+        let options = &args.config_options;
+        invocation.run(args.args, args.number_rows, &|mut columns, rows, budget| {
+            // The body takes a shared capture as a dictionary, even if all rows have the same value.
+            for position in (0..columns.len()).filter(|position| is_capture(*position) && are_shared[*position]) {
+                columns[position].array = share(&columns[position].array)?;
+            }
+            self.run(&columns, rows, options, budget)
+        })
     }
 }

@@ -1,20 +1,27 @@
-//! `reduce`, one position at a time over all the rows whose lists are that long.
+//! `reduce`.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt32Array, new_empty_array};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array, PrimitiveArray, UInt32Array};
+use arrow::buffer::NullBuffer;
 use arrow::compute::{CastOptions, cast_with_options, take};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{ArrowPrimitiveType, DataType, Float64Type, Int64Type};
 use datafusion_common::Result;
 
 use super::body::{Compiled, spread};
-use super::closed::concatenated;
-use super::items::{Items, PIECE_BYTES};
-use crate::budget::{Budget, weight};
+use super::items::{Items, Piece};
+use crate::budget::{Budget, total_weight};
+use crate::kernel::Column;
+use crate::kernel::lists::concatenated;
+use crate::shared::arrays::gather;
+use crate::value::{read_values, write_values};
+use crate::{Function, Type, Value};
 
+/// One position at a time, over all the rows whose lists are that long.
 pub(super) fn fold(
     items: &Items,
-    initial: &ArrayRef,
+    initial: &Column,
     ty: &DataType,
     body: &Compiled,
     budget: &Budget,
@@ -23,55 +30,106 @@ pub(super) fn fold(
         true => Ok(array),
         false => cast_with_options(&array, ty, &CastOptions { safe: false, ..CastOptions::default() }),
     };
-    let initial = as_accumulator(initial.clone())?;
     // Longest first, so that the rows still active are always a prefix and captures need only be sliced.
-    let mut lists: Vec<_> = (0..items.rows()).filter_map(|row| Some((row as u32, items.range(row)?))).collect();
+    let mut lists: Vec<_> = (0..items.rows()).filter_map(|row| Some((row as i32, items.range(row)?))).collect();
     lists.sort_by_key(|(_, range)| Reverse(range.len()));
 
-    let mut parts = vec![new_empty_array(ty)];
-    let (mut place_of_row, mut places) = (vec![None; items.rows()], 0_u32..);
-    let mut remaining = &lists[..];
-    while !remaining.is_empty() {
-        let mut bytes = 0;
-        let fitting = remaining.iter().take_while(|(row, _)| {
-            let fits = bytes < PIECE_BYTES;
-            bytes += body.captured_bytes(*row as usize);
-            fits
-        });
-        let mut active;
-        (active, remaining) = remaining.split_at(fitting.count());
-        let rows: UInt32Array = active.iter().map(|(row, _)| *row).collect();
-        let (mut accumulators, mut captures) = (spread(&initial, &rows)?, body.captures(&rows)?);
-        let mut reserved = 0;
-        for position in 0.. {
-            let ongoing = active.partition_point(|(_, range)| range.len() > position as usize);
-            if ongoing < active.len() {
-                // A copy, since a slice would keep the buffers of every row alive.
-                let done =
-                    take(&accumulators, &UInt32Array::from_iter_values(ongoing as u32..active.len() as u32), None)?;
-                active[ongoing..].iter().for_each(|(row, _)| place_of_row[*row as usize] = places.next());
-                reserved -= reserved.min(weight(&done, 0..done.len()));
-                parts.push(done);
-                active = &active[..ongoing];
-                accumulators = accumulators.slice(0, ongoing);
-                captures = captures.iter().map(|capture| capture.slice(0, ongoing)).collect();
-            }
-            let values = match active {
-                [] => break,
-                [(_, range)] => items.values().slice((range.start + position) as usize, 1),
-                _ => {
-                    let positions =
-                        UInt32Array::from_iter_values(active.iter().map(|(_, range)| range.start + position));
-                    take(items.values(), &positions, None)?
+    let rows: Int32Array = lists.iter().map(|(row, _)| *row).collect();
+    let mut accumulators = as_accumulator(spread(initial, &rows, budget)?)?;
+    let mut captures = body.captures(|| rows.clone(), budget)?;
+    let (mut parts, mut active, mut reserved) = (Vec::new(), &lists[..], 0);
+    let (mut place_of_row, mut places) = (vec![None; items.rows()], 0..);
+    for position in 0.. {
+        let ongoing = active.partition_point(|(_, range)| range.len() > position as usize);
+        if ongoing < active.len() {
+            // A copy, since a slice would keep the buffers of every row alive.
+            let done = take(&accumulators, &UInt32Array::from_iter_values(ongoing as u32..active.len() as u32), None)?;
+            active[ongoing..].iter().for_each(|(row, _)| place_of_row[*row as usize] = places.next());
+            reserved -= total_weight(&done).min(reserved);
+            parts.push(done);
+            active = &active[..ongoing];
+            accumulators = accumulators.slice(0, ongoing);
+            captures = captures.iter().map(|capture| capture.slice(0, ongoing)).collect();
+        }
+        if active.is_empty() {
+            break;
+        }
+        let step = body.budget(ongoing);
+        let positions = Int32Array::from_iter_values(active.iter().map(|(_, range)| (range.start + position) as i32));
+        let values = gather(items.values(), &positions, &step)?;
+        accumulators = as_accumulator(body.evaluate(vec![accumulators, values], &captures, &step)?)?;
+        let size = total_weight(&accumulators);
+        budget.reserve(size.saturating_sub(reserved))?;
+        reserved = reserved.max(size);
+    }
+    Ok(gather(&concatenated(parts, ty, budget)?, &Int32Array::from(place_of_row), budget)?)
+}
+
+/// For the step `accumulator + term`, whose term does not read the accumulator. `body` gives the terms, for many items
+/// at once, and they are added in order. `types` are those of the accumulator and the term.
+pub(super) fn sum(
+    items: &Items,
+    initial: &Column,
+    types: &[Type; 2],
+    body: &Compiled,
+    budget: &Budget,
+) -> Result<ArrayRef> {
+    let add = |total: Value, term: Value| Function::Add.evaluate(&[&total, &term], &types[0], budget);
+    match types {
+        [Type::Float, Type::Float] => sum_numbers::<Float64Type>(items, initial, body, |total, term| Ok(total + term)),
+        [Type::Integer, Type::Integer] => sum_numbers::<Int64Type>(items, initial, body, |total, term| {
+            // The definition words the error.
+            total.checked_add(term).map_or_else(|| Ok(add(total.into(), term.into()).map(|_| total)?), Ok)
+        }),
+        [ty, term_type] => {
+            let rows = Int32Array::from_iter_values(0..items.rows() as i32);
+            let mut totals = read_values(&spread(initial, &rows, budget)?, ty, budget)?;
+            (0..items.rows()).filter(|row| items.range(*row).is_none()).for_each(|row| totals[row] = Value::Null);
+            items.for_each_piece(body, |Piece { rows, results, .. }| {
+                let mut terms = read_values(&results, term_type, &body.budget(1))?.into_iter();
+                for (row, within) in rows {
+                    for term in terms.by_ref().take(within.len()) {
+                        // Appending in place keeps a long result from being copied for each item.
+                        let grows = matches!(totals[row], Value::String(_) | Value::List(_));
+                        budget.reserve(if grows { 2 * term.weight() } else { 0 })?;
+                        match (&mut totals[row], term) {
+                            (Value::String(text), Value::String(more)) => *text += &more,
+                            (Value::List(items), Value::List(more)) => items.extend(more),
+                            (Value::List(items), item) if !item.is_null() => items.push(item),
+                            (total, term) => {
+                                let args = [&*total, &term];
+                                *total = Function::Add.evaluate(&args, ty, &body.budget(1))?;
+                            }
+                        }
+                    }
                 }
-            };
-            accumulators = as_accumulator(body.evaluate(vec![accumulators, values], &captures)?)?;
-            let size = weight(&accumulators, 0..ongoing);
-            if size > reserved {
-                budget.reserve(size - reserved)?;
-                reserved = size;
-            }
+                Ok(())
+            })?;
+            Ok(write_values(&totals, ty, budget)?)
         }
     }
-    Ok(take(&concatenated(&parts)?, &UInt32Array::from(place_of_row), None)?)
+}
+
+fn sum_numbers<T: ArrowPrimitiveType>(
+    items: &Items,
+    initial: &Column,
+    body: &Compiled,
+    add: impl Fn(T::Native, T::Native) -> Result<T::Native>,
+) -> Result<ArrayRef> {
+    let starts = initial.numbers::<T>();
+    let mut totals: Vec<_> = (0..items.rows()).map(|row| starts[initial.at(row)]).collect();
+    let mut valid: Vec<_> = (0..items.rows()).map(|row| initial.is_valid(row) && items.range(row).is_some()).collect();
+    items.for_each_piece(body, |Piece { rows, results, .. }| {
+        let terms = results.as_primitive::<T>();
+        for (row, within) in rows {
+            let first_null = terms.nulls().and_then(|nulls| within.clone().find(|at| nulls.is_null(*at)));
+            if valid[row] {
+                let known = &terms.values()[within.start..first_null.unwrap_or(within.end)];
+                totals[row] = known.iter().try_fold(totals[row], |total, term| add(total, *term))?;
+                valid[row] = first_null.is_none();
+            }
+        }
+        Ok(())
+    })?;
+    Ok(Arc::new(PrimitiveArray::<T>::new(totals.into(), Some(NullBuffer::from(valid)))))
 }

@@ -2,50 +2,51 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array, ListArray};
 use arrow::buffer::NullBuffer;
-use arrow::compute::{cast, take};
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int32Type};
 use datafusion_common::{Result, plan_err};
+use datafusion_cypher_slot::Splitter;
 
 use super::body::Compiled;
-use crate::budget::weight;
+use crate::kernel::Column;
+use crate::shared::arrays::gather;
 use crate::types::item_field;
 
+/// As many as a batch has rows, for the same reason: they stay in the processor's cache.
 const PIECE_ITEMS: usize = 8192;
-/// How much a piece may copy, beyond its first item, to repeat captured values and constant items.
-pub(super) const PIECE_BYTES: usize = 4 << 20;
 
 /// A list for each row. Rows may share a list, as they do when it is constant, without copying it.
 pub(super) struct Items {
-    lists: ListArray,
+    values: ArrayRef,
     ranges: Vec<Option<Range<u32>>>,
-    shared: bool,
 }
 
-/// Some items in order, with the row each belongs to and the body's result for it.
-pub(super) struct Piece<'a> {
-    pub rows: &'a [u32],
+/// Some items in order, with the body's result for each.
+pub(super) struct Piece {
+    /// Rows, each with the positions of its items in this piece.
+    pub rows: Vec<(usize, Range<usize>)>,
     pub values: ArrayRef,
     pub results: ArrayRef,
 }
 
+/// A row, and how many of its items are done.
+type Place = (usize, u32);
+
 impl Items {
-    /// `array` has `rows` rows, or one that stands for all.
-    pub fn new(array: &ArrayRef, rows: usize) -> Result<Self> {
-        let dictionary = array.as_dictionary_opt::<Int32Type>();
-        let lists = dictionary.map_or(array, |dictionary| dictionary.values());
-        let lists = match lists.data_type() {
-            DataType::List(_) => lists.as_list::<i32>().clone(),
-            other => cast(lists, &DataType::List(item_field(item_type(other)?)))?.as_list::<i32>().clone(),
+    pub fn new(column: &Column, rows: usize) -> Result<Self> {
+        let dictionary = column.array.as_dictionary_opt::<Int32Type>();
+        let lists = dictionary.map_or(&column.array, |dictionary| dictionary.values());
+        let lists: ListArray = match lists.data_type() {
+            DataType::List(_) => lists.as_list().clone(),
+            other => cast(lists, &DataType::List(item_field(item_type(other)?)))?.as_list().clone(),
         };
         let range = |row: usize| {
-            let row = row.min(array.len() - 1);
-            let list = dictionary.map_or(Some(row), |dictionary| dictionary.key(row))?;
+            let list = dictionary.map_or(Some(column.at(row)), |dictionary| dictionary.key(row))?;
             lists.is_valid(list).then(|| lists.offsets()[list] as u32..lists.offsets()[list + 1] as u32)
         };
-        let ranges = (0..rows).map(range).collect();
-        Ok(Self { lists, ranges, shared: dictionary.is_some() || array.len() < rows })
+        Ok(Self { ranges: (0..rows).map(range).collect(), values: lists.values().clone() })
     }
 
     pub fn rows(&self) -> usize {
@@ -53,7 +54,7 @@ impl Items {
     }
 
     pub fn values(&self) -> &ArrayRef {
-        self.lists.values()
+        &self.values
     }
 
     /// Where a row's items are in [`values`](Self::values); `None` for a null list.
@@ -67,36 +68,48 @@ impl Items {
 
     /// Evaluates a body of one parameter for every item, in order.
     pub fn for_each_piece(&self, body: &Compiled, mut visit: impl FnMut(Piece) -> Result<()>) -> Result<()> {
-        let mut flush = |rows: Vec<u32>, positions: Vec<u32>| {
-            let Some((&first, &last)) = positions.first().zip(positions.last()) else { return Ok(()) };
-            let values = match !self.shared && (last - first) as usize + 1 == positions.len() {
-                true => self.values().slice(first as usize, positions.len()),
-                false => take(self.values(), &UInt32Array::from(positions), None)?,
-            };
-            let rows = UInt32Array::from(rows);
-            let results = body.evaluate(vec![values.clone()], &body.captures(&rows)?)?;
-            visit(Piece { rows: rows.values(), values, results })
-        };
-        let (mut rows, mut positions, mut bytes) = (Vec::new(), Vec::new(), 0);
-        for (row, range) in self.ranges.iter().enumerate() {
-            let Some(mut range) = range.clone().filter(|range| !range.is_empty()) else { continue };
-            let mut each = body.captured_bytes(row).max(1);
-            if self.shared {
-                each += weight(self.values(), range.start as usize..range.end as usize) / range.len();
-            }
-            while !range.is_empty() {
-                let count = range.len().min(PIECE_ITEMS - rows.len()).min((PIECE_BYTES - bytes).div_ceil(each));
-                rows.extend(std::iter::repeat_n(row as u32, count));
-                positions.extend(range.start..range.start + count as u32);
-                range.start += count as u32;
-                bytes += count * each;
-                if rows.len() == PIECE_ITEMS || bytes >= PIECE_BYTES {
-                    flush(std::mem::take(&mut rows), std::mem::take(&mut positions))?;
-                    bytes = 0;
+        let mut left: usize = self.ranges.iter().flatten().map(ExactSizeIterator::len).sum();
+        let (mut splitter, mut place) = (Splitter::default(), (0, 0));
+        while left > 0 {
+            let piece;
+            (piece, place) = splitter.attempt(left.min(PIECE_ITEMS), |items| self.piece(place, items, body))?;
+            left -= piece.values.len();
+            visit(piece)?;
+        }
+        Ok(())
+    }
+
+    /// The next `items` items from `place` on, and the place after them.
+    fn piece(&self, (mut row, mut done): Place, items: usize, body: &Compiled) -> Result<(Piece, Place)> {
+        let (mut rows, mut sources, mut taken) = (Vec::new(), Vec::<Range<i32>>::new(), 0);
+        while taken < items {
+            let all = self.range(row).unwrap_or_default();
+            let count = (all.len() - done as usize).min(items - taken);
+            if count > 0 {
+                let start = (all.start + done) as i32;
+                match sources.last_mut().filter(|last| last.end == start) {
+                    Some(last) => last.end += count as i32,
+                    None => sources.push(start..start + count as i32),
                 }
+                rows.push((row, taken..taken + count));
+            }
+            (taken, done) = (taken + count, done + count as u32);
+            if done as usize == all.len() {
+                (row, done) = (row + 1, 0);
             }
         }
-        flush(rows, positions)
+        let budget = body.budget(items);
+        let values = match &sources[..] {
+            [only] => self.values.slice(only.start as usize, items),
+            _ => gather(&self.values, &Int32Array::from_iter_values(sources.into_iter().flatten()), &budget)?,
+        };
+        let row_of_item = || {
+            let mut all = Vec::with_capacity(items);
+            rows.iter().for_each(|(row, within)| all.resize(within.end, *row as i32));
+            Int32Array::from(all)
+        };
+        let results = body.evaluate(vec![values.clone()], &body.captures(row_of_item, &budget)?, &budget)?;
+        Ok((Piece { rows, values, results }, (row, done)))
     }
 }
 

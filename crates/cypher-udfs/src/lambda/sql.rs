@@ -28,7 +28,7 @@ pub(crate) fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {
     let mut added = false;
     for operation in [All, Any, NoneOf, Single].map(Operation::Quantify).into_iter().chain([Operation::Fold]) {
         if registry.higher_order_function(operation.name()).is_err() && registry.udf(operation.name()).is_err() {
-            let values = if operation == Operation::Fold { 2 } else { 1 };
+            let values = operation.inputs();
             let arguments = [vec![ValueOrLambda::Value(()); values], vec![ValueOrLambda::Lambda(())]].concat();
             let signature = HigherOrderSignature::exact(arguments, Volatility::Volatile);
             registry.register_higher_order_function(Arc::new(Open { operation, signature }.into()))?;
@@ -112,7 +112,7 @@ struct Marker(Signature);
 
 fn operation_of(expr: &Expr) -> Option<Operation> {
     let Expr::HigherOrderFunction(call) = expr else { return None };
-    (call.func.inner().as_ref() as &dyn std::any::Any).downcast_ref::<Open>().map(|open| open.operation)
+    (call.func.inner().as_ref() as &dyn std::any::Any).downcast_ref::<Open>().map(|open| open.operation.clone())
 }
 
 impl FunctionRewrite for Marker {

@@ -7,10 +7,12 @@ use datafusion_common::{Result, ScalarValue, internal_err, plan_err};
 use datafusion_expr::{ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
 use itertools::Itertools;
 
+use crate::kernel::import::import_array;
 use crate::kernel::structs::member;
 use crate::kernel::udf::convert;
+use crate::{Type, temporal};
 
-/// `cypher_field(struct, name)`: the field of that name, in any letter case.
+/// `cypher_field(struct, name)`: the field of that name, in any letter case. Of a temporal value it is a component.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct CypherField(Signature);
 
@@ -18,6 +20,11 @@ impl CypherField {
     pub fn new() -> Self {
         Self(Signature::any(2, Volatility::Immutable))
     }
+}
+
+/// The Cypher type of one of SQL's temporal types, and the name of its component.
+fn component<'a>(subject: &DataType, name: Option<&'a ScalarValue>) -> Option<(Type, &'a str)> {
+    temporal::column_type(subject).filter(|_| !subject.is_nested()).zip(name?.try_as_str()?)
 }
 
 /// The position and type of the field.
@@ -55,8 +62,12 @@ impl ScalarUDFImpl for CypherField {
 
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
         let [subject, _] = take_function_args(self.name(), args.arg_fields)?;
-        let (_, data_type) = find(subject.data_type(), args.scalar_arguments.get(1).copied().flatten())?;
-        Ok(Arc::new(Field::new(self.name(), data_type.clone(), true)))
+        let name = args.scalar_arguments.get(1).copied().flatten();
+        let data_type = match component(subject.data_type(), name) {
+            Some((ty, name)) => temporal::component_type(&ty, name)?.data_type(),
+            None => find(subject.data_type(), name)?.1.clone(),
+        };
+        Ok(Arc::new(Field::new(self.name(), data_type, true)))
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
@@ -69,6 +80,9 @@ impl ScalarUDFImpl for CypherField {
             }
             ColumnarValue::Array(names) => ScalarValue::try_from_array(&names, 0)?,
         };
+        if let Some((ty, name)) = component(&subject.data_type(), Some(&name)) {
+            return convert(subject, |values| temporal::component_array(&import_array(values, &ty)?, &ty, name));
+        }
         let (index, _) = find(&subject.data_type(), Some(&name))?;
         convert(subject, |structs| member(structs.as_struct(), index))
     }

@@ -55,7 +55,8 @@ fn division_by_zero() -> CypherError {
     CypherError::new(ErrorKind::ArithmeticError, "DivisionByZero", "a duration cannot be divided by zero")
 }
 
-fn plus(value: &Value, duration: Duration) -> Result<Option<Value>> {
+#[inline]
+pub(super) fn plus(value: &Value, duration: Duration) -> Result<Option<Value>> {
     let (months, days, nanos) = (duration.months, duration.days, duration.wide()[2]);
     let day = i128::from(NANOS_PER_DAY);
     let on_the_clock = |time: LocalTime| LocalTime((i128::from(time.0) + nanos).rem_euclid(day) as i64);

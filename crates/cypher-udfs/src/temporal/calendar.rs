@@ -70,10 +70,19 @@ impl Day {
         (date.expect("chrono covers the first 400 years"), days.div_euclid(DAYS_PER_CYCLE) * YEARS_PER_CYCLE)
     }
 
+    /// Grouping by year or month calls this for every row, so it has no branch and no table. It counts years from March,
+    /// which puts the leap day last and gives every five months 153 days.
     #[inline]
     pub fn year_month_day(self) -> (i64, i64, i64) {
-        let (date, skipped) = self.in_cycle();
-        (i64::from(date.year()) + skipped, date.month().into(), date.day().into())
+        const EPOCH_FROM_MARCH_OF_YEAR_0: i64 = 719_468;
+        let days = self.0 + EPOCH_FROM_MARCH_OF_YEAR_0;
+        let quarter_days = 4 * days.rem_euclid(DAYS_PER_CYCLE) as u32 + 3;
+        let (century, in_century) = (quarter_days / DAYS_PER_CYCLE as u32, (quarter_days % DAYS_PER_CYCLE as u32) | 3);
+        let (year, day_of_year) = (100 * century + in_century / 1461, in_century % 1461 / 4);
+        let (month, day) = ((5 * day_of_year + 2) / 153, (5 * day_of_year + 2) % 153 / 5 + 1);
+        let is_next_year = u32::from(month >= 10);
+        let year = days.div_euclid(DAYS_PER_CYCLE) * YEARS_PER_CYCLE + i64::from(year + is_next_year);
+        (year, (month + 3 - 12 * is_next_year).into(), day.into())
     }
 
     /// The ISO week, after the year it belongs to.
@@ -124,6 +133,22 @@ impl fmt::Display for Day {
         match year {
             0..=9999 => write!(f, "{year:04}-{month:02}-{day:02}"),
             _ => write!(f, "{year:+05}-{month:02}-{day:02}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_day_of_a_cycle_has_chronos_date() {
+        for day in (-DAYS_PER_CYCLE..=0).chain([Day::MIN.0, Day::MAX.0]).map(Day) {
+            let (date, skipped) = day.in_cycle();
+            assert_eq!(
+                day.year_month_day(),
+                (i64::from(date.year()) + skipped, date.month().into(), date.day().into())
+            );
         }
     }
 }

@@ -4,6 +4,7 @@ use std::time::SystemTime;
 
 use arrow::datatypes::DataType;
 use chrono::Utc;
+use datafusion_common::config::ConfigOptions;
 use datafusion_common::{Result, ScalarValue};
 use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_expr::simplify::{ExprSimplifyResult, SimplifyContext};
@@ -25,6 +26,17 @@ impl Clock {
         Self::udf(realtime).call(Vec::new())
     }
 
+    pub fn time(realtime: bool, options: &ConfigOptions) -> Result<ScalarValue> {
+        let slot = ExecutionSlot::of(options).filter(|_| !realtime);
+        scalar(slot.map_or_else(SystemTime::now, ExecutionSlot::start_time).into())
+    }
+
+    /// When the query began, for a session without a slot. That plans for each execution, and DataFusion knows when.
+    pub fn planned_start(context: &SimplifyContext) -> Result<Option<ScalarValue>> {
+        let has_no_slot = ExecutionSlot::of(context.config_options()).is_none();
+        context.query_execution_start_time().filter(|_| has_no_slot).map(scalar).transpose()
+    }
+
     pub fn udf(realtime: bool) -> ScalarUDF {
         Self { realtime, signature: Signature::nullary(Volatility::Volatile) }.into()
     }
@@ -43,19 +55,15 @@ impl ScalarUDFImpl for Clock {
         Ok(DateTime::data_type())
     }
 
-    /// A session without a slot plans for each execution, and DataFusion knows when that began.
     fn simplify(&self, args: Vec<Expr>, context: &SimplifyContext) -> Result<ExprSimplifyResult> {
-        Ok(match context.query_execution_start_time() {
-            Some(start) if !self.realtime && ExecutionSlot::of(context.config_options()).is_none() => {
-                ExprSimplifyResult::Simplified(lit(scalar(start)?))
-            }
+        Ok(match Self::planned_start(context)? {
+            Some(start) if !self.realtime => ExprSimplifyResult::Simplified(lit(start)),
             _ => ExprSimplifyResult::Original(args),
         })
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let slot = ExecutionSlot::of(&args.config_options).filter(|_| !self.realtime);
-        Ok(ColumnarValue::Scalar(scalar(slot.map_or_else(SystemTime::now, ExecutionSlot::start_time).into())?))
+        Self::time(self.realtime, &args.config_options).map(ColumnarValue::Scalar)
     }
 }
 

@@ -3,15 +3,16 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, PrimitiveArray, StringArray, StructArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{
-    ArrowPrimitiveType, DataType, Date64Type, Int64Type, IntervalDayTimeType, IntervalMonthDayNanoType, IntervalUnit,
-    IntervalYearMonthType, TimeUnit, TimestampNanosecondType,
+    ArrowPrimitiveType, DataType, Date64Type, Int64Type, IntervalDayTimeType, IntervalMonthDayNano,
+    IntervalMonthDayNanoType, IntervalUnit, IntervalYearMonthType, TimeUnit, TimestampNanosecondType,
 };
 
 use super::calendar::Day;
 use super::component::{in_units, try_integers};
+use super::kernel::collect;
 use super::zone::Zone;
 use super::{
     Date, DateTime, Duration, Layout, LocalDateTime, LocalTime, NANOS_PER_SECOND, Result, SECONDS_PER_DAY, Time,
@@ -49,12 +50,15 @@ pub(crate) fn import(array: &ArrayRef) -> Result<ArrayRef> {
                 let (seconds, nanos) = split(ticks, *unit);
                 LocalDateTime::from_epoch(seconds, nanos)
             };
-            // Arrow writers spell a plain instant "UTC"; it must equal the same instant written with `Z`.
             let zone = match zone.as_deref() {
-                None => return convert(ticks.as_primitive::<Int64Type>(), local),
-                Some("UTC" | "Etc/UTC" | "utc") => Zone::UTC,
-                Some(name) => name.parse()?,
+                None => None,
+                Some("utc") => Some(Zone::UTC),
+                Some(name) => Some(name.parse::<Zone>()?.or_utc()),
             };
+            if *unit != TimeUnit::Second && zone.is_none_or(|zone| zone.region().is_none()) {
+                return Ok(from_ticks(ticks.as_primitive(), *unit, zone));
+            }
+            let Some(zone) = zone else { return convert(ticks.as_primitive::<Int64Type>(), local) };
             convert(ticks.as_primitive::<Int64Type>(), |ticks| Ok(DateTime::at(local(ticks)?, zone)))
         }
         DataType::Duration(unit) => convert(cast(&DataType::Int64)?.as_primitive::<Int64Type>(), |ticks| {
@@ -76,6 +80,27 @@ pub(crate) fn import(array: &ArrayRef) -> Result<ArrayRef> {
     }
 }
 
+/// Datetimes at a fixed offset, or local ones. Every count of a unit below a second is in range.
+pub(super) fn from_ticks(ticks: &Int64Array, unit: TimeUnit, zone: Option<Zone>) -> ArrayRef {
+    // With a constant divisor, the compiler multiplies instead.
+    fn parts<const PER_SECOND: i64>(ticks: &Int64Array) -> Vec<ArrayRef> {
+        let seconds = ticks.unary::<_, Int64Type>(|ticks| ticks.div_euclid(PER_SECOND));
+        let nanos = ticks.unary::<_, Int64Type>(|ticks| ticks.rem_euclid(PER_SECOND) * (NANOS_PER_SECOND / PER_SECOND));
+        vec![Arc::new(seconds), Arc::new(nanos)]
+    }
+    let mut columns = match unit {
+        TimeUnit::Second => parts::<1>(ticks),
+        TimeUnit::Millisecond => parts::<1000>(ticks),
+        TimeUnit::Microsecond => parts::<1_000_000>(ticks),
+        TimeUnit::Nanosecond => parts::<NANOS_PER_SECOND>(ticks),
+    };
+    columns.extend(zone.map(|zone| Arc::new(ticks.unary::<_, Int64Type>(|_| zone.into())) as ArrayRef));
+    let DataType::Struct(fields) = zone.map_or_else(LocalDateTime::data_type, |_| DateTime::data_type()) else {
+        unreachable!("both layouts are structs")
+    };
+    Arc::new(StructArray::new(fields, columns, ticks.nulls().cloned()))
+}
+
 /// Seconds and nanoseconds.
 #[inline]
 fn split(ticks: i64, unit: TimeUnit) -> (i64, i64) {
@@ -91,9 +116,7 @@ pub(super) fn convert<A: ArrowPrimitiveType, T: Layout>(
     array: &PrimitiveArray<A>,
     make: impl Fn(A::Native) -> Result<T>,
 ) -> Result<ArrayRef> {
-    let mut failure = None;
-    let converted = T::to_array(array.iter().map(|value| make(value?).map_err(|error| failure = Some(error)).ok()));
-    failure.map_or(Ok(converted), Err)
+    collect(array.len(), |row| array.is_valid(row).then(|| make(array.value(row))).transpose())
 }
 
 /// The type that [`export`] gives, if `ty` is temporal. Arrow has no time with an offset, and Parquet no interval
@@ -117,6 +140,19 @@ pub(crate) fn export(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
         Type::Duration => texts::<Duration>(array),
         _ => Ok(array.clone()),
     }
+}
+
+/// Durations as SQL's intervals, which hold fewer months, days and seconds.
+pub(crate) fn intervals(array: &ArrayRef) -> Result<ArrayRef> {
+    let interval = |duration: Duration| {
+        let [months, days, nanos] = duration.wide();
+        let parts =
+            || Some(IntervalMonthDayNano::new(months.try_into().ok()?, days.try_into().ok()?, nanos.try_into().ok()?));
+        parts().ok_or_else(|| CypherError::out_of_range(format!("{duration} is too long for an interval")))
+    };
+    let durations = Duration::reader(array)?;
+    let intervals = (0..array.len()).map(|row| durations(row).map(interval).transpose());
+    Ok(Arc::new(intervals.collect::<Result<PrimitiveArray<IntervalMonthDayNanoType>>>()?))
 }
 
 fn timestamps<T: Layout + Display>(

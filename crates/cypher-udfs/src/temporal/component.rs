@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int64Array, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringArray};
+use arrow::datatypes::{Date32Type, Int64Type};
 
 use super::calendar::Day;
 use super::instants::Parts;
 use super::zone::Zone;
-use super::{Date, DateTime, Duration, Layout, LocalDateTime, LocalTime, Time};
-use super::{NANOS_PER_SECOND, Result, out_of_range};
+use super::{DateTime, Duration, Layout, LocalDateTime, LocalTime, Time};
+use super::{NANOS_PER_SECOND, Result, SECONDS_PER_DAY, out_of_range};
 use crate::{CypherError, Type, Value};
 
 /// How a component is read, by the part of a value that it comes from.
@@ -122,7 +123,10 @@ pub(crate) fn component_array(array: &dyn Array, ty: &Type, name: &str) -> Resul
     match (Component::of(ty, name)?, ty) {
         (Component::Duration(read), _) => integers::<Duration>(array, name, read),
         (Component::Epoch(units), _) => integers(array, name, |at: DateTime| in_units(at.seconds, at.nanos, units)),
-        (component, Type::Date) => of_parts::<Date>(array, name, component),
+        (Component::Day(read), Type::Date) => {
+            Ok(Arc::new(array.as_primitive::<Date32Type>().unary::<_, Int64Type>(|day| read(Day(day.into())))))
+        }
+        (Component::Day(read), _) => Ok(Arc::new(local_days(array).unary::<_, Int64Type>(|day| read(Day(day))))),
         (component, Type::LocalTime) => of_parts::<LocalTime>(array, name, component),
         (component, Type::Time) => of_parts::<Time>(array, name, component),
         (component, Type::LocalDateTime) => of_parts::<LocalDateTime>(array, name, component),
@@ -130,9 +134,23 @@ pub(crate) fn component_array(array: &dyn Array, ty: &Type, name: &str) -> Resul
     }
 }
 
+/// The days since 1970 that the calendar shows, for an array of datetimes or local ones.
+pub(super) fn local_days(array: &dyn Array) -> Int64Array {
+    let parts = array.as_struct().columns();
+    let seconds = parts[0].as_primitive::<Int64Type>().values().iter();
+    let day = |seconds: i64| seconds.div_euclid(SECONDS_PER_DAY);
+    let days: Vec<i64> = match parts.get(2).map(|zones| zones.as_primitive::<Int64Type>().values()) {
+        Some(zones) => {
+            let local = |(seconds, zone): (&i64, &i64)| seconds.wrapping_add(Zone::from(*zone).offset.into());
+            seconds.zip(zones.iter()).map(local).map(day).collect()
+        }
+        None => seconds.copied().map(day).collect(),
+    };
+    Int64Array::new(days.into(), array.nulls().cloned())
+}
+
 fn of_parts<T: Layout + Into<Parts>>(array: &dyn Array, name: &str, component: Component) -> Result<ArrayRef> {
     match component {
-        Component::Day(read) => integers(array, name, |value: T| value.into().day.map(read)),
         Component::Time(read) => integers(array, name, |value: T| Some(read(value.into().time?.0))),
         Component::Offset(read) => integers(array, name, |value: T| Some(read(value.into().zone?.offset.into()))),
         Component::Zone(read) => {

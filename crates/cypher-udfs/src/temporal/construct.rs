@@ -297,24 +297,7 @@ pub(super) fn duration(argument: &Value) -> Result<Option<Duration>> {
     };
     let mut sum = Amounts::default();
     for (key, value) in map {
-        let unit = match key.to_ascii_lowercase().as_str() {
-            "years" => Unit::YEAR,
-            "quarters" => Unit::QUARTER,
-            "months" => Unit::MONTH,
-            "weeks" => Unit::WEEK,
-            "days" => Unit::DAY,
-            "hours" => Unit::HOUR,
-            "minutes" => Unit::MINUTE,
-            "seconds" => Unit::SECOND,
-            "milliseconds" => Unit::nanos(1_000_000),
-            "microseconds" => Unit::nanos(1_000),
-            "nanoseconds" => Unit::nanos(1),
-            _ => {
-                return Err(CypherError::wrong_value(format!(
-                    "`{key}` is not a unit of a Duration, such as `days` or `hours`"
-                )));
-            }
-        };
+        let unit = unit_named(key)?;
         match *value {
             Value::Null => return Ok(None),
             Value::Integer(amount) => sum.add(unit, amount),
@@ -323,4 +306,24 @@ pub(super) fn duration(argument: &Value) -> Result<Option<Duration>> {
         }
     }
     sum.finish().map(Some)
+}
+
+pub(super) fn unit_named(key: &str) -> Result<Unit> {
+    Ok(match key.to_ascii_lowercase().as_str() {
+        "years" => Unit::YEAR,
+        "quarters" => Unit::QUARTER,
+        "months" => Unit::MONTH,
+        "weeks" => Unit::WEEK,
+        "days" => Unit::DAY,
+        "hours" => Unit::HOUR,
+        "minutes" => Unit::MINUTE,
+        "seconds" => Unit::SECOND,
+        "milliseconds" => Unit::nanos(1_000_000),
+        "microseconds" => Unit::nanos(1_000),
+        "nanoseconds" => Unit::nanos(1),
+        _ => {
+            let message = format!("`{key}` is not a unit of a Duration, such as `days` or `hours`");
+            return Err(CypherError::wrong_value(message));
+        }
+    })
 }

@@ -2,26 +2,26 @@
 
 use std::ops::RangeInclusive;
 
-use arrow::array::{ArrayRef, AsArray};
-use arrow::compute::{is_null, nullif};
-use arrow::datatypes::{DataType, Int64Type};
+use arrow::datatypes::DataType;
+use datafusion_common::config::ConfigOptions;
 use datafusion_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
 
 use super::between::{Measure, between};
-use super::columns::convert;
 use super::construct::{Kind, duration, from_epoch, from_epoch_millis, zone_named};
 use super::instants::Parts;
 use super::truncate::truncate;
 use super::zone::Zone;
-use super::{Clock, DateTime, Layout, Result, component};
-use crate::value::array_to_values;
-use crate::{CypherError, Type, Typed, Value, values_to_array};
+use super::{Clock, DateTime, Layout, Result, component, kernel};
+use crate::kernel::reference::by_value;
+use crate::kernel::udf::check_typed;
+use crate::shared::{Invocation, Memo};
+use crate::{CypherError, Type, Typed, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct TemporalFunction(&'static str, Action);
+pub(crate) struct TemporalFunction(&'static str, pub(super) Action);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Action {
+pub(super) enum Action {
     Construct(Kind),
     QueryStart(Kind),
     Realtime(Kind),
@@ -102,21 +102,22 @@ impl TemporalFunction {
     }
 
     pub fn call(self, arguments: Vec<Typed>) -> Result<Typed> {
-        let (mut exprs, types): (Vec<_>, Vec<_>) = arguments.into_iter().map(|typed| (typed.expr, typed.ty)).unzip();
+        let (types, mut exprs): (Vec<_>, Vec<_>) =
+            arguments.into_iter().map(|typed| (typed.ty.clone(), typed.into_operand())).unzip();
         let result = self.result_type(&types)?;
         if self.may_read_clock(&types) {
             exprs.push(Clock::read(!self.is_deterministic()));
         }
-        Ok(Typed::new(self.udf(types)?.call(exprs), result))
+        Ok(Typed::new(ScalarUDF::from(self.udf(types)?).call(exprs), result))
     }
 
-    pub fn udf(self, arguments: Vec<Type>) -> Result<ScalarUDF> {
+    pub fn udf(self, arguments: Vec<Type>) -> Result<TemporalUdf> {
         let (result, signature) = (self.result_type(&arguments)?, Signature::variadic_any(Volatility::Immutable));
-        Ok(TemporalUdf { function: self, arguments, result, signature }.into())
+        Ok(TemporalUdf { function: self, arguments, result, signature, memo: Memo::default() })
     }
 
     /// Calls that cannot are left free to be folded into constants.
-    fn may_read_clock(self, arguments: &[Type]) -> bool {
+    pub fn may_read_clock(self, arguments: &[Type]) -> bool {
         match (self.1, arguments.last()) {
             (Action::QueryStart(_) | Action::Realtime(_) | Action::Timestamp, _) => true,
             (Action::Construct(_), None) => true,
@@ -129,7 +130,7 @@ impl TemporalFunction {
         }
     }
 
-    fn evaluate(self, arguments: &[&Value], now: DateTime) -> Result<Value> {
+    pub(super) fn evaluate(self, arguments: &[&Value], now: DateTime) -> Result<Value> {
         if arguments.iter().any(|value| value.is_null()) {
             return Ok(Value::Null);
         }
@@ -164,48 +165,30 @@ impl TemporalFunction {
 pub(crate) struct TemporalUdf {
     pub function: TemporalFunction,
     pub arguments: Vec<Type>,
-    result: Type,
+    pub result: Type,
     signature: Signature,
+    memo: Memo,
 }
 
 impl TemporalUdf {
-    /// The conversions that are common on whole columns, without a map or a value for each row.
-    fn on_column(&self, column: &ArrayRef) -> Result<Option<ArrayRef>> {
-        let sole_entry = || Ok::<_, CypherError>(nullif(column.as_struct().column(0), &is_null(column)?)?);
-        Ok(Some(match (self.function.1, &self.arguments[..]) {
-            (Action::Construct(_) | Action::Duration, [ty]) if *ty == self.result => column.clone(),
-            (Action::FromEpochMillis, [Type::Integer]) => {
-                convert(column.as_primitive::<Int64Type>(), from_epoch_millis)?
+    pub fn run(
+        &self,
+        args: Vec<ColumnarValue>,
+        rows: usize,
+        options: &ConfigOptions,
+    ) -> datafusion_common::Result<ColumnarValue> {
+        let (result, memo) = (&self.result.data_type(), &self.memo);
+        let invocation = Invocation { result, is_deterministic: true, reads_dictionary: &|_| false, memo, options };
+        invocation.run(args, rows, &|args, rows, budget| {
+            let (args, clock) = args.split_at(self.arguments.len());
+            // The definition words every error.
+            if let Ok(Some(result)) = kernel::run(self.function.1, args, &self.arguments, rows) {
+                return Ok(result);
             }
-            (Action::Construct(Kind::DateTime), [Type::Map(entries)]) => match &entries[..] {
-                [(key, Type::Integer)] if key.eq_ignore_ascii_case("epochMillis") => {
-                    convert(sole_entry()?.as_primitive::<Int64Type>(), from_epoch_millis)?
-                }
-                [(key, Type::Integer)] if key.eq_ignore_ascii_case("epochSeconds") => {
-                    convert(sole_entry()?.as_primitive::<Int64Type>(), |seconds| from_epoch(seconds, 0))?
-                }
-                _ => return Ok(None),
-            },
-            _ => return Ok(None),
-        }))
-    }
-
-    /// An array of one row stands for a constant.
-    fn on_rows(&self, arrays: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-        let now = match arrays.get(self.arguments.len()) {
-            Some(clock) if rows > 0 => DateTime::from_array(clock, 0)?,
-            _ => None,
-        };
-        let now = now.map_or_else(|| from_epoch(0, 0), Ok)?;
-        let columns = arrays.iter().zip(&self.arguments).map(|(array, ty)| array_to_values(array, ty));
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        let mut arguments = Vec::new();
-        let results = (0..rows).map(|row| {
-            arguments.clear();
-            arguments.extend(columns.iter().map(|column| &column[row.min(column.len() - 1)]));
-            self.function.evaluate(&arguments, now)
-        });
-        values_to_array(&results.collect::<Result<Vec<_>>>()?, &self.result)
+            let now = clock.first().map(|clock| DateTime::from_array(&clock.array, 0)).transpose()?.flatten();
+            let now = now.map_or_else(|| from_epoch(0, 0), Ok)?;
+            Ok(by_value(args, &self.arguments, rows, &self.result, budget, |args| self.function.evaluate(args, now))?)
+        })
     }
 }
 
@@ -223,9 +206,7 @@ impl ScalarUDFImpl for TemporalUdf {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> datafusion_common::Result<ColumnarValue> {
-        crate::signature::unexpanded(&args.args, args.number_rows, |arrays, rows| {
-            let converted = if let [column] = arrays { self.on_column(column)? } else { None };
-            Ok(converted.map_or_else(|| self.on_rows(arrays, rows), Ok)?)
-        })
+        check_typed(self.name(), &args.args)?;
+        self.run(args.args, args.number_rows, &args.config_options)
     }
 }

@@ -172,9 +172,9 @@ impl DateTime {
         Ok(Self::of(local, Zone::fixed(offset_seconds.into())?))
     }
 
-    /// The same instant in a named time zone.
+    /// The same instant in a named time zone. UTC, by any of its names, is the offset `Z`, as it is for a column.
     pub fn in_region(self, region: Tz) -> Self {
-        Self::at(self.utc(), Zone::named(region))
+        Self::at(self.utc(), Zone::named(region).or_utc())
     }
 
     /// What clocks in its time zone show.
@@ -273,13 +273,18 @@ impl fmt::Display for Date {
     }
 }
 
+/// `{:#}` gives what `toString()` does, here and for the types that have a time of day.
 impl fmt::Display for LocalTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (seconds, nanos) = (self.0 / NANOS_PER_SECOND, self.0 % NANOS_PER_SECOND);
         write!(f, "{:02}:{:02}", seconds / 3600, seconds / 60 % 60)?;
         match (seconds % 60, nanos) {
-            (0, 0) => Ok(()),
+            (0, 0) if !f.alternate() => Ok(()),
             (second, 0) => write!(f, ":{second:02}"),
+            (second, _) if f.alternate() => {
+                let zeros = (1..9).take_while(|zeros| nanos % 10_i64.pow(*zeros) == 0).count();
+                write!(f, ":{second:02}.{:01$}", nanos / 10_i64.pow(zeros as u32), 9 - zeros)
+            }
             (second, _) if nanos % 1_000_000 == 0 => write!(f, ":{second:02}.{:03}", nanos / 1_000_000),
             (second, _) if nanos % 1_000 == 0 => write!(f, ":{second:02}.{:06}", nanos / 1_000),
             (second, _) => write!(f, ":{second:02}.{nanos:09}"),
@@ -289,18 +294,21 @@ impl fmt::Display for LocalTime {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.local(), self.zone())
+        self.local().fmt(f)?;
+        self.zone().fmt(f)
     }
 }
 
 impl fmt::Display for LocalDateTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}T{}", self.day(), self.time())
+        write!(f, "{}T", self.day())?;
+        self.time().fmt(f)
     }
 }
 
 impl fmt::Display for DateTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.local(), self.zone)
+        self.local().fmt(f)?;
+        self.zone.fmt(f)
     }
 }

@@ -1,5 +1,5 @@
-//! Dates, times and durations. Each type prints as Cypher's `toString()`, parses as its constructor function does,
-//! and sorts as `ORDER BY` does. The default time zone is UTC.
+//! Dates, times and durations. Each type prints in ISO 8601, with `{:#}` as Cypher's `toString()`. It parses as its
+//! constructor function does, and sorts as `ORDER BY` does. The default time zone is UTC.
 
 mod arithmetic;
 mod between;
@@ -11,6 +11,7 @@ mod construct;
 mod duration;
 mod function;
 mod instants;
+mod kernel;
 mod layout;
 mod parse;
 mod truncate;
@@ -18,11 +19,12 @@ mod zone;
 
 pub(crate) use arithmetic::{Operator, arithmetic, arithmetic_type};
 pub(crate) use clock::Clock;
-pub(crate) use columns::{column_type, export, export_type, import};
+pub(crate) use columns::{column_type, export, export_type, import, intervals};
 pub(crate) use component::{component, component_array, component_type};
 pub use duration::Duration;
 pub(crate) use function::{TemporalFunction, TemporalUdf};
 pub use instants::{Date, DateTime, LocalDateTime, LocalTime, Time};
+pub(crate) use kernel::moved;
 pub(crate) use layout::Layout;
 
 use crate::CypherError;

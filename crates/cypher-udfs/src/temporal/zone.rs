@@ -6,6 +6,7 @@ use std::str::FromStr;
 use chrono::{MappedLocalTime, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::{TZ_VARIANTS, Tz};
 
+use super::calendar::Day;
 use super::{Result, SECONDS_PER_DAY, parse};
 use crate::CypherError;
 
@@ -30,6 +31,12 @@ impl Zone {
     /// The offset is unknown until [`at_instant`](Self::at_instant) or [`at_local`](Self::at_local).
     pub fn named(region: Tz) -> Self {
         Self { offset: 0, region: region as u16 + 1 }
+    }
+
+    /// Arrow's and Python's writers give a plain instant one of these names. It must equal the instant written with `Z`.
+    pub fn or_utc(self) -> Self {
+        let name = self.region().map(|region| region.name().trim_start_matches("Etc/"));
+        if matches!(name, Some("UTC" | "UCT" | "Universal" | "Zulu")) { Self::UTC } else { self }
     }
 
     pub fn region(self) -> Option<Tz> {
@@ -63,10 +70,21 @@ impl Zone {
     }
 }
 
-/// No region changes its offset beyond the years that chrono covers.
-fn naive(seconds: i64) -> NaiveDateTime {
-    const LIMIT: i64 = 1 << 42;
-    chrono::DateTime::from_timestamp(seconds.clamp(-LIMIT, LIMIT), 0).expect("within chrono's years").naive_utc()
+/// A time at which every region has the offset that it has at `seconds`.
+///
+/// chrono-tz lists changes of offset up to 2099. By then all follow rules such as "the last Sunday of March", so a
+/// later year is like the listed one whose March starts on the same weekday.
+fn naive(mut seconds: i64) -> NaiveDateTime {
+    const YEAR_2100: i64 = 4_102_444_800;
+    /// Before any region's first change, and within chrono's years.
+    const EARLIEST: i64 = -(1 << 42);
+    if seconds >= YEAR_2100 {
+        let (year, month, _) = Day(seconds / SECONDS_PER_DAY).year_month_day();
+        let (year, march) = (year - i64::from(month < 3), |year| Day::from_month(year, 3, 1).unwrap_or(Day::MAX));
+        let listed = (2088..2100).map(march).rfind(|listed| listed.weekday() == march(year).weekday());
+        seconds -= (march(year).0 - listed.expect("these years start on every weekday").0) * SECONDS_PER_DAY;
+    }
+    chrono::DateTime::from_timestamp(seconds.clamp(EARLIEST, -EARLIEST), 0).expect("within chrono's years").naive_utc()
 }
 
 impl FromStr for Zone {

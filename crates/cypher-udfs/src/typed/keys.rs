@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryBuilder};
 use arrow::datatypes::{Float64Type, Int64Type};
 use datafusion_expr::Expr;
 
+use crate::budget::Budget;
 use crate::error::Result;
 use crate::kernel::conversion::Conversion;
 use crate::value::compare::{equals, exact_integer};
-use crate::value::{array_to_values, encoding, refs_to_array};
+use crate::value::{encoding, read_values, write_values};
 use crate::{Type, Typed, Value};
 
 impl Typed {
@@ -24,7 +25,9 @@ impl Typed {
 
     /// An expression that is equal for the values that `DISTINCT` merges: `1` and `1.0`, two NaNs, two nulls.
     pub fn group_key(self) -> Expr {
-        if self.ty == Type::Float {
+        if self.is_shared() || self.may_be_large_constant() {
+            Conversion::ShortKey.apply(self)
+        } else if self.ty == Type::Float {
             Conversion::FloatKey.apply(self)
         } else if self.ty.holds(&|ty| matches!(ty, Type::Float | Type::Any)) {
             Conversion::GroupKey.apply(self)
@@ -66,26 +69,50 @@ fn is_flat(ty: &Type) -> bool {
     is_key(ty) || ty.is_temporal() || matches!(ty, Type::Null | Type::Node(_) | Type::Relationship(_))
 }
 
-pub(crate) fn join_keys(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
-    let values = array_to_values(array, ty)?;
+pub(crate) fn join_keys(array: &ArrayRef, ty: &Type, budget: &Budget) -> Result<ArrayRef> {
+    let values = read_values(array, ty, budget)?;
     // A value that holds a null or a NaN equals nothing, not even itself.
     let joinable = |value| if equals(value, value) == Some(true) { value } else { &Value::Null };
-    Ok(encoding::to_array(&values.iter().map(joinable).collect::<Vec<_>>(), Value::write_key))
+    encoding::to_array(&values.iter().map(joinable).collect::<Vec<_>>(), Value::write_key, budget)
 }
 
-pub(crate) fn key_bytes(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
-    Ok(encoding::to_array(&array_to_values(array, ty)?.iter().collect::<Vec<_>>(), Value::write_key))
+pub(crate) fn key_bytes(array: &ArrayRef, ty: &Type, budget: &Budget) -> Result<ArrayRef> {
+    encoding::to_array(&read_values(array, ty, budget)?.iter().collect::<Vec<_>>(), Value::write_key, budget)
 }
 
-pub(crate) fn equal_keys(array: &ArrayRef, ty: &Type, key: &Type) -> Result<ArrayRef> {
+/// Group keys, with a digest in place of each long one. Nobody can find two values with the same BLAKE3 digest.
+pub(crate) fn short_keys(array: &ArrayRef, ty: &Type, budget: &Budget) -> Result<ArrayRef> {
+    /// Up to here, comparing a key's bytes is quicker than computing their digest.
+    const LONGEST_KEY: usize = 256;
+    /// Starts no string and no value's key.
+    const DIGEST: u8 = u8::MAX;
+    let mut builder = BinaryBuilder::with_capacity(array.len(), 0);
+    let mut append = |key: Option<&[u8]>| {
+        let Some(long) = key.filter(|key| key.len() > LONGEST_KEY) else {
+            builder.append_option(key);
+            return Ok(());
+        };
+        let mut hasher = blake3::Hasher::new();
+        long.chunks(1 << 20).try_for_each(|chunk| budget.scan(hasher.update(chunk).count() as usize))?;
+        builder.append_value([&[DIGEST], &hasher.finalize().as_bytes()[..]].concat());
+        Result::<()>::Ok(())
+    };
+    match array.as_string_opt::<i32>() {
+        Some(texts) => texts.iter().try_for_each(|text| append(text.map(str::as_bytes))),
+        None => key_bytes(array, ty, budget)?.as_binary::<i64>().iter().try_for_each(append),
+    }?;
+    Ok(Arc::new(builder.finish()))
+}
+
+pub(crate) fn equal_keys(array: &ArrayRef, ty: &Type, key: &Type, budget: &Budget) -> Result<ArrayRef> {
     if (ty, key) == (&Type::Float, &Type::Integer) {
         return Ok(Arc::new(array.as_primitive::<Float64Type>().unary_opt::<_, Int64Type>(exact_integer)));
     }
-    let keys = array_to_values(array, ty)?.into_iter().map(|value| match value {
+    let keys = read_values(array, ty, budget)?.into_iter().map(|value| match value {
         Value::Float(float) if *key == Type::Integer => exact_integer(float).into(),
         Value::Integer(integer) if *key == Type::Float && exact_integer(integer as f64) == Some(integer) => value,
         _ if Type::of(&value) == *key => value,
         _ => Value::Null,
     });
-    refs_to_array(&keys.collect::<Vec<_>>().iter().collect::<Vec<_>>(), key)
+    write_values(&keys.collect::<Vec<_>>(), key, budget)
 }

@@ -1,7 +1,7 @@
 //! Expressions that know their Cypher type.
 
 pub(crate) mod keys;
-mod parameter;
+pub(crate) mod parameter;
 
 use arrow::datatypes::Field;
 use datafusion_expr::Expr;

@@ -11,6 +11,10 @@ pub(super) fn read(index: usize, name: &str, ty: &Type) -> Expr {
         .call(Vec::new())
 }
 
+pub(crate) fn is_parameter(udf: &ScalarUDF) -> bool {
+    udf.inner().downcast_ref::<Parameter>().is_some()
+}
+
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Parameter {
     index: usize,

@@ -1,6 +1,7 @@
 //! Values to and from Arrow arrays.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::*;
@@ -9,7 +10,7 @@ use arrow::datatypes::{Float64Type, Int64Type, UInt64Type};
 use datafusion_common::ScalarValue;
 
 use super::{ElementId, Node, Path, PathIds, Relationship, encoding};
-use crate::budget::offset;
+use crate::budget::{Budget, offset, total_weight};
 use crate::error::Result;
 use crate::temporal::Layout;
 use crate::types::item_field;
@@ -21,7 +22,7 @@ impl Value {
         if row >= array.len() {
             return Err(CypherError::internal(format!("row {row} is outside an array of {} rows", array.len())));
         }
-        Ok(read(array, ty, row..row + 1)?.pop().unwrap_or_default())
+        Ok(read(array, ty, row..row + 1, &Budget::default())?.pop().unwrap_or_default())
     }
 
     /// The values in all rows of an array of type `ty`. This is faster than reading each row.
@@ -36,37 +37,56 @@ impl Value {
             (Self::Integer(value), Type::Integer) => (*value).into(),
             (Self::Float(value), Type::Float) => (*value).into(),
             (Self::String(value), Type::String) => value.as_str().into(),
-            _ => ScalarValue::try_from_array(&refs_to_array(&[self], ty)?, 0)?,
+            _ => ScalarValue::try_from_array(&refs_to_array(&[self], ty, &Budget::default())?, 0)?,
         })
     }
 }
 
 pub(crate) fn array_to_values(array: &dyn Array, ty: &Type) -> Result<Vec<Value>> {
-    read(array, ty, 0..array.len())
+    read_values(array, ty, &Budget::default())
 }
 
-fn read(array: &dyn Array, ty: &Type, rows: std::ops::Range<usize>) -> Result<Vec<Value>> {
+/// As [`array_to_values`], within the limits of a query.
+pub(crate) fn read_values(array: &dyn Array, ty: &Type, budget: &Budget) -> Result<Vec<Value>> {
+    // The bytes of strings. What each value takes besides is reserved as it is read.
+    if ty.holds(&|ty| matches!(ty, Type::String | Type::Bytes | Type::Any)) {
+        budget.reserve(total_weight(array))?;
+    }
+    read(array, ty, 0..array.len(), budget)
+}
+
+/// `make(row)` for each row.
+fn each_row(rows: Range<usize>, budget: &Budget, mut make: impl FnMut(usize) -> Result<Value>) -> Result<Vec<Value>> {
+    let mut values = budget.allocate(rows.len())?;
+    for row in rows {
+        budget.tick()?;
+        values.push(make(row)?);
+    }
+    Ok(values)
+}
+
+fn read(array: &dyn Array, ty: &Type, rows: Range<usize>, budget: &Budget) -> Result<Vec<Value>> {
     let mismatch = || CypherError::internal(format!("an array of {} does not hold {ty}", array.data_type()));
     macro_rules! each {
         ($typed:expr, $make:expr) => {{
             let typed = $typed.ok_or_else(mismatch)?;
-            rows.map(|row| if typed.is_null(row) { Ok(Value::Null) } else { $make(typed.value(row)) }).collect()
+            each_row(rows, budget, |row| if typed.is_null(row) { Ok(Value::Null) } else { $make(typed.value(row)) })
         }};
     }
     macro_rules! temporal {
         ($name:ident) => {{
             let reader = crate::temporal::$name::reader(array)?;
-            Ok(rows.map(|row| reader(row).into()).collect())
+            each_row(rows, budget, |row| Ok(reader(row).into()))
         }};
     }
     match ty {
-        Type::Null => Ok(vec![Value::Null; rows.len()]),
+        Type::Null => each_row(rows, budget, |_| Ok(Value::Null)),
         Type::Boolean => each!(array.as_boolean_opt(), |value| Ok(Value::Boolean(value))),
         Type::Integer => each!(array.as_primitive_opt::<Int64Type>(), |value| Ok(Value::Integer(value))),
         Type::Float => each!(array.as_primitive_opt::<Float64Type>(), |value| Ok(Value::Float(value))),
         Type::String => each!(array.as_string_opt::<i32>(), |value: &str| Ok(value.into())),
         Type::Bytes => each!(array.as_binary_opt::<i32>(), |value: &[u8]| Ok(Value::Bytes(value.to_vec()))),
-        Type::Any => each!(array.as_binary_opt::<i64>(), encoding::decode),
+        Type::Any => each!(array.as_binary_opt::<i64>(), |bytes| encoding::decode(bytes, budget)),
         Type::Date => temporal!(Date),
         Type::LocalTime => temporal!(LocalTime),
         Type::Time => temporal!(Time),
@@ -83,20 +103,21 @@ fn read(array: &dyn Array, ty: &Type, rows: std::ops::Range<usize>) -> Result<Ve
         Type::List(item) => {
             let lists = array.as_list_opt::<i32>().ok_or_else(mismatch)?;
             let at = |row: usize| lists.value_offsets()[row] as usize;
-            let list = |row| read(lists.values(), item, at(row)..at(row + 1)).map(Value::List);
-            rows.map(|row| if lists.is_null(row) { Ok(Value::Null) } else { list(row) }).collect()
+            let list = |row| read(lists.values(), item, at(row)..at(row + 1), budget).map(Value::List);
+            each_row(rows, budget, |row| if lists.is_null(row) { Ok(Value::Null) } else { list(row) })
         }
         Type::Map(_) | Type::Path(..) | Type::NodeRecord(_) | Type::RelationshipRecord(_) | Type::PathRecord(..) => {
             let members = ty.members();
             let structs = array.as_struct_opt().filter(|array| array.num_columns() == members.len());
             let columns = structs.ok_or_else(mismatch)?.columns().iter().zip(&members);
-            let columns = columns.map(|(column, (_, ty))| Ok(read(column, ty, rows.clone())?.into_iter()));
+            let columns = columns.map(|(column, (_, ty))| Ok(read(column, ty, rows.clone(), budget)?.into_iter()));
             let mut columns = columns.collect::<Result<Vec<_>>>()?;
             let value = |row| {
                 let parts = columns.iter_mut().filter_map(Iterator::next).collect();
                 if array.is_null(row) { Ok(Value::Null) } else { assemble(ty, parts) }
             };
-            rows.map(value).collect()
+            budget.reserve(rows.len() * Value::map_weight(members.len()))?;
+            each_row(rows, budget, value)
         }
     }
 }
@@ -162,7 +183,12 @@ pub(crate) fn disassemble(value: &Value) -> Vec<Value> {
 
 /// An array of type `ty`. A value of another type is a `TypeError`, but an integer may stand for a float.
 pub fn values_to_array(values: &[Value], ty: &Type) -> Result<ArrayRef> {
-    refs_to_array(&values.iter().collect::<Vec<_>>(), ty)
+    write_values(values, ty, &Budget::default())
+}
+
+/// As [`values_to_array`], within the limits of a query.
+pub(crate) fn write_values(values: &[Value], ty: &Type, budget: &Budget) -> Result<ArrayRef> {
+    refs_to_array(&values.iter().collect::<Vec<_>>(), ty, budget)
 }
 
 fn mismatch(expected: &Type, found: &Value) -> CypherError {
@@ -175,12 +201,14 @@ fn mismatch(expected: &Type, found: &Value) -> CypherError {
     }
 }
 
-pub(crate) fn refs_to_array(values: &[&Value], ty: &Type) -> Result<ArrayRef> {
+pub(crate) fn refs_to_array(values: &[&Value], ty: &Type, budget: &Budget) -> Result<ArrayRef> {
+    // A value passes through a reference and an `Option` on its way into the array.
+    budget.reserve(values.len() * size_of::<Value>())?;
     macro_rules! pick {
         ($($pattern:pat $(if $guard:expr)? => $inner:expr),*) => {
             values
                 .iter()
-                .map(|value| match value {
+                .map(|value| match budget.tick().map(|()| value)? {
                     Value::Null => Ok(None),
                     $($pattern $(if $guard)? => Ok(Some($inner)),)*
                     other => Err(mismatch(ty, other)),
@@ -199,8 +227,8 @@ pub(crate) fn refs_to_array(values: &[&Value], ty: &Type) -> Result<ArrayRef> {
         Type::Boolean => Arc::new(BooleanArray::from(pick!(Value::Boolean(value) => *value))),
         Type::Integer => Arc::new(Int64Array::from(pick!(Value::Integer(value) => *value))),
         Type::Float => Arc::new(Float64Array::from(pick!(Value::Float(x) => *x, Value::Integer(x) => *x as f64))),
-        Type::String => Arc::new(StringArray::from(fitting(pick!(Value::String(value) => value.as_str()))?)),
-        Type::Bytes => Arc::new(BinaryArray::from(fitting(pick!(Value::Bytes(value) => value.as_slice()))?)),
+        Type::String => Arc::new(StringArray::from(fitting(pick!(Value::String(value) => value.as_str()), budget)?)),
+        Type::Bytes => Arc::new(BinaryArray::from(fitting(pick!(Value::Bytes(value) => value.as_slice()), budget)?)),
         Type::Date => temporal!(Date),
         Type::LocalTime => temporal!(LocalTime),
         Type::Time => temporal!(Time),
@@ -212,32 +240,35 @@ pub(crate) fn refs_to_array(values: &[&Value], ty: &Type) -> Result<ArrayRef> {
                 Value::NodeId(ElementId::Row(id)) if is_node => *id,
                 Value::RelationshipId(ElementId::Row(id)) if !is_node => *id
             ))),
-            IdKind::Key => Arc::new(BinaryArray::from(fitting(pick!(
-                Value::NodeId(ElementId::Key(id)) if is_node => id.as_slice(),
-                Value::RelationshipId(ElementId::Key(id)) if !is_node => id.as_slice()
-            ))?)),
+            IdKind::Key => Arc::new(BinaryArray::from(fitting(
+                pick!(
+                    Value::NodeId(ElementId::Key(id)) if is_node => id.as_slice(),
+                    Value::RelationshipId(ElementId::Key(id)) if !is_node => id.as_slice()
+                ),
+                budget,
+            )?)),
         },
-        Type::List(item) => list_array(&pick!(Value::List(items) => items.as_slice()), item)?,
+        Type::List(item) => list_array(&pick!(Value::List(items) => items.as_slice()), item, budget)?,
         Type::Map(entries) => {
             let known = |key: &String| entries.binary_search_by(|(name, _)| name.cmp(key)).is_ok();
             let maps = pick!(Value::Map(map) if map.keys().all(known) => map);
-            struct_array(&maps, ty, |map, _, key| map.get(key))?
+            struct_array(&maps, ty, budget, |map, _, key| map.get(key))?
         }
         Type::Path(..) | Type::NodeRecord(_) | Type::RelationshipRecord(_) | Type::PathRecord(..) => {
             let fits = |value: &Value| std::mem::discriminant(&Type::of(value)) == std::mem::discriminant(ty);
             let rows = pick!(value if fits(value) => disassemble(value));
             let is_empty_map = |part: &&Value| matches!(part, Value::Map(map) if map.is_empty());
             let members = ty.members();
-            struct_array(&rows, ty, |parts, index, _| {
+            struct_array(&rows, ty, budget, |parts, index, _| {
                 parts.get(index).filter(|part| members[index].1 != Type::Null || !is_empty_map(part))
             })?
         }
-        Type::Any => encoding::to_array(values, encoding::encode),
+        Type::Any => encoding::to_array(values, encoding::encode, budget)?,
     })
 }
 
-fn fitting<T: AsRef<[u8]>>(values: Vec<Option<T>>) -> Result<Vec<Option<T>>> {
-    offset(values.iter().flatten().map(|value| value.as_ref().len()).sum())?;
+fn fitting<T: AsRef<[u8]>>(values: Vec<Option<T>>, budget: &Budget) -> Result<Vec<Option<T>>> {
+    budget.reserve_nested(values.iter().flatten().map(|value| value.as_ref().len()).sum())?;
     Ok(values)
 }
 
@@ -245,23 +276,24 @@ fn validity<T>(rows: &[Option<T>]) -> Option<NullBuffer> {
     rows.iter().any(Option::is_none).then(|| rows.iter().map(Option::is_some).collect())
 }
 
-fn list_array(lists: &[Option<&[Value]>], item: &Type) -> Result<ArrayRef> {
+fn list_array(lists: &[Option<&[Value]>], item: &Type, budget: &Budget) -> Result<ArrayRef> {
     let items: Vec<&Value> = lists.iter().flatten().copied().flatten().collect();
     offset(items.len())?;
     let offsets = OffsetBuffer::from_lengths(lists.iter().map(|list| list.map_or(0, <[Value]>::len)));
-    let items = refs_to_array(&items, item)?;
+    let items = refs_to_array(&items, item, budget)?;
     Ok(Arc::new(ListArray::try_new(item_field(item.data_type()), offsets, items, validity(lists))?))
 }
 
 fn struct_array<T>(
     rows: &[Option<T>],
     ty: &Type,
+    budget: &Budget,
     member: impl for<'a> Fn(&'a T, usize, &str) -> Option<&'a Value>,
 ) -> Result<ArrayRef> {
     let columns = ty.members().into_iter().enumerate().map(|(index, (name, ty))| {
         let values =
             rows.iter().map(|row| row.as_ref().and_then(|row| member(row, index, name)).unwrap_or(&Value::Null));
-        refs_to_array(&values.collect::<Vec<_>>(), &ty)
+        refs_to_array(&values.collect::<Vec<_>>(), &ty, budget)
     });
     Ok(Arc::new(StructArray::try_new(ty.fields(), columns.collect::<Result<_>>()?, validity(rows))?))
 }

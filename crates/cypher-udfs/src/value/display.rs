@@ -7,7 +7,23 @@ use super::{ElementId, Node, Path, Relationship};
 use crate::{Type, Value};
 
 impl Value {
-    /// What `toString()` gives; for the values that it refuses, the literal.
+    /// What `toString()` gives. Unlike [`to_text`](Self::to_text), a time always has its seconds, and its fraction no
+    /// trailing zeros.
+    pub(crate) fn as_string(&self) -> impl Display {
+        fmt::from_fn(move |f| match self {
+            Self::String(value) => f.write_str(value),
+            Self::Date(value) => value.fmt(f),
+            Self::LocalTime(value) => write!(f, "{value:#}"),
+            Self::Time(value) => write!(f, "{value:#}"),
+            Self::LocalDateTime(value) => write!(f, "{value:#}"),
+            Self::DateTime(value) => write!(f, "{value:#}"),
+            Self::Duration(value) => value.fmt(f),
+            _ => self.fmt(f),
+        })
+    }
+
+    /// The value as text: a string as it is, a temporal value in its shortest ISO 8601 form with a fraction of 3, 6 or
+    /// 9 digits, and any other as its literal.
     pub fn to_text(&self) -> String {
         match self {
             Self::String(value) => value.clone(),

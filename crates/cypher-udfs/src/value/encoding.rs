@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, LargeBinaryBuilder};
+use arrow::array::{ArrayRef, LargeBinaryArray};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
 
 use super::{ElementId, assemble, disassemble};
+use crate::budget::Budget;
 use crate::error::Result;
 use crate::temporal::Layout;
 use crate::{CypherError, IdKind, Tables, Type, Value};
@@ -34,15 +36,20 @@ const PATH: u8 = 19;
 const MAX_DEPTH: usize = 256;
 
 /// A `LargeBinary` of what `write` gives for each value that is not null.
-pub(crate) fn to_array(values: &[&Value], write: impl Fn(&Value, &mut Vec<u8>)) -> ArrayRef {
-    let mut builder = LargeBinaryBuilder::with_capacity(values.len(), 9 * values.len());
-    let mut bytes = Vec::new();
+pub(crate) fn to_array(values: &[&Value], write: impl Fn(&Value, &mut Vec<u8>), budget: &Budget) -> Result<ArrayRef> {
+    let (mut bytes, mut ends, mut reserved) = (Vec::new(), Vec::with_capacity(values.len() + 1), 0);
+    ends.push(0);
     for value in values {
-        bytes.clear();
-        write(value, &mut bytes);
-        builder.append_option((!value.is_null()).then_some(&bytes));
+        if !value.is_null() {
+            write(value, &mut bytes);
+        }
+        // No value's bytes are more than the value took itself.
+        budget.reserve(bytes.capacity() - std::mem::replace(&mut reserved, bytes.capacity()))?;
+        ends.push(bytes.len() as i64);
     }
-    Arc::new(builder.finish())
+    let nulls = Some(values.iter().map(|value| !value.is_null()).collect::<NullBuffer>());
+    let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+    Ok(Arc::new(LargeBinaryArray::try_new(OffsetBuffer::new(ends.into()), bytes.into(), nulls)?))
 }
 
 pub(crate) fn encode(value: &Value, out: &mut Vec<u8>) {
@@ -106,10 +113,11 @@ fn write_id(id: &ElementId, out: &mut Vec<u8>) {
     }
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> Result<Value> {
-    let mut reader = Reader { bytes, depth: 0 };
-    reader.value().ok_or_else(|| match reader.depth {
-        ..=MAX_DEPTH => CypherError::internal("these bytes are not a Cypher value"),
+pub(crate) fn decode(bytes: &[u8], budget: &Budget) -> Result<Value> {
+    let mut reader = Reader { bytes, depth: 0, budget, exceeded: None };
+    reader.value().ok_or_else(|| match (reader.exceeded, reader.depth) {
+        (Some(limit), _) => limit,
+        (None, ..=MAX_DEPTH) => CypherError::internal("these bytes are not a Cypher value"),
         _ => CypherError::too_large(format!("A list or map is nested more than {MAX_DEPTH} levels deep")),
     })
 }
@@ -117,6 +125,8 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Value> {
 struct Reader<'a> {
     bytes: &'a [u8],
     depth: usize,
+    budget: &'a Budget<'a>,
+    exceeded: Option<CypherError>,
 }
 
 impl<'a> Reader<'a> {
@@ -127,7 +137,11 @@ impl<'a> Reader<'a> {
         }
         let value = match self.byte()? {
             LIST => Value::List(self.items()?),
-            MAP => Value::Map((0..self.length()?).map(|_| Some((self.text()?, self.value()?))).collect::<Option<_>>()?),
+            MAP => {
+                let entries = self.length().filter(|entries| *entries <= self.bytes.len())?;
+                self.within(self.budget.reserve(Value::map_weight(entries)))?;
+                Value::Map((0..entries).map(|_| Some((self.text()?, self.value()?))).collect::<Option<_>>()?)
+            }
             tag => self.leaf(tag)?,
         };
         self.depth -= 1;
@@ -161,7 +175,17 @@ impl<'a> Reader<'a> {
     }
 
     fn items(&mut self) -> Option<Vec<Value>> {
-        (0..self.length()?).map(|_| self.value()).collect()
+        let length = self.length().filter(|length| *length <= self.bytes.len())?;
+        let mut items = self.within(self.budget.allocate(length))?;
+        for _ in 0..length {
+            self.within(self.budget.tick())?;
+            items.push(self.value()?);
+        }
+        Some(items)
+    }
+
+    fn within<T>(&mut self, limits: Result<T>) -> Option<T> {
+        limits.map_err(|error| self.exceeded = Some(error)).ok()
     }
 
     fn id(&mut self) -> Option<ElementId> {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 
 pub use arrays::values_to_array;
-pub(crate) use arrays::{array_to_values, assemble, disassemble, refs_to_array};
+pub(crate) use arrays::{array_to_values, assemble, disassemble, read_values, write_values};
 pub use element::{ElementId, Node, Path, PathIds, Relationship};
 
 use crate::temporal::{Date, DateTime, Duration, LocalDateTime, LocalTime, Time};
@@ -85,10 +85,18 @@ impl Value {
             Self::String(text) => text.len(),
             Self::Bytes(bytes) => bytes.len(),
             Self::List(items) => items.iter().map(Self::weight).sum(),
-            Self::Map(entries) => entries.iter().map(|(key, value)| key.len() + value.weight()).sum(),
+            Self::Map(entries) => {
+                Self::map_weight(entries.len())
+                    + entries.iter().map(|(key, value)| key.len() + value.weight()).sum::<usize>()
+            }
             _ => 0,
         };
         size_of::<Self>() + inside
+    }
+
+    /// Roughly what the tree of a map takes. Even one entry gets a node with room for eleven.
+    pub(crate) fn map_weight(entries: usize) -> usize {
+        (2 * entries).max(11) * size_of::<(String, Self)>()
     }
 
     /// The name of the value's type, for messages.

@@ -32,47 +32,68 @@ impl FromStr for Metric {
 }
 
 impl Metric {
-    /// The squared distance, the cosine or the dot product. A zero vector has no cosine.
-    pub fn measure(self, left: Vector, right: Vector) -> Result<Option<f64>> {
-        match (left, right) {
-            (Vector::Single(left), Vector::Single(right)) => measure(self, left, right),
-            (Vector::Single(left), Vector::Double(right)) => measure(self, left, right),
-            (Vector::Double(left), Vector::Single(right)) => measure(self, left, right),
-            (Vector::Double(left), Vector::Double(right)) => measure(self, left, right),
+    /// The squared distance, the cosine or the dot product. A zero vector has no cosine. `right_squares` is the dot
+    /// product of `right` with itself, if that is known.
+    pub fn measure(self, left: Vector, right: Vector, right_squares: Option<f64>) -> Result<Option<f64>> {
+        if left.len() != right.len() {
+            let (left, right) = (left.len(), right.len());
+            return Err(CypherError::wrong_value(format!("the vectors have different lengths, {left} and {right}")));
         }
+        Ok(match (left, right) {
+            (Vector::Single(left), Vector::Single(right)) => measure(self, left, right, right_squares),
+            (Vector::Single(left), Vector::Double(right)) => measure(self, left, right, right_squares),
+            (Vector::Double(left), Vector::Single(right)) => measure(self, left, right, right_squares),
+            (Vector::Double(left), Vector::Double(right)) => measure(self, left, right, right_squares),
+        })
     }
 }
 
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn measure<A: Copy + Into<f64>, B: Copy + Into<f64>>(metric: Metric, left: &[A], right: &[B]) -> Result<Option<f64>> {
-    if left.len() != right.len() {
-        let (left, right) = (left.len(), right.len());
-        return Err(CypherError::wrong_value(format!("the vectors have different lengths, {left} and {right}")));
-    }
-    Ok(match metric {
-        Metric::L2 => Some(sum(left, right, |a, b| (a - b) * (a - b))),
-        Metric::Dot => Some(sum(left, right, |a, b| a * b)),
+fn measure<A: Copy + Into<f64>, B: Copy + Into<f64>>(
+    metric: Metric,
+    left: &[A],
+    right: &[B],
+    right_squares: Option<f64>,
+) -> Option<f64> {
+    match metric {
+        Metric::L2 => Some(sums(left, right, |a, b| [(a - b) * (a - b)])[0]),
+        Metric::Dot => Some(sums(left, right, |a, b| [a * b])[0]),
         Metric::Cosine => {
-            let lengths = (sum(left, left, |a, _| a * a) * sum(right, right, |b, _| b * b)).sqrt();
-            (lengths != 0.0).then_some((sum(left, right, |a, b| a * b) / lengths).clamp(-1.0, 1.0))
+            let [dot, left_squares] = sums(left, right, |a, b| [a * b, a * a]);
+            let right_squares = match right_squares {
+                Some(known) => known,
+                None => sums(right, right, |b, _| [b * b])[0],
+            };
+            let lengths = (left_squares * right_squares).sqrt();
+            (lengths != 0.0).then_some((dot / lengths).clamp(-1.0, 1.0))
         }
-    })
+    }
 }
 
-/// Always inlined, so that it is compiled for its caller's instruction set.
+/// `N` sums in one pass. Always inlined, so that it is compiled for its caller's instruction set.
 #[inline(always)]
-fn sum<A: Copy + Into<f64>, B: Copy + Into<f64>>(left: &[A], right: &[B], term: impl Fn(f64, f64) -> f64) -> f64 {
+fn sums<A: Copy + Into<f64>, B: Copy + Into<f64>, const N: usize>(
+    left: &[A],
+    right: &[B],
+    terms: impl Fn(f64, f64) -> [f64; N],
+) -> [f64; N] {
     let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
+    let mut sums = [[0.0; LANES]; N];
     for (left, right) in left.iter().zip(right) {
         prefetch_later_rows(left);
         prefetch_later_rows(right);
-        for lane in 0..LANES {
-            sums[lane] += term(left[lane].into(), right[lane].into());
+        for (at, sum) in sums.iter_mut().enumerate() {
+            for lane in 0..LANES {
+                sum[lane] += terms(left[lane].into(), right[lane].into())[at];
+            }
         }
     }
-    let rest = left_rest.iter().zip(right_rest).map(|(a, b)| term((*a).into(), (*b).into()));
-    sums.into_iter().chain(rest).sum()
+    let mut totals = [0.0; N];
+    for (at, total) in totals.iter_mut().enumerate() {
+        let rest = left_rest.iter().zip(right_rest).map(|(a, b)| terms((*a).into(), (*b).into())[at]);
+        *total = sums[at].into_iter().chain(rest).sum();
+    }
+    totals
 }
 
 /// A column is read faster than the processor fetches ahead by itself. This saves about a third of a scan's time.

@@ -20,10 +20,13 @@ use arrow::datatypes::DataType;
 use datafusion_expr::{ColumnarValue, Expr, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
 use serde::{Deserialize, Serialize};
 
+use crate::budget::Budget;
 use crate::error::Result;
+use crate::kernel::Column;
 use crate::kernel::conversion::Conversion;
-use crate::value::array_to_values;
-use crate::{CypherError, Type, Typed, Value, signature, values_to_array};
+use crate::shared::{Invocation, Memo};
+use crate::value::{read_values, write_values};
+use crate::{CypherError, Type, Typed, Value, signature};
 use column::Vectors;
 use metric::Metric;
 
@@ -80,7 +83,12 @@ impl VectorFunction {
     }
 
     pub fn udf(self) -> ScalarUDF {
-        VectorUdf { function: self, signature: Signature::any(self.arity(), Volatility::Immutable) }.into()
+        VectorUdf {
+            function: self,
+            signature: Signature::any(self.arity(), Volatility::Immutable),
+            memo: Memo::default(),
+        }
+        .into()
     }
 
     /// `measure` is what [`Metric::measure`] gives.
@@ -100,18 +108,26 @@ impl VectorFunction {
         }))
     }
 
-    /// An array of one row stands for a constant.
-    fn evaluate(self, arguments: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-        let (left, right) = (Vectors::new(&arguments[0])?, Vectors::new(&arguments[1])?);
+    fn evaluate(self, arguments: &[Column], rows: usize, budget: &Budget) -> Result<ArrayRef> {
+        let (left, right) = (Vectors::new(&arguments[0].array)?, Vectors::new(&arguments[1].array)?);
         let metrics: Vec<Option<Metric>> = match arguments.get(2) {
             Some(names) => {
-                let names = cast(names, &DataType::Utf8)?;
+                let names = cast(&names.array, &DataType::Utf8)?;
                 names.as_string::<i32>().iter().map(|name| name.map(str::parse).transpose()).collect::<Result<_>>()?
             }
             None => vec![Some(if self == Self::CosineScore { Metric::Cosine } else { Metric::L2 })],
         };
+        // Every metric is symmetric, and the length of a constant is computed once.
+        let constant = (0..2).find(|side| arguments[*side].constant);
+        let query = constant.map(|side| [&left, &right][side].get(0)).transpose()?.flatten();
+        let squares = query.map(|query| Metric::Dot.measure(query, query, None)).transpose()?.flatten();
         let score = |row: usize| match (left.get(row)?, right.get(row)?, metrics[row.min(metrics.len() - 1)]) {
-            (Some(left), Some(right), Some(metric)) => self.score(metric, metric.measure(left, right)?),
+            (Some(left), Some(right), Some(metric)) => {
+                budget.scan(left.len())?;
+                let swaps = constant == Some(0) && left.len() == right.len();
+                let (left, right) = if swaps { (right, left) } else { (left, right) };
+                self.score(metric, metric.measure(left, right, squares)?)
+            }
             _ => Ok(None),
         };
         Ok(Arc::new((0..rows).map(score).collect::<Result<Float64Array>>()?))
@@ -121,7 +137,7 @@ impl VectorFunction {
 /// An expression for an Arrow list of numbers.
 fn as_vector(argument: Typed) -> Expr {
     if argument.ty.item().is_number() {
-        return match argument.expr {
+        return match argument.into_operand() {
             // A user's column is read as it is stored, without first being widened to Cypher's floats.
             Expr::ScalarFunction(mut import) if import.name() == "as_list<float>" => import.args.swap_remove(0),
             expr => expr,
@@ -131,20 +147,22 @@ fn as_vector(argument: Typed) -> Expr {
 }
 
 /// Lists of any numbers as lists of floats.
-pub(crate) fn as_floats(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
+pub(crate) fn as_floats(array: &ArrayRef, ty: &Type, budget: &Budget) -> Result<ArrayRef> {
     let widen = |value: Value| match value {
         Value::List(items) => {
             Value::List(items.into_iter().map(|item| item.as_f64().map_or(item, Value::Float)).collect())
         }
         other => other,
     };
-    values_to_array(&array_to_values(array, ty)?.into_iter().map(widen).collect::<Vec<_>>(), &Type::list(Type::Float))
+    let vectors: Vec<_> = read_values(array, ty, budget)?.into_iter().map(widen).collect();
+    write_values(&vectors, &Type::list(Type::Float), budget)
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct VectorUdf {
     pub function: VectorFunction,
     signature: Signature,
+    memo: Memo,
 }
 
 impl ScalarUDFImpl for VectorUdf {
@@ -161,6 +179,9 @@ impl ScalarUDFImpl for VectorUdf {
     }
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> datafusion_common::Result<ColumnarValue> {
-        signature::unexpanded(&args.args, args.number_rows, |arrays, rows| Ok(self.function.evaluate(arrays, rows)?))
+        let (result, memo, options) = (&DataType::Float64, &self.memo, &*args.config_options);
+        let invocation = Invocation { result, is_deterministic: true, reads_dictionary: &|_| false, memo, options };
+        invocation
+            .run(args.args, args.number_rows, &|args, rows, budget| Ok(self.function.evaluate(&args, rows, budget)?))
     }
 }

@@ -121,3 +121,32 @@ async fn lambdas_run_from_sql() {
         assert_eq!(sql(expression).await.unwrap_or_else(|error| error.to_string()), expected, "{expression}");
     }
 }
+
+/// A step of the form `accumulator + term` has a way of its own, which `coalesce` around the accumulator hides.
+#[tokio::test]
+async fn a_sum_gives_what_any_fold_gives() {
+    for (initial, lists) in [
+        ("0", "[[1, 2], null, [], [3, null, 4]]"),
+        ("9223372036854775806", "[[1, -1], [null, 5]]"),
+        ("9223372036854775806", "[[2, -2]]"),
+        ("0.1", "[[0.2, 0.3], [1e308, 1e308], [null]]"),
+        ("0.5", "[[1, 2], []]"),
+        (r#""a""#, r#"[["b", "c"], [null, "d"], null]"#),
+        (r#""a""#, "[[1, 2]]"),
+        ("[0]", "[[1, 2], [], [null, 1]]"),
+        ("[0]", "[[[1], [2, 3]], [null]]"),
+        (r#"[0, ""]"#, r#"[[1, "a", [2.5]], null]"#),
+    ] {
+        let (frame, [lists]) = table(config(), [json(lists)]);
+        let (initial, Type::List(item)) = (constant(json(initial)), &lists.ty) else { unreachable!() };
+        let mut outcomes = Vec::new();
+        let total = variable("a", initial.ty.clone());
+        for total in [total.clone(), apply(Function::Coalesce, [total.clone(), total])] {
+            let step = apply(Function::Add, [total, variable("x", Type::clone(item))]);
+            let folded = fold("a", initial.clone(), "x", lists.clone(), step).unwrap();
+            outcomes.push((folded.expr.to_string().contains("reduce_sum"), select(&frame, folded).await));
+        }
+        assert!(outcomes[0].0 && !outcomes[1].0, "{initial:?}");
+        assert_eq!(outcomes[0].1, outcomes[1].1, "{initial:?}");
+    }
+}

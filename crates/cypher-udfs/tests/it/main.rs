@@ -4,5 +4,6 @@ mod aggregate;
 mod frames;
 mod lambda;
 mod scalars;
+mod sql;
 mod temporal;
 mod vector;

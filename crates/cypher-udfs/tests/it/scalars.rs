@@ -92,8 +92,25 @@ async fn failures_name_their_cause() {
 }
 
 #[tokio::test]
-async fn a_long_range_meets_the_deadline() {
+async fn work_on_one_huge_value_meets_the_deadline() {
     let slot = ExecutionSlot::new(None);
     slot.set_deadline(Some(Instant::now()));
-    assert_eq!(select(&session(&slot), "cypher_range(0, 1000000)").await.unwrap_err().kind(), ErrorKind::Timeout);
+    let context = session(&slot);
+    for expression in [
+        "cypher_range(0, 1000000)",
+        "cypher_matches(repeat('ac', 200000), '(.*a.{200}){5}b')",
+        r"cypher_matches(repeat('é ', 200000), '(.*\b.{200}){5}b')",
+        "cypher_trim(repeat('a', 100000), repeat('b', 100000) || 'a')",
+        "cypher_split(repeat('a', 1000000), repeat('a', 1000) || 'b')",
+        "cypher_split(repeat('a', 100000), [repeat('a', 1000) || 'b'])",
+        "cypher_replace(repeat('a', 1000000), 'aa', 'b')",
+        "cypher_toupper(repeat('é', 1000000))",
+        "cypher_reverse(repeat('a', 100000))",
+        "cypher_reverse(range(100000))",
+        "cypher_tostringlist(range(100000))",
+        "cypher_equal(range(100000), range(100000))",
+    ] {
+        let outcome = select(&context, expression).await.map(|text| text.len());
+        assert_eq!(outcome.map_err(|error| error.kind()), Err(ErrorKind::Timeout), "{expression}");
+    }
 }

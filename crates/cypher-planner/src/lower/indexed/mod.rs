@@ -56,7 +56,7 @@ impl AccessMethod for Indexed<'_> {
         Some(self.expansion(expansion))
     }
 
-    fn seek(&self, seek: &Seek, probe: Typed, as_shared: Typed) -> Result<csr::Seek> {
+    fn seek(&self, seek: &Seek, probe: Typed) -> Result<csr::Seek> {
         let mut found = csr::Seek::new(self.names.of(seek.node.var));
         for &table in &seek.node.tables {
             let nodes = &self.index.nodes[table as usize].1;
@@ -67,10 +67,10 @@ impl AccessMethod for Indexed<'_> {
             let Some(column) = self.index.node_property(self.schema, table, property)? else { continue };
             let ty = &self.schema.nodes[table as usize].table.properties[property].ty;
             let probe = match &probe.ty {
-                Type::List(item) if seek.any_of && **item == *ty => Probe::AnyOf(as_shared.expr.clone()),
+                Type::List(item) if seek.any_of && **item == *ty => Probe::AnyOf(probe.clone().compact()),
                 Type::List(item) if seek.any_of => {
                     let key = Typed::new(lambda::variable("sought", Type::clone(item)).as_key(ty), ty.clone());
-                    Probe::AnyOf(lambda::comprehension("sought", probe.clone(), None, Some(key))?.expr)
+                    Probe::AnyOf(lambda::comprehension("sought", probe.clone(), None, Some(key))?.compact())
                 }
                 _ => Probe::Value(probe.clone().as_key(ty)),
             };
@@ -115,7 +115,9 @@ impl Indexed<'_> {
         if !is_list {
             return Ok(Probe::Value(key(ids)?.expr));
         }
-        Ok(Probe::AnyOf(lambda::comprehension("id", ids, None, Some(key(lambda::variable("id", Type::String))?))?.expr))
+        Ok(Probe::AnyOf(
+            lambda::comprehension("id", ids, None, Some(key(lambda::variable("id", Type::String))?))?.compact(),
+        ))
     }
 
     fn hops(&self, routes: &[Route]) -> Vec<Hop> {

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
-use arrow::datatypes::{Float64Type, Int64Type};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Float64Type, Int64Type};
 
 use super::definition::{ANY, Accepts, Definition as D, LIST, Mismatch, body};
 use crate::Value::{Boolean, Float, Integer, List, String};
+use crate::budget::Budget;
 use crate::error::Result;
+use crate::kernel::text::parse;
 use crate::kernel::{self, Input, Kernel, reference};
 use crate::value::compare::exact_integer;
 use crate::{CypherError, ErrorKind, Type, Value};
@@ -28,7 +31,7 @@ macro_rules! conversions {
             concat!("to", stringify!($ty), "List"),
             &[LIST],
             |_| Type::list(Type::$ty),
-            body! { [List(items)] => List(items.iter().map(|item| or_null($convert(item))).collect()) },
+            body! { budget; [List(items)] => convert_items(items, $convert, budget)? },
         ),
     )+]};
 }
@@ -40,10 +43,37 @@ const TO_STRING: Accepts = |ty| TO_INTEGER(ty) || ty.is_temporal();
 
 pub(super) const FUNCTIONS: &[D] = conversions! {
     Boolean: to_boolean, TO_BOOLEAN, |_| None;
-    Integer: to_integer, TO_INTEGER, |types| (types == [Type::Float]).then_some(truncate_floats as Kernel);
-    Float: to_float, TO_FLOAT, |types| (types == [Type::Integer]).then_some(kernel::to_float as Kernel);
-    String: to_string, TO_STRING, |types| matches!(types, [Type::Integer | Type::Boolean]).then_some(kernel::text::to_text as Kernel);
+    Integer: to_integer, TO_INTEGER, integer_kernel;
+    Float: to_float, TO_FLOAT, float_kernel;
+    String: to_string, TO_STRING, |types| TO_STRING(&types[0]).then_some(kernel::text::to_text as Kernel);
 };
+
+fn integer_kernel(types: &[Type]) -> Option<Kernel> {
+    Some(match types[0] {
+        Type::Float => truncate_floats,
+        Type::Boolean => |input| Ok(cast(&input.args[0].array, &DataType::Int64)?),
+        // Whether a number that is too large is an error depends on the function.
+        Type::String => |input| parse::<_, Int64Array>(input, parse_integer).or_else(|_| reference::evaluate(input)),
+        _ => return None,
+    })
+}
+
+fn float_kernel(types: &[Type]) -> Option<Kernel> {
+    Some(match types[0] {
+        Type::Integer => kernel::to_float,
+        Type::String => |input| parse::<_, Float64Array>(input, |text| Ok(parse_float(text.trim()))),
+        _ => return None,
+    })
+}
+
+fn convert_items(items: &[Value], convert: fn(&Value) -> Result<Option<Value>>, budget: &Budget) -> Result<Value> {
+    let mut converted = budget.allocate(items.len())?;
+    for item in items {
+        budget.tick()?;
+        converted.push(or_null(convert(item)));
+    }
+    Ok(List(converted))
+}
 
 fn or_null(converted: Result<Option<Value>>) -> Value {
     converted.ok().flatten().unwrap_or_default()
@@ -59,30 +89,32 @@ fn to_boolean(value: &Value) -> Result<Option<Value>> {
 }
 
 fn to_integer(value: &Value) -> Result<Option<Value>> {
-    let truncate = |float: Option<f64>| match float {
-        Some(float) if !float.is_nan() => exact_integer(float.trunc())
-            .map(Integer)
-            .ok_or_else(|| CypherError::out_of_range(format!("{value} is too large for a 64-bit integer"))),
-        _ => Ok(Value::Null),
-    };
     Ok(Some(match value {
         Integer(_) => value.clone(),
         Boolean(truth) => Integer(i64::from(*truth)),
-        Float(float) => truncate(Some(*float))?,
-        String(text) => {
-            let text = text.trim();
-            let whole = text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|byte| byte.is_ascii_digit()));
-            match whole.map_or(text, |(whole, _)| whole).parse() {
-                Ok(integer) => Integer(integer),
-                // Digits just below the range would round into it.
-                Err(error) if *error.kind() == std::num::IntErrorKind::NegOverflow && !text.contains(['e', 'E']) => {
-                    truncate(parse_float(text).map(f64::next_down))?
-                }
-                Err(_) => truncate(parse_float(text).filter(|_| !text.ends_with("Infinity")))?,
-            }
-        }
+        Float(float) => truncate(Some(*float), || value.clone())?.into(),
+        String(text) => parse_integer(text)?.into(),
         _ => return Ok(None),
     }))
+}
+
+fn parse_integer(given: &str) -> Result<Option<i64>> {
+    let text = given.trim();
+    let whole = text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|byte| byte.is_ascii_digit()));
+    match whole.map_or(text, |(whole, _)| whole).parse() {
+        Ok(integer) => Ok(Some(integer)),
+        // Digits just below the range would round into it.
+        Err(error) if *error.kind() == std::num::IntErrorKind::NegOverflow && !text.contains(['e', 'E']) => {
+            truncate(parse_float(text).map(f64::next_down), || given.into())
+        }
+        Err(_) => truncate(parse_float(text).filter(|_| !text.ends_with("Infinity")), || given.into()),
+    }
+}
+
+/// `given` is the argument, for the error.
+fn truncate(float: Option<f64>, given: impl Fn() -> Value) -> Result<Option<i64>> {
+    let too_large = || CypherError::out_of_range(format!("{} is too large for a 64-bit integer", given()));
+    float.filter(|float| !float.is_nan()).map(|float| exact_integer(float.trunc()).ok_or_else(too_large)).transpose()
 }
 
 fn truncate_floats(input: &Input) -> Result<ArrayRef> {
@@ -106,5 +138,5 @@ fn parse_float(text: &str) -> Option<f64> {
 }
 
 fn to_string(value: &Value) -> Result<Option<Value>> {
-    Ok(TO_STRING(&Type::of(value)).then(|| value.to_text().into()))
+    Ok(TO_STRING(&Type::of(value)).then(|| value.as_string().to_string().into()))
 }

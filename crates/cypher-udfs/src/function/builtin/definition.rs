@@ -1,4 +1,3 @@
-use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
@@ -7,6 +6,8 @@ use arrow::array::ArrayRef;
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::function::check::{check_count, refusal, refused_types};
+use crate::function::text::written;
+use crate::kernel::text::Mapping;
 use crate::kernel::{self, Input, Kernel, reference};
 use crate::{CypherError, ErrorKind, Function, Type, Value};
 
@@ -40,7 +41,7 @@ pub(super) const MAP: Accepts = |ty| matches!(ty, Type::Map(_));
 enum Body {
     Values(Evaluate),
     Float(fn(f64) -> f64),
-    Text(fn(&str) -> Cow<'_, str>),
+    Text(Mapping),
 }
 
 /// The kind and code of the error for an argument whose type turns out wrong at run time.
@@ -58,7 +59,7 @@ impl Definition {
     }
 
     /// A function from a string to a string.
-    pub const fn text(name: &'static str, body: fn(&str) -> Cow<'_, str>) -> Self {
+    pub const fn text(name: &'static str, body: Mapping) -> Self {
         Self::with_body(name, &[STRING], |_| Type::String, Body::Text(body))
     }
 
@@ -122,7 +123,7 @@ impl Definition {
         let result = match (&self.body, args) {
             (Body::Values(body), _) => body(args, budget)?,
             (Body::Float(body), [number]) => number.as_f64().map(body).map(Value::Float),
-            (Body::Text(body), [Value::String(text)]) => Some(body(text).into_owned().into()),
+            (Body::Text(body), [Value::String(text)]) => Some(written(|out| body(text, out, budget))?.into()),
             _ => None,
         };
         let (kind, code) = self.mismatch;

@@ -3,6 +3,7 @@ use crate::Value::{Integer, List, String};
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::function::positions::Steps;
+use crate::function::text::{self, written};
 use crate::kernel::lists::{cut, pick, range, reverse};
 use crate::{ErrorKind, Type, Value};
 
@@ -22,12 +23,15 @@ pub(super) const FUNCTIONS: &[D] = &[
         "reverse",
         &[|ty| LIST(ty) || STRING(ty)],
         |types| types[0].clone(),
-        body! {
+        body! { budget;
             [List(items)] => List(items.iter().rev().cloned().collect()),
-            [String(text)] => String(text.chars().rev().collect()),
+            [String(text)] => written(|out| text::reverse(text, out, budget))?,
         },
     )
-    .with_kernel(|types| LIST(&types[0]).then_some(reverse)),
+    .with_kernel(|types| match types[0] {
+        Type::String => Some(|input| crate::kernel::text::map(input, text::reverse)),
+        _ => LIST(&types[0]).then_some(reverse),
+    }),
     // The TCK wants an argument of the wrong type to fail at run time.
     D::new(
         "range",

@@ -1,7 +1,7 @@
 use std::f64::consts;
 
 use super::definition::{Definition as D, INTEGER, NUMBER, STRING, body};
-use super::round::{round, round_half_ceiling};
+use super::round::{round, round_columns, round_half_ceiling};
 use crate::Value::{Float, Integer, String};
 use crate::function::arithmetic::overflow;
 use crate::{Type, kernel};
@@ -25,8 +25,10 @@ pub(super) const FUNCTIONS: &[D] = &[
             [Integer(x)] => x.signum(),
             [Float(x)] => i64::from(*x > 0.0) - i64::from(*x < 0.0),
         },
-    ),
-    D::new("isNaN", &[NUMBER], |_| Type::Boolean, body! { [Integer(_)] => false, [Float(x)] => x.is_nan() }),
+    )
+    .with_kernel(|types| types[0].is_number().then_some(kernel::sign)),
+    D::new("isNaN", &[NUMBER], |_| Type::Boolean, body! { [Integer(_)] => false, [Float(x)] => x.is_nan() })
+.with_kernel(|types| types[0].is_number().then_some(kernel::is_nan)),
     D::new(
         "round",
         &[NUMBER, INTEGER, STRING],
@@ -40,7 +42,11 @@ pub(super) const FUNCTIONS: &[D] = &[
         },
     )
     .requiring(1)
-    .with_kernel(|types| matches!(types, [Type::Integer | Type::Float]).then_some(|input| kernel::map_floats(input, round_half_ceiling))),
+    .with_kernel(|types| match types {
+        [Type::Integer | Type::Float] => Some(|input| kernel::map_floats(input, round_half_ceiling)),
+        [Type::Float, Type::Integer] => Some(round_columns),
+        _ => None,
+    }),
     D::new(
         "atan2",
         &[NUMBER, NUMBER],
@@ -49,7 +55,6 @@ pub(super) const FUNCTIONS: &[D] = &[
     ),
     D::new("e", &[], |_| Type::Float, body! { [] => consts::E }),
     D::new("pi", &[], |_| Type::Float, body! { [] => consts::PI }),
-    D::new("rand", &[], |_| Type::Float, body! { [] => rand::random::<f64>() }).random(),
     D::float("ceil", f64::ceil),
     D::float("ceiling", f64::ceil),
     D::float("floor", f64::floor),

@@ -4,6 +4,7 @@ mod convert;
 mod definition;
 mod lists;
 mod math;
+mod random;
 mod round;
 mod scalars;
 mod strings;
@@ -31,8 +32,8 @@ enum Family {
     Vector(VectorFunction),
 }
 
-static TABLES: [&[Definition]; 5] =
-    [convert::FUNCTIONS, lists::FUNCTIONS, math::FUNCTIONS, scalars::FUNCTIONS, strings::FUNCTIONS];
+static TABLES: [&[Definition]; 6] =
+    [convert::FUNCTIONS, lists::FUNCTIONS, math::FUNCTIONS, random::FUNCTIONS, scalars::FUNCTIONS, strings::FUNCTIONS];
 
 impl Builtin {
     /// The functions that take any SQL column and need no clock.

@@ -1,12 +1,11 @@
 //! Functions of maps, and of values of any type.
 
 use itertools::Itertools;
-use uuid::Uuid;
 
 use super::definition::{ANY, Definition as D, LIST, MAP, STRING, body};
 use crate::Value::{List, Map};
 use crate::value::compare::equals;
-use crate::{Type, Value};
+use crate::{Type, Value, kernel};
 
 pub(super) const FUNCTIONS: &[D] = &[
     D::new(
@@ -25,7 +24,11 @@ pub(super) const FUNCTIONS: &[D] = &[
             [Map(entries)] => entries.is_empty(),
             [Value::String(text)] => text.is_empty(),
         },
-    ),
+    )
+    .with_kernel(|types| match types[0] {
+        Type::String => Some(kernel::text::is_empty),
+        _ => LIST(&types[0]).then_some(kernel::lists::is_empty),
+    }),
     D::new(
         "nullIf",
         &[ANY, ANY],
@@ -34,7 +37,6 @@ pub(super) const FUNCTIONS: &[D] = &[
     )
     .taking_nulls(),
     D::new("valueType", &[ANY], |_| Type::String, body! { [value] => union_name(&[value]) }).taking_nulls(),
-    D::new("randomUUID", &[], |_| Type::String, body! { [] => Uuid::new_v4().to_string() }).random(),
 ];
 
 /// The name that Neo4j gives to the type of all these values.

@@ -4,22 +4,26 @@ use super::definition::{Definition as D, INTEGER, LIST, STRING, body};
 use crate::Value::{Integer, List, String as Text};
 use crate::budget::Budget;
 use crate::error::Result;
+use crate::function::text::{self, Needle, left, right, substring, written};
+use crate::kernel::text::part;
 use crate::{CypherError, Type, Value, kernel};
 
 macro_rules! trim {
-    ($name:literal, $blanks:ident, $matches:ident) => {
+    ($name:literal, $blanks:ident, $sides:expr) => {
         D::new(
             $name,
             &[STRING, STRING],
             |_| Type::String,
-            body! {
+            body! { budget;
                 [Text(text)] => text.$blanks(),
-                [Text(text), Text(characters)] => text.$matches(|c| characters.contains(c)),
+                [Text(text), Text(characters)] => text::trim(text, characters, $sides, budget)?,
             },
         )
         .requiring(1)
-        .with_kernel(|types| {
-            (types == [Type::String]).then_some(|input| kernel::text::map(input, |text| text.$blanks().into()))
+        .with_kernel(|types| match types {
+            [Type::String] => Some(|input| part(input, |text, _| Ok(text.$blanks()))),
+            [Type::String, Type::String] => Some(|input| kernel::text::trim(input, $sides)),
+            _ => None,
         })
     };
 }
@@ -30,32 +34,30 @@ const fn length(name: &'static str) -> D {
 }
 
 pub(super) const FUNCTIONS: &[D] = &[
-    D::text("toLower", |text| text.to_lowercase().into()),
-    D::text("lower", |text| text.to_lowercase().into()),
-    D::text("toUpper", |text| text.to_uppercase().into()),
-    D::text("upper", |text| text.to_uppercase().into()),
-    trim!("trim", trim, trim_matches),
-    trim!("btrim", trim, trim_matches),
-    trim!("lTrim", trim_start, trim_start_matches),
-    trim!("rTrim", trim_end, trim_end_matches),
+    D::text("toLower", text::lower),
+    D::text("lower", text::lower),
+    D::text("toUpper", text::upper),
+    D::text("upper", text::upper),
+    trim!("trim", trim, [true, true]),
+    trim!("btrim", trim, [true, true]),
+    trim!("lTrim", trim_start, [true, false]),
+    trim!("rTrim", trim_end, [false, true]),
     length("char_length"),
     length("character_length"),
     D::new(
         "left",
         &[STRING, INTEGER],
         |_| Type::String,
-        body! { [Text(text), Integer(length)] => split_at(text, count(*length, "length", "left")?).0 },
-    ),
+        body! { [Text(text), Integer(length)] => left(text, *length)? },
+    )
+    .with_kernel(|types| are_known(types).then_some(|input| part(input, |text, [length, _]| left(text, length)))),
     D::new(
         "right",
         &[STRING, INTEGER],
         |_| Type::String,
-        body! {
-            [Text(text), Integer(length)] => {
-                split_at(text, text.chars().count().saturating_sub(count(*length, "length", "right")?)).1
-            }
-        },
-    ),
+        body! { [Text(text), Integer(length)] => right(text, *length)? },
+    )
+    .with_kernel(|types| are_known(types).then_some(|input| part(input, |text, [length, _]| right(text, length)))),
     D::new(
         "substring",
         &[STRING, INTEGER, INTEGER],
@@ -65,7 +67,10 @@ pub(super) const FUNCTIONS: &[D] = &[
             [Text(text), Integer(start), Integer(length)] => substring(text, *start, *length)?,
         },
     )
-    .requiring(2),
+    .requiring(2)
+    .with_kernel(|types| {
+        are_known(types).then_some(|input| part(input, |text, [start, length]| substring(text, start, length)))
+    }),
     D::new(
         "replace",
         &[STRING, STRING, STRING, INTEGER],
@@ -75,7 +80,8 @@ pub(super) const FUNCTIONS: &[D] = &[
             [Text(text), Text(old), Text(new), Integer(limit)] => replace(text, old, new, *limit, budget)?,
         },
     )
-    .requiring(3),
+    .requiring(3)
+    .with_kernel(|types| are_known(types).then_some(kernel::text::replace)),
     D::new(
         "split",
         &[STRING, |ty| STRING(ty) || LIST(ty)],
@@ -84,31 +90,16 @@ pub(super) const FUNCTIONS: &[D] = &[
             [Text(text), delimiter @ Text(_)] => split(text, std::slice::from_ref(delimiter), budget)?,
             [Text(text), List(delimiters)] => split(text, delimiters, budget)?,
         },
-    ),
+    )
+    .with_kernel(|types| (types == [Type::String, Type::String]).then_some(kernel::text::split)),
 ];
 
-fn count(number: i64, parameter: &str, function: &str) -> Result<usize> {
-    let negative =
-        |_| CypherError::out_of_range(format!("The {parameter} in {function}() cannot be negative, but is {number}"));
-    usize::try_from(number).map_err(negative)
-}
-
-fn split_at(text: &str, characters: usize) -> (&str, &str) {
-    text.split_at(text.char_indices().nth(characters).map_or(text.len(), |(at, _)| at))
-}
-
-fn substring(text: &str, start: i64, length: i64) -> Result<&str> {
-    let rest = split_at(text, count(start, "start", "substring")?).1;
-    Ok(split_at(rest, count(length, "length", "substring")?).0)
+fn are_known(types: &[Type]) -> bool {
+    !types.iter().any(Type::is_open)
 }
 
 fn replace(text: &str, old: &str, new: &str, limit: i64, budget: &Budget) -> Result<String> {
-    let limit = count(limit, "limit", "replace")?;
-    if new.len() > old.len() {
-        let growth = text.matches(old).take(limit).count().saturating_mul(new.len() - old.len());
-        budget.reserve_nested(growth.saturating_add(text.len()))?;
-    }
-    Ok(text.replacen(old, new, limit))
+    written(|out| text::replace(text, &Needle::new(old), new, limit, out, budget))
 }
 
 fn split(text: &str, delimiters: &[Value], budget: &Budget) -> Result<Value> {
@@ -120,18 +111,19 @@ fn split(text: &str, delimiters: &[Value], budget: &Budget) -> Result<Value> {
             other => return Err(CypherError::wrong_type(format!("split() cannot split at {}", other.type_name()))),
         }
     }
+    let compared_bytes = texts.iter().map(|delimiter| size_of::<Value>() + delimiter.len()).sum();
     let (mut parts, mut start) = (Vec::new(), 0);
     for (at, _) in text.char_indices() {
-        budget.tick()?;
+        budget.scan(compared_bytes)?;
         // An empty delimiter lies between characters only.
         let starts_here =
             |delimiter: &&&str| text[at..].starts_with(**delimiter) && (at > start || !delimiter.is_empty());
         if let Some(delimiter) = texts.iter().find(starts_here).filter(|_| at >= start) {
-            budget.reserve(size_of::<Value>())?;
-            parts.push(&text[start..at]);
+            budget.reserve(2 * size_of::<Value>() + at - start)?;
+            parts.push(Value::from(&text[start..at]));
             start = at + delimiter.len();
         }
     }
-    parts.push(&text[start..]);
-    Ok(parts.into())
+    parts.push(text[start..].into());
+    Ok(List(parts))
 }
