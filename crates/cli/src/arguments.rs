@@ -26,6 +26,10 @@ const EXAMPLES: &str = r#"Examples:
 
 Exit status: 0 for success, 1 for a failed query or bad data, 2 for wrong usage."#;
 
+const SQL_EXAMPLES: &str = r#"Examples:
+  dfcypher sql graph.toml 'SELECT city, count(*) FROM Person GROUP BY city'
+  dfcypher sql graph.toml "SELECT * FROM cypher('MATCH (p:Person) RETURN p.name AS name')" --output names.csv"#;
+
 /// Cypher graph queries over Parquet, Lance, CSV, JSON Lines and Arrow files.
 #[derive(Debug, Parser)]
 #[command(name = "dfcypher", version, after_help = EXAMPLES)]
@@ -42,6 +46,9 @@ pub enum Command {
     /// Run a query and write its rows
     #[command(after_help = EXAMPLES)]
     Query(QueryArguments),
+    /// Run SQL over the graph's tables and write its rows
+    #[command(after_help = SQL_EXAMPLES)]
+    Sql(QueryArguments),
     /// Type queries, with history and completion
     Shell(ShellArguments),
     /// Describe the labels, relationship types and properties
@@ -71,7 +78,7 @@ pub enum Command {
 pub struct QueryArguments {
     #[command(flatten)]
     pub graph: GraphArguments,
-    /// The Cypher query
+    /// The text of the query
     #[arg(required_unless_present = "file")]
     pub query: Option<String>,
     /// Read the query from a file, or from standard input if FILE is -

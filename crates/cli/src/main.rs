@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+use datafusion_cypher::Graph;
 use datafusion_cypher::output::Html;
 
 use arguments::{Command, GraphArguments};
@@ -27,7 +28,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Init { folder, dry_run } => init::run(&folder, dry_run),
-        Command::Query(arguments) => query::run(arguments),
+        Command::Query(arguments) => query::run(arguments, Graph::query),
+        Command::Sql(arguments) => query::run(arguments, Graph::sql_query),
         Command::Shell(arguments) => shell::run(&arguments),
         Command::Schema { graph, html } => schema(&graph, html),
         Command::Check(arguments) => check(&arguments),

@@ -1,12 +1,12 @@
-//! `dfcypher query`.
+//! `dfcypher query` and `dfcypher sql`.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use datafusion_cypher::Parameters;
 use datafusion_cypher::output::{self, Format};
+use datafusion_cypher::{Graph, Parameters, Query};
 use encoding_rs_io::DecodeReaderBytes;
 
 use crate::arguments::{QueryArguments, wrong_usage};
@@ -14,7 +14,7 @@ use crate::interrupt::CtrlC;
 use crate::messages::warn;
 use crate::progress::Spinner;
 
-pub fn run(arguments: QueryArguments) -> Result<()> {
+pub fn run(arguments: QueryArguments, start: for<'a> fn(&'a Graph, &'a str) -> Query<'a>) -> Result<()> {
     let format = choose_format(&arguments).unwrap_or_else(|cause| wrong_usage(cause));
     let text = match &arguments.file {
         Some(path) => read_query(path).with_context(|| path.display().to_string())?,
@@ -22,7 +22,7 @@ pub fn run(arguments: QueryArguments) -> Result<()> {
     };
     let parameters: Parameters = arguments.parameters.into_iter().collect();
     let graph = arguments.graph.open()?;
-    let mut query = graph.query(&text).parameters(&parameters).timeout(arguments.timeout);
+    let mut query = start(&graph, &text).parameters(&parameters).timeout(arguments.timeout);
     if arguments.output.is_some() {
         // To be killed would leave a partial file behind.
         query = query.cancellation(CtrlC::catch()?.next());

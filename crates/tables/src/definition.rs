@@ -131,7 +131,13 @@ macro_rules! shared_options {
 
             /// Sets the character between the fields of a CSV file.
             pub fn delimiter(mut self, delimiter: char) -> Self {
-                self.table.text.delimiter = Some(delimiter);
+                self.table.text.delimiter = Some(delimiter.into());
+                self
+            }
+
+            /// Sets every option of a CSV or JSON file, also those that have no method here.
+            pub fn text_options(mut self, options: TextOptions) -> Self {
+                self.table.text = options;
                 self
             }
 

@@ -32,6 +32,7 @@ pub(crate) enum FileFormat {
     Parquet,
     Csv,
     Tsv,
+    Json,
     JsonLines,
     Arrow,
 }
@@ -106,7 +107,8 @@ impl FileFormat {
     pub fn declared(format: Format) -> Result<Self, TableError> {
         match format {
             Format::Csv => Ok(Self::Csv),
-            Format::Json | Format::Jsonl => Ok(Self::JsonLines),
+            Format::Json => Ok(Self::Json),
+            Format::Jsonl => Ok(Self::JsonLines),
             Format::Parquet => Ok(Self::Parquet),
             Format::Arrow => Ok(Self::Arrow),
             Format::Lance | Format::Delta | Format::Iceberg => {
@@ -116,13 +118,19 @@ impl FileFormat {
     }
 
     pub fn of(path: &Path) -> Result<Self, TableError> {
-        match extension(path).as_str() {
+        let is_compressed = ["gz", "zst"].contains(&extension(path).as_str());
+        match extension(&if is_compressed { path.with_extension("") } else { path.into() }).as_str() {
+            // Some writers name the codec that is used inside the file.
             "parquet" | "pq" => Ok(Self::Parquet),
             "csv" => Ok(Self::Csv),
             "tsv" => Ok(Self::Tsv),
+            "json" => Ok(Self::Json),
             "jsonl" | "ndjson" => Ok(Self::JsonLines),
-            "arrow" | "arrows" | "feather" | "ipc" => Ok(Self::Arrow),
-            _ => Err(file_error(path, "the extension must be .parquet, .csv, .tsv, .jsonl, .arrow or .lance")),
+            "arrow" | "arrows" | "feather" | "ipc" if !is_compressed => Ok(Self::Arrow),
+            _ => Err(file_error(
+                path,
+                "the extension must be .parquet, .csv, .tsv, .json, .jsonl, .arrow or .lance; for any other, give `format`",
+            )),
         }
     }
 }

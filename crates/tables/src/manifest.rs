@@ -70,7 +70,15 @@ macro_rules! entry {
             path: PathBuf,
             $($key: $type,)*
             format: Option<Format>,
-            delimiter: Option<char>,
+            delimiter: Option<String>,
+            quote: Option<String>,
+            encoding: Option<String>,
+            null_padding: Option<bool>,
+            #[serde(default)]
+            column_nulls: BTreeMap<String, Vec<String>>,
+            list_delimiter: Option<String>,
+            member: Option<String>,
+            position_column: Option<String>,
             header: Option<bool>,
             columns: Option<Vec<String>>,
             comment: Option<String>,
@@ -87,7 +95,14 @@ macro_rules! entry {
                 let mut table = Table::new(self.name.clone(), TableData::in_folder(folder.into(), self.path.clone()));
                 table.format = self.format;
                 table.text = TextOptions {
-                    delimiter: self.delimiter,
+                    delimiter: self.delimiter.clone(),
+                    quote: self.quote.clone(),
+                    encoding: self.encoding.clone(),
+                    null_padding: self.null_padding,
+                    column_nulls: self.column_nulls.clone(),
+                    list_delimiter: self.list_delimiter.clone(),
+                    member: self.member.clone(),
+                    position_column: self.position_column.clone(),
                     header: self.header,
                     columns: self.columns.clone(),
                     comment: self.comment.clone(),

@@ -54,10 +54,8 @@ impl Place {
             return Ok(Self::Objects(written.into_owned(), storage));
         }
         let files = FileSet::find(folder, path, table.format.map(FileFormat::declared).transpose()?)?;
-        match files.format {
-            FileFormat::Csv | FileFormat::Tsv => check_no_version(table)?,
-            _ => check_no_options(table)?,
-        }
+        check_no_version(table)?;
+        table.text.check_fit(files.format)?;
         Ok(Self::Files(files, table.text.clone()))
     }
 

@@ -18,7 +18,7 @@ use crate::files::{FileFormat, FileSet, PinnedFile, in_background};
 use crate::memory::{Rows, read_each};
 use crate::options::TextOptions;
 use crate::place::{Place, check_no_options};
-use crate::{arrow_ipc, csv, json_lines, parquet};
+use crate::{arrow_ipc, parquet, text};
 
 /// Opening a dataset or an object mostly waits.
 const OPENINGS_AT_ONCE: usize = 16;
@@ -191,18 +191,17 @@ fn read_whole(
     partitions: usize,
 ) -> Result<Read, TableError> {
     let (paths, mut warnings) = (&files.paths, Vec::new());
-    let text = |rows, identifiers| Source::Text { rows, identifiers, identity: identity.clone() };
+    let rows = match files.format {
+        FileFormat::Arrow => read_each(paths, arrow_ipc::read)?,
+        _ => text::read(files, options, &identifiers, &mut warnings)?,
+    };
     let source = match files.format {
-        FileFormat::Arrow => Source::Ready(read_each(paths, arrow_ipc::read)?.into_table(partitions, &identity)?),
-        FileFormat::JsonLines => match json_lines::read(paths, &mut warnings)? {
-            // Without a row there are no columns either, so this is like a CSV file with only a header.
-            rows if rows.batches.is_empty() => text(Rows::empty_text(&identifiers), identifiers),
-            rows => Source::Ready(rows.into_table(partitions, &identity)?),
-        },
-        _ => text(
-            csv::read(paths, &options.delimiters(files.format == FileFormat::Tsv)?, &identifiers, &mut warnings)?,
-            identifiers,
-        ),
+        FileFormat::Csv | FileFormat::Tsv => Source::Text { rows, identifiers, identity: identity.clone() },
+        // Without a row, nothing tells the types.
+        FileFormat::Json | FileFormat::JsonLines if rows.batches.iter().all(|batch| batch.num_rows() == 0) => {
+            Source::Text { rows, identifiers, identity: identity.clone() }
+        }
+        _ => Source::Ready(rows.into_table(partitions, &identity)?),
     };
     Ok(Read { source, warnings, identity: Some(identity) })
 }

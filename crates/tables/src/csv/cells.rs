@@ -1,109 +1,109 @@
-//! Reads the cells below a CSV header as text.
+//! Reads the cells of a CSV file as text.
 
-use std::fs::File;
-use std::io::{BufReader, Read, Seek};
+use std::io::BufRead;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayBuilder, RecordBatch, StringBuilder};
-use csv::{ByteRecord, StringRecord};
 use itertools::Itertools;
 
-use super::header::{Header, records};
-use crate::files::open_text;
+use super::layout::Layout;
+use super::records::{Record, Records};
+use crate::TextOptions;
 use crate::memory::{Rows, SLICE_ROWS};
-
-/// A row added after the file's last. The CSV parser ends an open quote at the end of its input without a word,
-/// so only the loss of this row shows that a quote swallowed the rest of the file.
-const END_ROW: &[u8] = b"\n\0end\0";
 
 /// Keeps the text of a batch within Arrow's 32-bit offsets.
 const MAX_BATCH_BYTES: usize = 1 << 29;
 
-pub(super) fn read(file: &File, header: &Header) -> Result<Rows, String> {
-    let mut reader = records(open_text(file).chain(END_ROW), header.delimiter);
-    let mut table: Option<TextTable> = None;
-    let mut record = ByteRecord::new();
-    let mut rows_above = header.rows_above;
-    let mut start = 0;
-    while reader.read_byte_record(&mut record).map_err(|error| error.to_string())? {
-        if record.len() == 1 && record.as_slice() == END_ROW.trim_ascii() {
-            return table.ok_or("the file has no header row")?.finish();
-        }
-        start = record.position().map_or(0, csv::Position::byte);
-        if record.as_slice().ends_with(END_ROW) {
-            break;
-        }
-        if rows_above > 0 {
-            rows_above -= 1;
-            continue;
-        }
-        if header.padded {
-            record.trim();
-        }
-        let on_line = |cause: &str| format!("line {} {cause}", line_of(file, start));
-        let row =
-            StringRecord::from_byte_record(record).map_err(|_| on_line("is not UTF-8 text; save the file as UTF-8"))?;
-        let pushed = match &mut table {
-            Some(table) => table.push(&row),
-            None => TextTable::new(&row).map(|empty| table = Some(empty)),
-        };
-        pushed.map_err(|cause| on_line(&cause))?;
-        record = row.into_byte_record();
+pub(super) fn read(
+    text: impl BufRead,
+    layout: &Layout,
+    names: &[String],
+    options: &TextOptions,
+) -> Result<Rows, String> {
+    let mut records = Records::new(text, &layout.delimiter, options)?;
+    let twice = names.iter().duplicates().next();
+    if let Some(name) = twice.filter(|_| options.columns.is_some()) {
+        return Err(format!("`columns` has `{name}` twice"));
     }
-    Err(format!("a quote on line {} is never closed", line_of(file, start)))
+    if let Some((_, rows_above)) = layout.header {
+        for _ in 0..rows_above {
+            records.next()?;
+        }
+        let header = records.next()?.ok_or("the file has no header row")?;
+        let line = header.line;
+        text_of(&header).map_err(|cause| format!("line {line} {cause}"))?;
+        if let Some(name) = twice {
+            return Err(format!("line {line} names the column `{name}` twice; give `columns` to rename them"));
+        }
+    }
+    let mut table = TextTable::new(layout, names, options);
+    while let Some(record) = records.next()? {
+        table.push(&record).map_err(|cause| format!("line {} {cause}", record.line))?;
+    }
+    table.end_batch()?;
+    Ok(table.rows)
 }
 
-/// The line of the first record from this byte of the text on. The parser's own count is too low after CRLF or an
-/// empty line, so an error reads the file again.
-fn line_of(mut file: &File, start: u64) -> usize {
-    let rewound = file.rewind().ok().map(|()| BufReader::new(open_text(file)).bytes().map_while(Result::ok));
-    let before =
-        (0..).zip(rewound.into_iter().flatten()).take_while(|(at, byte)| *at < start || b"\r\n".contains(byte));
-    let pairs = std::iter::once(0).chain(before.map(|(_, byte)| byte)).tuple_windows();
-    pairs.filter(|&(previous, byte)| byte == b'\r' || byte == b'\n' && previous != b'\r').count() + 1
+fn text_of<'a>(record: &Record<'a>) -> Result<&'a str, &'static str> {
+    let text = str::from_utf8(record.bytes).ok();
+    text.filter(|text| record.ranges().all(|field| text.is_char_boundary(field.end)))
+        .ok_or("is not UTF-8 text; save the file as UTF-8, or give its `encoding`")
 }
 
-struct TextTable {
-    header: StringRecord,
-    columns: Vec<StringBuilder>,
+struct TextTable<'a> {
+    /// The text of the header's cells, one after the other.
+    header: String,
+    /// What gives the number of columns, for messages.
+    measure: &'static str,
+    /// Whether a space follows each delimiter of the header, as when a file is typed or aligned by hand.
+    is_aligned: bool,
+    allows_short_rows: bool,
+    /// Each with the texts that stand for null in it.
+    columns: Vec<(StringBuilder, Vec<&'a str>)>,
     pending_bytes: usize,
     rows: Rows,
 }
 
-impl TextTable {
-    fn new(header: &StringRecord) -> Result<Self, String> {
-        let name = |(position, cell): (usize, &str)| match cell.trim() {
-            "" => format!("column{}", position + 1),
-            name => name.to_owned(),
-        };
-        let names: Vec<_> = header.iter().enumerate().map(name).collect();
-        if let Some(name) = names.iter().duplicates().next() {
-            return Err(format!("names the column `{name}` twice"));
-        }
-        Ok(Self {
-            header: header.clone(),
-            columns: names.iter().map(|_| StringBuilder::new()).collect(),
+impl<'a> TextTable<'a> {
+    fn new(layout: &Layout, names: &[String], options: &'a TextOptions) -> Self {
+        let header = layout.header.as_ref().map_or(names, |(cells, _)| cells);
+        let nulls = |name| options.nulls.iter().chain(options.column_nulls.get(name)).flatten().map(String::as_str);
+        Self {
+            header: header.concat(),
+            measure: match (&options.columns, &layout.header) {
+                (Some(_), _) => "`columns` has",
+                (None, Some(_)) => "the header has",
+                (None, None) => "most rows have",
+            },
+            is_aligned: header.len() > 1 && header.iter().skip(1).all(|cell| cell.starts_with(' ')),
+            allows_short_rows: options.null_padding == Some(true),
+            columns: names.iter().map(|name| (StringBuilder::new(), nulls(name).collect())).collect(),
             pending_bytes: 0,
-            rows: Rows { batches: Vec::new(), ..Rows::empty_text(&names) },
-        })
+            rows: Rows { batches: Vec::new(), ..Rows::empty_text(names) },
+        }
     }
 
-    fn push(&mut self, row: &StringRecord) -> Result<(), String> {
-        let (text, width) = (row.as_slice(), self.columns.len());
+    fn push(&mut self, record: &Record) -> Result<(), String> {
+        let (text, width, is_aligned) = (text_of(record)?, self.columns.len(), self.is_aligned);
         if text.trim_ascii().is_empty() {
             return Ok(());
         }
-        if row.len() < width || row.iter().skip(width).any(|cell| !cell.is_empty()) {
-            return Err(format!("has {} fields, but the header has {width}", row.len()));
+        let mut cells = record.ranges().map(|field| if is_aligned { text[field].trim_ascii() } else { &text[field] });
+        let fields = cells.len();
+        if fields < width && !self.allows_short_rows
+            || fields > width && cells.clone().skip(width).any(|cell| !cell.is_empty())
+        {
+            let advice = if fields < width { "; `null_padding = true` reads the rest as null" } else { "" };
+            return Err(format!("has {fields} fields, but {} {width}{advice}", self.measure));
         }
-        if width > 1 && text.trim_start_matches('\u{feff}') == self.header.as_slice() {
+        if width > 1 && text.trim_start_matches('\u{feff}') == self.header {
             return Err("repeats the header".into());
         }
         if text.len() > MAX_BATCH_BYTES {
             return Err(format!("is longer than {MAX_BATCH_BYTES} bytes"));
         }
-        for (column, cell) in self.columns.iter_mut().zip(row) {
-            column.append_option(Some(cell).filter(|cell| !cell.is_empty()));
+        for (column, nulls) in &mut self.columns {
+            column.append_option(cells.next().filter(|cell| !cell.is_empty() && !nulls.contains(cell)));
         }
         self.pending_bytes += text.len();
         if self.pending_rows() == SLICE_ROWS || self.pending_bytes > MAX_BATCH_BYTES {
@@ -113,20 +113,15 @@ impl TextTable {
     }
 
     fn pending_rows(&self) -> usize {
-        self.columns.first().map_or(0, ArrayBuilder::len)
+        self.columns.first().map_or(0, |(column, _)| column.len())
     }
 
     fn end_batch(&mut self) -> Result<(), String> {
-        let mut columns: Vec<_> = self.columns.iter_mut().map(ArrayBuilder::finish).collect();
+        let mut columns: Vec<_> = self.columns.iter_mut().map(|(column, _)| ArrayBuilder::finish(column)).collect();
         columns.iter_mut().for_each(|column| column.shrink_to_fit());
         let batch = RecordBatch::try_new(Arc::clone(&self.rows.schema), columns);
         self.rows.batches.push(batch.map_err(|error| error.to_string())?);
         self.pending_bytes = 0;
         Ok(())
-    }
-
-    fn finish(mut self) -> Result<Rows, String> {
-        self.end_batch()?;
-        Ok(self.rows)
     }
 }

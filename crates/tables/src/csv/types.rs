@@ -1,18 +1,21 @@
 //! Gives a column of text the type that every one of its cells has.
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Date32Array, Float64Array, Int64Array, NullArray, StringArray,
-    TimestampMicrosecondArray,
-};
-use itertools::Itertools;
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, NullArray, StringArray};
 
-use super::dates::Spelling;
+use super::dates::{self, Misfit};
+use super::layout::is_number;
 use crate::memory::Rows;
 
+/// How many cells tell what a column mostly holds.
+const SAMPLED_CELLS: usize = 200;
+/// What exports commonly write for null. They say nothing of a column's type.
+const NULL_WORDS: [&str; 8] = ["\\N", "NULL", "null", "NA", "N/A", "n/a", "None", "-"];
+
 /// The cells of one column: an array for each batch, and always at least one.
-pub(crate) struct TextColumn(Vec<StringArray>);
+pub(crate) struct TextColumn(pub(super) Vec<StringArray>);
 
 impl TextColumn {
     pub fn of(rows: &Rows, name: &str) -> Self {
@@ -23,20 +26,25 @@ impl TextColumn {
         self.0.iter().flatten().flatten()
     }
 
-    /// The column as numbers, booleans, dates or times, or `None` if it is text.
-    pub fn as_values(&self) -> Option<Vec<ArrayRef>> {
+    /// The column as numbers, booleans, dates or times. If it is text, the error has the cause, but only where its
+    /// reader probably expects otherwise.
+    pub fn infer(&self) -> Result<Vec<ArrayRef>, Option<String>> {
         if self.cells().next().is_none() {
-            return Some(self.0.iter().map(|cells| Arc::new(NullArray::new(cells.len())) as _).collect());
+            return Ok(self.0.iter().map(|cells| Arc::new(NullArray::new(cells.len())) as _).collect());
         }
-        (self.parse::<Int64Array, _>(integer))
-            .or_else(|| self.as_floats())
-            .or_else(|| self.parse::<BooleanArray, _>(boolean))
-            .or_else(|| self.readings_as_dates().all_equal_value().ok())
+        let plain = self.as_integer_keys().or_else(|| self.as_floats());
+        if let Some(values) = plain.or_else(|| self.parse::<BooleanArray, _>(boolean).ok()) {
+            return Ok(values);
+        }
+        dates::read(&self.0, None).map_err(|misfit| {
+            let is_dates = matches!(misfit, Misfit::Ambiguous(_)) || self.mostly(dates::starts_with_date);
+            if is_dates { Some(misfit.cause()) } else { self.why_not_numbers() }
+        })
     }
 
     /// The column as integers, if each cell is exactly how its integer is written. So no two keys become one.
     pub fn as_integer_keys(&self) -> Option<Vec<ArrayRef>> {
-        self.parse::<Int64Array, _>(integer)
+        self.parse::<Int64Array, _>(integer).ok()
     }
 
     /// The column as references to integer keys. A cell that is no integer refers to no node, so it becomes null.
@@ -46,97 +54,73 @@ impl TextColumn {
         self.0.iter().map(|cells| Arc::new(convert(cells)) as _).collect()
     }
 
-    /// Explains a text column whose reader probably expects numbers or dates.
-    pub fn why_text(&self) -> Option<String> {
-        self.why_not_dates().or_else(|| self.why_not_numbers()).map(|cause| format!("is read as text, because {cause}"))
-    }
-
     /// Explains text keys that are mostly integers, as with a row of totals. `007` is plainly a code.
     pub fn why_text_keys(&self) -> Option<String> {
+        if !self.mostly(|cell| integer_endpoint(cell).is_some()) {
+            return None;
+        }
         let odd =
             self.cells().find(|cell| integer(cell).is_none() && !cell.bytes().all(|byte| byte.is_ascii_digit()))?;
-        self.mostly(|cell| integer_endpoint(cell).is_some())
-            .then(|| format!("is read as text, because {odd:?} is not a plain integer"))
+        Some(format!("is read as text, because {odd:?} is not a plain integer"))
+    }
+
+    /// For a column of floats in a file with commas between its fields, where `"1,2"` may well be a list.
+    pub fn why_commas_are_unsure(&self) -> Option<String> {
+        let cell = self.cells().take(SAMPLED_CELLS).find(|cell| cell.contains(','))?;
+        Some(format!("is read as floats, with a decimal comma in {cell:?}; give its type in `types` to settle this"))
     }
 
     fn mostly(&self, fits: impl Fn(&str) -> bool) -> bool {
-        let sample: Vec<_> = self.cells().take(1000).collect();
-        sample.iter().filter(|cell| fits(cell.trim())).count() * 2 > sample.len()
-    }
-
-    fn why_not_dates(&self) -> Option<String> {
-        if !self.mostly(Spelling::any_fits) {
-            return None;
-        }
-        let first = self.cells().next()?;
-        if self.readings_as_dates().next().is_some() {
-            return Some(format!("{first:?} may have the day or the month first; write dates like 2024-01-31"));
-        }
-        // The spelling that gets furthest is the one that was meant.
-        let misfit = |fits: &dyn Fn(&str) -> bool| self.cells().find_position(|cell| !fits(cell.trim()));
-        let misfits = Spelling::all().flat_map(|spelling| {
-            [
-                misfit(&|cell| spelling.date(cell).is_some()),
-                misfit(&|cell| spelling.date_time(cell).is_some()),
-                misfit(&|cell| utc_time(spelling, cell).is_some()),
-            ]
-        });
-        Some(match misfits.flatten().max()? {
-            (0, odd) => format!("{odd:?} is not a date or time such as 2024-01-31 or 2024-01-31T13:05:00Z"),
-            (_, odd) => format!("{odd:?} is not a date or time written like {first:?}"),
-        })
+        let sample = self.cells().take(SAMPLED_CELLS).map(str::trim).filter(|cell| !NULL_WORDS.contains(cell));
+        sample.map(|cell| if fits(cell) { 1 } else { -1 }).sum::<isize>() > 0
     }
 
     fn why_not_numbers(&self) -> Option<String> {
-        let is_number = |cell: &str| cell.trim().parse::<f64>().is_ok_and(f64::is_finite);
-        let is_written_number =
-            |cell: &str| is_number(&cell.replace([',', '.', ' ', '\u{a0}', '$', '€', '£', '%'], ""));
+        if !self.mostly(is_written_number) {
+            return None;
+        }
         let odd = self.cells().find(|cell| !is_number(cell))?;
-        self.mostly(is_written_number).then(|| format!("{odd:?} is not a plain number"))
+        let advice = if NULL_WORDS.contains(&odd) { "; if it means null, list it in `nulls`" } else { "" };
+        Some(format!("{odd:?} is not a plain number{advice}"))
     }
 
     fn as_floats(&self) -> Option<Vec<ArrayRef>> {
+        let floats = self.parse::<Float64Array, _>(float).ok();
         // Without a digit, `nan` and `inf` are likelier words.
-        let floats =
-            self.parse::<Float64Array, _>(float).filter(|_| self.cells().any(|cell| decimal(cell.trim()).is_some()));
-        floats.or_else(|| {
-            let with_comma = |cell: &str| if cell.contains('.') { None } else { decimal(&cell.replacen(',', ".", 1)) };
-            // 1,234 may be a thousand or one and a bit, but 1,5 in the same column settles it.
-            let settles = |cell: &str| cell.trim().split_once(',').is_some_and(|(_, fraction)| fraction.len() != 3);
-            self.parse::<Float64Array, _>(with_comma).filter(|_| self.cells().any(settles))
-        })
+        floats
+            .filter(|_| self.cells().any(|cell| decimal(cell.trim()).is_some()))
+            .or_else(|| self.with_decimal_commas())
     }
 
-    /// One for each spelling that fits every cell.
-    fn readings_as_dates(&self) -> impl Iterator<Item = Vec<ArrayRef>> {
-        Spelling::all().filter_map(|spelling| {
-            (self.parse::<Date32Array, _>(|cell| spelling.date(cell)))
-                .or_else(|| self.parse::<TimestampMicrosecondArray, _>(|cell| spelling.date_time(cell)))
-                .or_else(|| self.as_utc_times(spelling))
-        })
+    pub(super) fn with_decimal_commas(&self) -> Option<Vec<ArrayRef>> {
+        let with_comma = |cell: &str| if cell.contains('.') { None } else { decimal(&cell.replacen(',', ".", 1)) };
+        // 1,234 may be a thousand or one and a bit, but 1,5 in the same column settles it.
+        let settles = |cell: &str| cell.trim().split_once(',').is_some_and(|(_, fraction)| fraction.len() != 3);
+        self.parse::<Float64Array, _>(with_comma).ok().filter(|_| self.cells().any(settles))
     }
 
-    fn as_utc_times(&self, spelling: Spelling) -> Option<Vec<ArrayRef>> {
-        let utc = |cell: &str| utc_time(spelling, cell);
-        let with_zone = |times: &ArrayRef| {
-            let times: &TimestampMicrosecondArray = times.as_primitive();
-            Arc::new(times.clone().with_timezone_utc()) as ArrayRef
-        };
-        Some(self.parse::<TimestampMicrosecondArray, _>(utc)?.iter().map(with_zone).collect())
-    }
-
-    /// Stops at the first cell that `parse` rejects.
-    fn parse<A, T>(&self, parse: impl Fn(&str) -> Option<T>) -> Option<Vec<ArrayRef>>
+    /// Fails with the first cell that `parse` rejects.
+    pub(super) fn parse<'a, A, T>(&'a self, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<ArrayRef>, &'a str>
     where
         A: Array + From<Vec<Option<T>>> + 'static,
     {
-        let parse_cell = |cell: Option<&str>| match cell.map(str::trim) {
-            None | Some("") => Some(None),
-            Some(text) => parse(text).map(Some),
+        let parse_cell = |cell: Option<&'a str>| match cell.map(str::trim) {
+            None | Some("") => Ok(None),
+            Some(text) => parse(text).map(Some).ok_or(text),
         };
-        let parse_batch = |cells: &StringArray| cells.iter().map(parse_cell).collect::<Option<Vec<_>>>();
-        self.0.iter().map(|cells| Some(Arc::new(A::from(parse_batch(cells)?)) as _)).collect()
+        let parse_batch = |cells: &'a StringArray| cells.iter().map(parse_cell).collect::<Result<Vec<_>, _>>();
+        self.0.iter().map(|cells| Ok(Arc::new(A::from(parse_batch(cells)?)) as _)).collect()
     }
+}
+
+/// A number as people write it, such as `$1,234.50`. Addresses and versions have their dots elsewhere.
+fn is_written_number(text: &str) -> bool {
+    let mut groups = text.split('.').skip(1);
+    let has_stray_dots =
+        groups.clone().count() > 1 && groups.any(|group| group.bytes().take_while(u8::is_ascii_digit).count() != 3);
+    is_number(&text.replace([',', '.', ' ', '\u{a0}', '$', '€', '£', '%'], ""))
+        && !has_stray_dots
+        && text.parse::<Ipv4Addr>().is_err()
 }
 
 fn integer(text: &str) -> Option<i64> {
@@ -168,10 +152,6 @@ fn float(text: &str) -> Option<f64> {
     decimal(text).or_else(|| text.parse().ok().filter(|_| !text.contains(|c: char| c.is_ascii_digit())))
 }
 
-fn utc_time(spelling: Spelling, text: &str) -> Option<i64> {
-    spelling.date_time(text.strip_suffix('Z').or_else(|| text.strip_suffix("+00:00"))?)
-}
-
-fn boolean(text: &str) -> Option<bool> {
+pub(super) fn boolean(text: &str) -> Option<bool> {
     [true, false].into_iter().find(|&value| text.eq_ignore_ascii_case(if value { "true" } else { "false" }))
 }

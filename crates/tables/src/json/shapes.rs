@@ -1,58 +1,10 @@
-//! Reads JSON Lines files. One pass finds the types of all rows, and a second decodes them.
+//! Finds the type that holds all the values of each member.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
-use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Fields, Schema};
-use arrow::json::ReaderBuilder;
+use arrow::datatypes::{DataType, Field, Fields};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
-
-use crate::TableError;
-use crate::files::{PinnedFile, open_text};
-use crate::memory::{Rows, SLICE_ROWS};
-
-/// Reads the files as one table.
-pub(crate) fn read(paths: &[PathBuf], warnings: &mut Vec<String>) -> Result<Rows, TableError> {
-    let files = paths.iter().map(|path| PinnedFile::new(path)).collect::<Result<Vec<_>, _>>()?;
-    let mut columns = Members::default();
-    for file in &files {
-        let mixed = file.read(|file| observe_lines(file, &mut columns))?;
-        let path = file.path.display();
-        warnings
-            .extend(mixed.iter().map(|name| format!("{path}: `{name}` mixes kinds of values, so it is read as text")));
-    }
-    let schema = Arc::new(Schema::new(columns.fields()));
-    let mut batches = Vec::new();
-    for file in &files {
-        let decoder = ReaderBuilder::new(Arc::clone(&schema)).with_batch_size(SLICE_ROWS).with_coerce_primitive(true);
-        batches
-            .extend(file.read(|file| decoder.build(BufReader::new(open_text(file)))?.collect::<Result<Vec<_>, _>>())?);
-    }
-    Ok(Rows { schema, batches })
-}
-
-/// Widens `columns` to hold every line. Returns the members that became text because they mix kinds.
-fn observe_lines(file: &File, columns: &mut Members) -> Result<BTreeSet<String>, String> {
-    let mut mixed = BTreeSet::new();
-    for (number, line) in (1_u64..).zip(BufReader::new(open_text(file)).lines()) {
-        let line = line.map_err(|error| format!("line {number}: {error}"))?;
-        if line.trim_ascii().is_empty() {
-            continue;
-        }
-        let row: Map<String, Value> = serde_json::from_str(&line).map_err(|error| {
-            let cause = error.to_string().replace(" at line 1 column ", " at column ");
-            format!("line {number} is not one whole JSON object: {cause}")
-        })?;
-        columns.observe(&row, &mut mixed).map_err(|name| {
-            format!("line {number}: `{name}` mixes lists, objects and single values; a column must keep to one")
-        })?;
-    }
-    Ok(mixed)
-}
 
 /// What the values seen so far at one place have in common.
 #[derive(Default)]
@@ -65,11 +17,11 @@ enum Shape {
 }
 
 #[derive(Default)]
-struct Members(IndexMap<String, Shape>);
+pub(super) struct Members(IndexMap<String, Shape>);
 
 impl Members {
     /// Fails with the name of a member that no type can hold.
-    fn observe(&mut self, object: &Map<String, Value>, mixed: &mut BTreeSet<String>) -> Result<(), String> {
+    pub fn observe(&mut self, object: &Map<String, Value>, mixed: &mut BTreeSet<String>) -> Result<(), String> {
         for (name, value) in object {
             match self.0.get_mut(name) {
                 Some(shape) => shape.observe(name, value, mixed)?,
@@ -79,7 +31,7 @@ impl Members {
         Ok(())
     }
 
-    fn fields(&self) -> Fields {
+    pub fn fields(&self) -> Fields {
         self.0.iter().map(|(name, shape)| Field::new(name, shape.data_type(), true)).collect()
     }
 }
