@@ -5,11 +5,13 @@ from typing import Any, Protocol, TypeAlias, TypedDict, final, type_check_only
 import pandas
 import polars
 import pyarrow
+from typing_extensions import NotRequired, Unpack
 
 __all__ = [
     "CypherError",
     "Duration",
     "Graph",
+    "NamedTable",
     "Node",
     "NodeTable",
     "Path",
@@ -34,7 +36,52 @@ class _LanceDataset(Protocol):
     @property
     def version(self) -> int: ...
 
-_TableData: TypeAlias = str | os.PathLike[str] | _LanceDataset | _ArrowStream
+@type_check_only
+class _DeltaTable(Protocol):
+    @property
+    def table_uri(self) -> str: ...
+    def version(self) -> int: ...
+
+@type_check_only
+class _IcebergTable(Protocol):
+    @property
+    def metadata_location(self) -> str: ...
+
+@type_check_only
+class _ArrowDataset(Protocol):
+    def to_table(self) -> _ArrowStream: ...
+
+@type_check_only
+class _EndpointKeys(TypedDict):
+    table: _Names
+    column: _Names
+    references: NotRequired[_Names | None]
+    table_column: NotRequired[str | None]
+
+@type_check_only
+class _ReadOptions(TypedDict, total=False):
+    sql: str | None
+    format: str | None
+    version: int | None
+    storage_options: dict[str, str] | None
+    delimiter: str | None
+    quote: str | None
+    comment: str | None
+    encoding: str | None
+    header: bool | None
+    columns: Sequence[str] | None
+    null_padding: bool | None
+    nulls: Sequence[str] | None
+    column_nulls: dict[str, list[str]] | None
+    types: dict[str, str] | None
+    list_delimiter: str | None
+    member: str | None
+    position_column: str | None
+
+_Versioned: TypeAlias = _LanceDataset | _DeltaTable | _IcebergTable
+_TableData: TypeAlias = str | os.PathLike[str] | _Versioned | _ArrowStream | _ArrowDataset | polars.LazyFrame
+_Names: TypeAlias = str | Sequence[str]
+_Endpoint: TypeAlias = tuple[_Names, _Names] | _EndpointKeys
 _Properties: TypeAlias = Sequence[str] | dict[str, str]
 _Params: TypeAlias = Mapping[str, object]
 
@@ -57,10 +104,12 @@ class Graph:
         nodes: Sequence[NodeTable] = ...,
         relationships: Sequence[RelationshipTable] = ...,
         *,
+        tables: Sequence[NamedTable] = ...,
         index: bool = True,
         memory_limit: int | str | None = None,
         threads: int | None = None,
         strict: bool = False,
+        workers: _Names | None = None,
     ) -> Graph: ...
     @staticmethod
     def open(
@@ -70,6 +119,7 @@ class Graph:
         threads: int | None = None,
         *,
         strict: bool = False,
+        workers: _Names | None = None,
     ) -> Graph:
         """Open the graph that a graph.toml describes. `memory_limit` is in bytes, or a size such as "2GB"."""
 
@@ -97,7 +147,7 @@ class Graph:
         """Move to the latest data, for the queries that start afterwards. If this fails, nothing changes."""
 
     def versions(self) -> dict[str, int]:
-        """Return the version that each Lance table is at, by the table's name."""
+        """Return the version that each Lance, Delta or Iceberg table is at, by the table's name."""
 
     def schema(self) -> Schema:
         """Describe the labels, relationship types and properties."""
@@ -107,20 +157,21 @@ class Graph:
 
 @final
 class NodeTable:
-    """A table whose rows are nodes. The keywords are those of graph.toml."""
+    """A table whose rows are nodes. The keywords are those of graph.toml.
+
+    Without `data` or `sql`, the nodes are the distinct values of the endpoints that name the table.
+    """
 
     def __new__(
         cls,
         name: str,
-        data: _TableData,
-        key: str,
+        data: _TableData | None = None,
+        key: _Names | None = None,
         *,
         labels: Sequence[str] | None = None,
         label_column: str | None = None,
         properties: _Properties | None = None,
-        delimiter: str | None = None,
-        version: int | None = None,
-        storage_options: dict[str, str] | None = None,
+        **options: Unpack[_ReadOptions],
     ) -> NodeTable: ...
 
 @final
@@ -130,18 +181,22 @@ class RelationshipTable:
     def __new__(
         cls,
         name: str,
-        data: _TableData,
-        source: tuple[str, str],
-        target: tuple[str, str],
+        data: _TableData | None = None,
+        source: _Endpoint | None = None,
+        target: _Endpoint | None = None,
         *,
         type: str | None = None,
         type_column: str | None = None,
         key: str | None = None,
         properties: _Properties | None = None,
-        delimiter: str | None = None,
-        version: int | None = None,
-        storage_options: dict[str, str] | None = None,
+        **options: Unpack[_ReadOptions],
     ) -> RelationshipTable: ...
+
+@final
+class NamedTable:
+    """A table that views and SQL queries read by its name."""
+
+    def __new__(cls, name: str, data: _TableData | None = None, **options: Unpack[_ReadOptions]) -> NamedTable: ...
 
 @final
 class QueryResult:

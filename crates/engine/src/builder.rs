@@ -33,6 +33,12 @@ impl GraphBuilder {
         self
     }
 
+    /// Adds a table that views and SQL queries can read by its name.
+    pub fn table(mut self, table: crate::NamedTable) -> Self {
+        self.definition.tables.push(table);
+        self
+    }
+
     /// Adds a table of nodes.
     pub fn nodes(mut self, table: NodeTable) -> Self {
         self.definition.nodes.push(table);

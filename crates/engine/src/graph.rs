@@ -111,7 +111,7 @@ impl Graph {
         Ok(())
     }
 
-    /// The version of each table that is a Lance dataset, by the table's name.
+    /// The version of each table that is in Lance, Delta or Iceberg, by the table's name. Iceberg's is a snapshot's id.
     pub fn versions(&self) -> BTreeMap<String, u64> {
         self.snapshot().tables.versions.clone()
     }

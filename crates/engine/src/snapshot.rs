@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::execution::context::QueryPlanner;
 use datafusion_cypher_planner::{GraphSchema, Planner};
-use datafusion_cypher_tables::{Manifest, OpenTables, Opener};
+use datafusion_cypher_tables::{Manifest, NamedTable, OpenTables, Opener};
 
 use crate::cache::PlanCache;
 use crate::execution::{Prepared, Runtime, Sessions};
@@ -16,6 +16,7 @@ use crate::{CypherError, ErrorKind, FastPath, NodeTable, Parameters, Procedure, 
 #[derive(Clone, Default)]
 pub(crate) struct Definition {
     pub manifest: Option<PathBuf>,
+    pub tables: Vec<NamedTable>,
     pub nodes: Vec<NodeTable>,
     pub relationships: Vec<RelationshipTable>,
     pub procedures: Vec<Arc<Procedure>>,
@@ -53,6 +54,7 @@ impl Snapshot {
         let Setup { definition, sessions, .. } = setup.as_ref();
         let listed = definition.manifest.as_ref().map(Manifest::read).transpose().map_err(cypher_error)?;
         let mut manifest = listed.unwrap_or_default();
+        manifest.tables.extend_from_slice(&definition.tables);
         manifest.nodes.extend_from_slice(&definition.nodes);
         manifest.relationships.extend_from_slice(&definition.relationships);
         let for_workers = definition.workers.is_some();

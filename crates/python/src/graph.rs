@@ -14,7 +14,7 @@ use crate::error::{raise, wrong_value};
 use crate::interrupt::{interruptible, signal_raised};
 use crate::result::QueryResult;
 use crate::schema::Schema;
-use crate::tables::{NodeTable, RelationshipTable};
+use crate::tables::{NamedTable, Names, NodeTable, RelationshipTable};
 use crate::{parameters, stream};
 
 /// A graph over tables, which answers Cypher queries. Several threads may query it at once.
@@ -26,25 +26,29 @@ impl Graph {
     #[new]
     #[pyo3(signature = (
         nodes = Vec::new(), relationships = Vec::new(), *,
-        index = true, memory_limit = None, threads = None, strict = false
+        tables = Vec::new(), index = true, memory_limit = None, threads = None, strict = false, workers = None
     ))]
+    #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
     fn new(
         py: Python<'_>,
         nodes: Vec<NodeTable>,
         relationships: Vec<RelationshipTable>,
+        tables: Vec<NamedTable>,
         index: bool,
         memory_limit: Option<&Bound<'_, PyAny>>,
         threads: Option<i64>,
         strict: bool,
+        workers: Option<Names>,
     ) -> PyResult<Self> {
-        let builder = options(index, memory_limit, threads)?.strict(strict);
+        let builder = across(options(index, memory_limit, threads)?, workers)?.strict(strict);
+        let builder = tables.into_iter().fold(builder, |builder, table| builder.table(table.0));
         let builder = nodes.into_iter().fold(builder, |builder, table| builder.nodes(table.0));
         Self::build(py, relationships.into_iter().fold(builder, |builder, table| builder.relationships(table.0)))
     }
 
     /// Opens the graph that a graph.toml describes.
     #[staticmethod]
-    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None, *, strict = false))]
+    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None, *, strict = false, workers = None))]
     fn open(
         py: Python<'_>,
         path: PathBuf,
@@ -52,8 +56,9 @@ impl Graph {
         memory_limit: Option<&Bound<'_, PyAny>>,
         threads: Option<i64>,
         strict: bool,
+        workers: Option<Names>,
     ) -> PyResult<Self> {
-        Self::build(py, options(index, memory_limit, threads)?.strict(strict).manifest(path))
+        Self::build(py, across(options(index, memory_limit, threads)?, workers)?.strict(strict).manifest(path))
     }
 
     /// Runs a query to its end. `timeout` is in seconds.
@@ -122,7 +127,7 @@ impl Graph {
         warn(py, &self.0.warnings())
     }
 
-    /// Returns the version of each table that is a Lance dataset, by the table's name.
+    /// Returns the version of each table that is in Lance, Delta or Iceberg, by the table's name.
     fn versions(&self) -> BTreeMap<String, u64> {
         self.0.versions()
     }
@@ -177,6 +182,23 @@ fn options(index: bool, memory_limit: Option<&Bound<'_, PyAny>>, threads: Option
         builder = builder.threads(threads.try_into().map_err(invalid)?);
     }
     Ok(builder)
+}
+
+/// As on the command line, commas may stand between the addresses, and the token is in the environment.
+fn across(builder: GraphBuilder, workers: Option<Names>) -> PyResult<GraphBuilder> {
+    match workers.map(|workers| workers.all().join(",")) {
+        None => Ok(builder),
+        #[cfg(feature = "distributed")]
+        Some(addresses) => {
+            let token = std::env::var("DFCYPHER_TOKEN").unwrap_or_default();
+            let addresses = addresses.split(',').filter(|address| !address.trim().is_empty());
+            let workers =
+                engine::distributed::Workers::at(addresses, Some(token.trim()).filter(|token| !token.is_empty()));
+            Ok(builder.workers(workers.map_err(raise)?))
+        }
+        #[cfg(not(feature = "distributed"))]
+        Some(_) => Err(raise(wrong_value("`workers` needs a build with the `distributed` feature".into()))),
+    }
 }
 
 fn duration(seconds: f64) -> PyResult<Duration> {

@@ -7,6 +7,7 @@ mod functions;
 mod graph;
 mod interrupt;
 mod parameters;
+mod read_options;
 mod result;
 mod schema;
 mod stream;
@@ -21,6 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<graph::Graph>()?;
+    module.add_class::<tables::NamedTable>()?;
     module.add_class::<tables::NodeTable>()?;
     module.add_class::<tables::RelationshipTable>()?;
     module.add_class::<result::QueryResult>()?;

@@ -2,23 +2,70 @@
 
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use arrow::array::RecordBatchReader;
+use arrow::datatypes::{Fields, Schema};
 use arrow::error::ArrowError;
 use arrow::ipc::reader::{FileReader, StreamReader};
+use arrow::ipc::{Endianness, root_as_message};
 
 use crate::TableError;
+use crate::error::file_error;
 use crate::files::{PinnedFile, buffered};
 use crate::memory::Rows;
+use crate::merge::{conform, merge_columns};
 
 const FILE_FORMAT_MAGIC: &[u8; 6] = b"ARROW1";
 
-pub(crate) fn read(file: &PinnedFile) -> Result<Rows, TableError> {
-    file.read(|file| read_batches(file).map_err(|error| format!("not a complete Arrow file ({error})")))
+/// Reads the files as one table, whose columns are those of any of them.
+pub(crate) fn read(paths: &[PathBuf]) -> Result<Rows, TableError> {
+    let (mut fields, mut files) = (Fields::empty(), Vec::new());
+    for path in paths {
+        let rows = PinnedFile::new(path)?.read(|file| {
+            if is_big_endian_stream(file) {
+                return Err("its numbers are big-endian, which is not supported".to_owned());
+            }
+            read_batches(file).map_err(|error| format!("not a complete Arrow file ({error})"))
+        })?;
+        fields = merge_columns(&fields, rows.schema.fields()).map_err(|cause| file_error(path, cause))?;
+        files.push((path, rows.batches));
+    }
+    let mut rows = Rows { schema: Arc::new(Schema::new(fields)), batches: Vec::new() };
+    for (path, batches) in files {
+        for batch in batches {
+            rows.batches.push(conform(&batch, &rows.schema, |_| None).map_err(|cause| file_error(path, cause))?);
+        }
+    }
+    Ok(rows)
+}
+
+/// Arrow's reader of the file format checks this, but its reader of streams does not.
+fn is_big_endian_stream(mut file: &File) -> bool {
+    let mut first_message = || {
+        let mut word = [0xff; 4];
+        // In all but old streams, a word of ones stands before the length.
+        for _ in 0..2 {
+            if word == [0xff; 4] {
+                file.read_exact(&mut word).ok()?;
+            }
+        }
+        let mut message = Vec::new();
+        (!FILE_FORMAT_MAGIC.starts_with(&word))
+            .then(|| file.take(u32::from_le_bytes(word).into()).read_to_end(&mut message))?
+            .ok()?;
+        Some(message)
+    };
+    first_message().is_some_and(|bytes| {
+        let schema = root_as_message(&bytes).ok().and_then(|message| message.header_as_schema());
+        schema.is_some_and(|schema| schema.endianness() == Endianness::Big)
+    })
 }
 
 fn read_batches(mut file: &File) -> Result<Rows, ArrowError> {
     let mut magic = [0; FILE_FORMAT_MAGIC.len()];
+    file.rewind()?;
     file.read_exact(&mut magic)?;
     file.rewind()?;
     if &magic == FILE_FORMAT_MAGIC {

@@ -8,7 +8,9 @@ use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use uuid::Uuid;
 
-/// The rows of a table: files, a Lance dataset, Arrow batches or any DataFusion table.
+use crate::Format;
+
+/// The rows of a table: files, a Lance, Delta or Iceberg table, a view, Arrow batches or any DataFusion table.
 ///
 /// A path or a URL names a file, a folder or a glob. The extension gives the format: `parquet`, `csv`, `tsv`, `jsonl`,
 /// `arrow` or `lance`. Batches are used without a copy.
@@ -22,7 +24,7 @@ pub(crate) enum Origin {
         folder: PathBuf,
         path: PathBuf,
         /// Whatever its extension.
-        is_lance: bool,
+        format: Option<Format>,
     },
     Batches {
         schema: SchemaRef,
@@ -30,6 +32,9 @@ pub(crate) enum Origin {
         identity: String,
     },
     Provider(Arc<dyn TableProvider>),
+    Sql(String),
+    /// The endpoints that name a node table.
+    Implied,
 }
 
 impl TableData {
@@ -40,11 +45,20 @@ impl TableData {
 
     /// The Lance dataset at a path or a URL, whose name need not end in `.lance`.
     pub fn lance(uri: impl Into<PathBuf>) -> Self {
-        Self(Origin::Path { folder: std::env::current_dir().unwrap_or_default(), path: uri.into(), is_lance: true })
+        Self(Origin::Path {
+            folder: std::env::current_dir().unwrap_or_default(),
+            path: uri.into(),
+            format: Some(Format::Lance),
+        })
+    }
+
+    /// A view: a query in DataFusion's SQL that reads other tables of the graph by their names.
+    pub fn sql(query: impl Into<String>) -> Self {
+        Self(Origin::Sql(query.into()))
     }
 
     pub(crate) fn in_folder(folder: PathBuf, path: PathBuf) -> Self {
-        Self(Origin::Path { folder, path, is_lance: false })
+        Self(Origin::Path { folder, path, format: None })
     }
 }
 

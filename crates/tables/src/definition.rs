@@ -1,5 +1,6 @@
 //! Node and relationship tables as users describe them, in code or in graph.toml.
 
+use crate::data::Origin;
 use crate::options::TextOptions;
 use crate::storage::StorageOptions;
 use crate::{Format, TableData};
@@ -9,7 +10,7 @@ use crate::{Format, TableData};
 #[must_use]
 pub struct NodeTable {
     pub(crate) table: Table,
-    pub(crate) key: String,
+    pub(crate) key: Vec<String>,
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) label_column: Option<String>,
 }
@@ -26,7 +27,7 @@ pub struct RelationshipTable {
     pub(crate) type_column: Option<String>,
 }
 
-/// What both kinds of table have.
+/// What all kinds of table have.
 #[derive(Debug, Clone)]
 pub(crate) struct Table {
     pub name: String,
@@ -47,16 +48,80 @@ pub(crate) enum Version {
     First(u64),
 }
 
+/// A table that is neither nodes nor relationships itself. Views and SQL queries read it by its name.
 #[derive(Debug, Clone)]
-pub(crate) struct Endpoint {
-    pub table: String,
-    pub column: String,
+#[must_use]
+pub struct NamedTable {
+    pub(crate) table: Table,
+}
+
+/// Where relationships start or end.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Endpoint {
+    pub(crate) tables: Vec<String>,
+    pub(crate) columns: Vec<String>,
+    pub(crate) references: Option<Vec<String>>,
+    pub(crate) table_column: Option<String>,
+}
+
+fn names(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    names.into_iter().map(Into::into).collect()
+}
+
+impl NamedTable {
+    /// The table `name`.
+    pub fn new(name: impl Into<String>, data: impl Into<TableData>) -> Self {
+        Self { table: Table::new(name.into(), data.into()) }
+    }
+}
+
+impl Endpoint {
+    /// The nodes of `table` whose keys are in `column`. A column of lists gives one relationship for each item.
+    pub fn new(table: impl Into<String>, column: impl Into<String>) -> Self {
+        Self { tables: vec![table.into()], columns: vec![column.into()], references: None, table_column: None }
+    }
+
+    /// Replaces the node table with several. Their keys must differ, unless there is a [`table_column`](Self::table_column).
+    pub fn tables(self, tables: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { tables: names(tables), ..self }
+    }
+
+    /// Replaces the column with one for each column of the nodes' key.
+    pub fn columns(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { columns: names(columns), ..self }
+    }
+
+    /// Names the columns of the node table that the endpoint holds in place of the key. They must be unique.
+    pub fn references(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { references: Some(names(columns)), ..self }
+    }
+
+    /// Names the column that has each row's node table, in any letter case.
+    pub fn table_column(self, column: impl Into<String>) -> Self {
+        Self { table_column: Some(column.into()), ..self }
+    }
+
+    /// Whether it is one column with the keys of one table.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.tables.len() == 1 && self.columns.len() == 1 && self.references.is_none() && self.table_column.is_none()
+    }
 }
 
 impl NodeTable {
     /// Nodes labelled `name`, told apart by the column `key`, with every column as a property.
     pub fn new(name: impl Into<String>, data: impl Into<TableData>, key: impl Into<String>) -> Self {
-        Self { table: Table::new(name.into(), data.into()), key: key.into(), labels: None, label_column: None }
+        Self { table: Table::new(name.into(), data.into()), key: vec![key.into()], labels: None, label_column: None }
+    }
+
+    /// A node for each distinct value of the endpoints that name this table. The value is the property `key`.
+    pub fn implied(name: impl Into<String>, key: impl Into<String>) -> Self {
+        Self::new(name, TableData(Origin::Implied), key)
+    }
+
+    /// Replaces the key with several columns that together tell the nodes apart.
+    pub fn key_columns(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { key: names(columns), ..self }
     }
 
     /// Gives every row these labels, which may be none, in place of the table's name.
@@ -65,7 +130,7 @@ impl NodeTable {
         self
     }
 
-    /// Also gives each row the label in this column.
+    /// Also gives each row the label, or the list of labels, in this column.
     pub fn label_column(mut self, column: impl Into<String>) -> Self {
         self.label_column = Some(column.into());
         self
@@ -82,14 +147,13 @@ impl RelationshipTable {
         source: (impl Into<String>, impl Into<String>),
         target: (impl Into<String>, impl Into<String>),
     ) -> Self {
-        Self {
-            table: Table::new(name.into(), data.into()),
-            source: Endpoint { table: source.0.into(), column: source.1.into() },
-            target: Endpoint { table: target.0.into(), column: target.1.into() },
-            key: None,
-            relationship_type: None,
-            type_column: None,
-        }
+        Self::between(name, data, Endpoint::new(source.0, source.1), Endpoint::new(target.0, target.1))
+    }
+
+    /// As [`new`](Self::new), for endpoints that are more than a table and a column.
+    pub fn between(name: impl Into<String>, data: impl Into<TableData>, source: Endpoint, target: Endpoint) -> Self {
+        let table = Table::new(name.into(), data.into());
+        Self { table, source, target, key: None, relationship_type: None, type_column: None }
     }
 
     /// Gives every row this type in place of the table's name.
@@ -111,7 +175,7 @@ impl RelationshipTable {
     }
 }
 
-macro_rules! shared_options {
+macro_rules! property_options {
     ($kind:ty) => {
         impl $kind {
             /// Makes only these columns properties.
@@ -128,7 +192,16 @@ macro_rules! shared_options {
                 self.table.properties = Some(pairs.collect());
                 self
             }
+        }
+    };
+}
 
+property_options!(NodeTable);
+property_options!(RelationshipTable);
+
+macro_rules! read_options {
+    ($kind:ty) => {
+        impl $kind {
             /// Sets the character between the fields of a CSV file.
             pub fn delimiter(mut self, delimiter: char) -> Self {
                 self.table.text.delimiter = Some(delimiter.into());
@@ -177,13 +250,13 @@ macro_rules! shared_options {
                 self
             }
 
-            /// Reads this version of a Lance dataset, also after a refresh.
+            /// Reads this version of a Lance or Delta table, or the Iceberg snapshot with this id, also after a refresh.
             pub fn version(mut self, version: u64) -> Self {
                 self.table.version = Version::Fixed(version);
                 self
             }
 
-            /// Reads this version of a Lance dataset, until a refresh moves to the latest.
+            /// Reads this [`version`](Self::version) until a refresh moves to the latest.
             pub fn first_version(mut self, version: u64) -> Self {
                 self.table.version = Version::First(version);
                 self
@@ -201,10 +274,19 @@ macro_rules! shared_options {
     };
 }
 
-shared_options!(NodeTable);
-shared_options!(RelationshipTable);
+read_options!(NamedTable);
+read_options!(NodeTable);
+read_options!(RelationshipTable);
 
 impl Table {
+    pub fn is_implied(&self) -> bool {
+        matches!(self.data.0, Origin::Implied)
+    }
+
+    pub fn is_view(&self) -> bool {
+        matches!(self.data.0, Origin::Sql(_))
+    }
+
     pub fn new(name: String, data: TableData) -> Self {
         Self {
             name,

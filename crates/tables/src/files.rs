@@ -1,4 +1,4 @@
-//! Finds the files of a table, and reads each as the version that was found.
+//! The files of a table, each read as the version that was found.
 
 use std::fmt::Display;
 use std::fs::{File, Metadata};
@@ -15,7 +15,6 @@ use crate::{Format, TableError};
 /// The size of the buffers that files are read through.
 const BUFFER_BYTES: usize = 8 << 20;
 
-pub(crate) const GLOB_SIGNS: [char; 3] = ['*', '?', '['];
 pub(crate) const CHANGED: &str = "the file has changed since the graph was opened; refresh or reopen the graph";
 /// Some file systems keep times no finer than this, so a younger file may change again and keep its time.
 const COARSEST_TIME: Duration = Duration::from_secs(2);
@@ -24,6 +23,8 @@ const COARSEST_TIME: Duration = Duration::from_secs(2);
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct FileSet {
     pub format: FileFormat,
+    /// The file or the folder that was named, or the folder where a glob starts.
+    pub root: PathBuf,
     pub paths: Vec<PathBuf>,
 }
 
@@ -35,68 +36,6 @@ pub(crate) enum FileFormat {
     Json,
     JsonLines,
     Arrow,
-}
-
-impl FileSet {
-    /// Resolves a file, a folder or a glob. Without a `format`, the files' extensions tell it.
-    pub fn find(folder: &Path, path: &Path, format: Option<FileFormat>) -> Result<Self, TableError> {
-        let written = path.to_string_lossy();
-        let full: PathBuf = folder.join(path).components().collect();
-        let mut paths = Vec::new();
-        if full.exists() || !written.contains(GLOB_SIGNS) {
-            add_files(full.clone(), &mut paths)?;
-        } else {
-            let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
-            for found in glob::glob(&pattern.to_string_lossy()).map_err(|error| file_error(&full, error))? {
-                let found = found.map_err(|error| file_error(&full, error))?;
-                if !is_hidden(&found) {
-                    add_files(found, &mut paths)?;
-                }
-            }
-        }
-        paths.sort();
-        paths.dedup();
-        let first = paths.first().ok_or_else(|| file_error(&full, "no files were found"))?;
-        if let Some(format) = format {
-            return Ok(Self { format, paths });
-        }
-        let format = FileFormat::of(first)?;
-        for other in &paths {
-            if FileFormat::of(other)? != format {
-                let first = first.display();
-                return Err(file_error(other, format!("its format is not that of {first}; choose files with a glob")));
-            }
-        }
-        Ok(Self { format, paths })
-    }
-}
-
-fn add_files(path: PathBuf, paths: &mut Vec<PathBuf>) -> Result<(), TableError> {
-    if extension(&path) == "lance" {
-        return Err(unsupported(format!("{}: a Lance dataset must be a table's whole path", path.display())));
-    }
-    if !path.metadata().map_err(|error| file_error(&path, error))?.is_dir() {
-        paths.push(path);
-        return Ok(());
-    }
-    for entry in path.read_dir().map_err(|error| file_error(&path, error))? {
-        let inner = entry.map_err(|error| file_error(&path, error))?.path();
-        if inner.ends_with("_delta_log") {
-            // Its folder also keeps the files of deleted rows.
-            let cause = "Delta Lake tables are not supported; export the table as Parquet";
-            return Err(unsupported(format!("{}: {cause}", path.display())));
-        }
-        if !is_hidden(&inner) {
-            add_files(inner, paths)?;
-        }
-    }
-    Ok(())
-}
-
-/// Markers and checksums that writers leave beside their data, such as `_SUCCESS` and `.part-0.crc`.
-fn is_hidden(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with('.') || name.starts_with('_') && (path.is_dir() || FileFormat::of(path).is_err())
 }
 
 pub(crate) fn extension(path: &Path) -> String {

@@ -1,17 +1,26 @@
 #![doc = include_str!("../README.md")]
 
 mod arrow_ipc;
+mod assemble;
+mod bucket;
+mod computed;
 mod csv;
 mod data;
 mod definition;
 mod error;
 mod files;
+mod hive;
 mod json;
 mod key_types;
+#[cfg(any(feature = "delta", feature = "iceberg"))]
+mod lakes;
 #[cfg(feature = "lance")]
 mod lance;
+mod listing;
 mod manifest;
+mod mapping;
 mod memory;
+mod merge;
 mod open;
 mod options;
 mod parquet;
@@ -21,7 +30,7 @@ mod storage;
 mod text;
 
 pub use data::TableData;
-pub use definition::{NodeTable, RelationshipTable};
+pub use definition::{Endpoint, NamedTable, NodeTable, RelationshipTable};
 pub use error::{Fault, TableError};
 pub use manifest::Manifest;
 pub use open::{OpenNodes, OpenRelationships, OpenTables, Opener};

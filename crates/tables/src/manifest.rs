@@ -6,20 +6,24 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::definition::{self, Table, Version};
-use crate::error::file_error;
+use crate::data::Origin;
+use crate::definition::{Table, Version};
+use crate::error::{file_error, invalid};
 use crate::files::open_text;
 use crate::options::TextOptions;
-use crate::{Format, NodeTable, RelationshipTable, TableData, TableError};
+use crate::{Endpoint, Format, NamedTable, NodeTable, RelationshipTable, TableData, TableError};
 
 /// The tables of a graph, from a graph.toml or from code.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Manifest {
+    /// The tables that are only for views and SQL queries to read.
+    pub tables: Vec<NamedTable>,
     /// The tables whose rows are nodes.
     pub nodes: Vec<NodeTable>,
     /// The tables whose rows are relationships.
@@ -35,9 +39,13 @@ impl Manifest {
         let entries: Entries = toml::from_str(&text).map_err(|error| file_error(path, placed(&error, &text)))?;
         let absolute = std::path::absolute(path).map_err(|error| file_error(path, error))?;
         let (folder, storage) = (absolute.parent().unwrap_or(&absolute), &entries.storage_options);
+        let tables = entries.tables.into_iter().map(|entry| entry.into_table(folder, storage));
+        let nodes = entries.nodes.into_iter().map(|entry| entry.into_table(folder, storage));
+        let relationships = entries.relationships.into_iter().map(|entry| entry.into_table(folder, storage));
         Ok(Self {
-            nodes: entries.nodes.into_iter().map(|entry| entry.into_table(folder, storage)).collect(),
-            relationships: entries.relationships.into_iter().map(|entry| entry.into_table(folder, storage)).collect(),
+            tables: tables.try_collect()?,
+            nodes: nodes.try_collect()?,
+            relationships: relationships.try_collect()?,
         })
     }
 }
@@ -55,6 +63,8 @@ struct Entries {
     #[serde(default)]
     storage_options: StorageOptions,
     #[serde(default)]
+    tables: Vec<TableEntry>,
+    #[serde(default)]
     nodes: Vec<NodeEntry>,
     #[serde(default)]
     relationships: Vec<RelationshipEntry>,
@@ -67,7 +77,8 @@ macro_rules! entry {
         #[serde(deny_unknown_fields, expecting = $expecting)]
         struct $entry {
             name: String,
-            path: PathBuf,
+            path: Option<PathBuf>,
+            sql: Option<String>,
             $($key: $type,)*
             format: Option<Format>,
             delimiter: Option<String>,
@@ -91,8 +102,14 @@ macro_rules! entry {
         }
 
         impl $entry {
-            fn table(&self, folder: &Path, shared: &StorageOptions) -> Table {
-                let mut table = Table::new(self.name.clone(), TableData::in_folder(folder.into(), self.path.clone()));
+            fn table(&self, folder: &Path, shared: &StorageOptions) -> Result<Table, TableError> {
+                let data = match (&self.path, &self.sql) {
+                    (Some(path), None) => TableData::in_folder(folder.into(), path.clone()),
+                    (None, Some(query)) => TableData::sql(query),
+                    (None, None) => TableData(Origin::Implied),
+                    (Some(_), Some(_)) => return Err(invalid("give `path` or `sql`, not both").in_table(&self.name)),
+                };
+                let mut table = Table::new(self.name.clone(), data);
                 table.format = self.format;
                 table.text = TextOptions {
                     delimiter: self.delimiter.clone(),
@@ -112,22 +129,24 @@ macro_rules! entry {
                 table.version = self.version.map_or(Version::Latest, Version::Fixed);
                 table.storage.extend(self.storage_options.as_text());
                 table.storage.share(shared.as_text());
-                table
+                Ok(table)
             }
         }
     };
 }
 
+entry!(TableEntry, "a [[tables]] entry", {});
+
 entry!(NodeEntry, "a [[nodes]] entry", {
-    key: String,
+    key: Names,
     labels: Option<Vec<String>>,
     label_column: Option<String>,
     properties: Option<Properties>,
 });
 
 entry!(RelationshipEntry, "a [[relationships]] entry", {
-    source: Endpoint,
-    target: Endpoint,
+    source: EndpointEntry,
+    target: EndpointEntry,
     r#type: Option<String>,
     type_column: Option<String>,
     key: Option<String>,
@@ -136,27 +155,60 @@ entry!(RelationshipEntry, "a [[relationships]] entry", {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = r#"{ table = "...", column = "..." }"#)]
-struct Endpoint {
-    table: String,
-    column: String,
+struct EndpointEntry {
+    table: Names,
+    column: Names,
+    references: Option<Names>,
+    table_column: Option<String>,
+}
+
+impl TableEntry {
+    fn into_table(self, folder: &Path, storage: &StorageOptions) -> Result<NamedTable, TableError> {
+        Ok(NamedTable { table: with_data(self.table(folder, storage)?)? })
+    }
 }
 
 impl NodeEntry {
-    fn into_table(self, folder: &Path, storage: &StorageOptions) -> NodeTable {
-        let table = self.table(folder, storage);
+    fn into_table(self, folder: &Path, storage: &StorageOptions) -> Result<NodeTable, TableError> {
+        let table = self.table(folder, storage)?;
         let table = Table { properties: self.properties.map(Properties::pairs), ..table };
-        NodeTable { table, key: self.key, labels: self.labels, label_column: self.label_column }
+        Ok(NodeTable { table, key: self.key.into(), labels: self.labels, label_column: self.label_column })
     }
 }
 
 impl RelationshipEntry {
-    fn into_table(self, folder: &Path, storage: &StorageOptions) -> RelationshipTable {
-        let table = self.table(folder, storage);
+    fn into_table(self, folder: &Path, storage: &StorageOptions) -> Result<RelationshipTable, TableError> {
+        let table = with_data(self.table(folder, storage)?)?;
         let table = Table { properties: self.properties.map(Properties::pairs), ..table };
-        let [source, target] =
-            [self.source, self.target].map(|end| definition::Endpoint { table: end.table, column: end.column });
+        let [source, target] = [self.source, self.target].map(|end| Endpoint {
+            tables: end.table.into(),
+            columns: end.column.into(),
+            references: end.references.map(Vec::from),
+            table_column: end.table_column,
+        });
         let (key, relationship_type, type_column) = (self.key, self.r#type, self.type_column);
-        RelationshipTable { table, source, target, key, relationship_type, type_column }
+        Ok(RelationshipTable { table, source, target, key, relationship_type, type_column })
+    }
+}
+
+/// Only nodes can be implied.
+fn with_data(table: Table) -> Result<Table, TableError> {
+    if table.is_implied() { Err(table.error("it needs a `path` or `sql`")) } else { Ok(table) }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a name, or a list of names")]
+enum Names {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl From<Names> for Vec<String> {
+    fn from(names: Names) -> Self {
+        match names {
+            Names::One(name) => vec![name],
+            Names::Several(names) => names,
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::data::Origin;
 use crate::definition::Table;
 use crate::error::{invalid, unsupported};
 use crate::files::{FileFormat, FileSet, PinnedFile, in_background};
-use crate::memory::{Rows, read_each};
+use crate::memory::Rows;
 use crate::options::TextOptions;
 use crate::place::{Place, check_no_options};
 use crate::{arrow_ipc, parquet, text};
@@ -80,15 +80,18 @@ impl Source {
 }
 
 impl Opener<'_> {
-    /// Gives a source for each request, in order.
+    /// Gives a source for each request, in order, but for the tables that are derived from others.
     pub(crate) async fn read_all(
         &self,
         requests: &[Request<'_>],
         warnings: &mut Vec<String>,
-    ) -> Result<(Vec<Source>, Reads), TableError> {
+    ) -> Result<(Vec<Option<Source>>, Reads), TableError> {
         let (mut places, mut found) = (IndexMap::new(), Vec::new());
-        for Request { table, identifiers } in requests {
-            found.push(match self.find(table).map_err(|error| table.locate(error))? {
+        let searches: Vec<_> = requests.iter().map(|request| self.find(request.table)).collect();
+        let searched: Vec<_> = stream::iter(searches).buffered(OPENINGS_AT_ONCE).collect().await;
+        for (Request { table, identifiers }, result) in requests.iter().zip(searched) {
+            found.push(match result.map_err(|error| table.locate(error))? {
+                Found::Derived => Found::Derived,
                 Found::Here(table) => Found::Here(table),
                 Found::At(place) => {
                     let entry = places.entry(place);
@@ -119,17 +122,20 @@ impl Opener<'_> {
             }
         }
         let source = |found| match found {
-            Found::Here(table) => Source::Ready(table),
-            Found::<usize>::At(position) => all[position].source.clone(),
+            Found::Derived => None,
+            Found::Here(table) => Some(Source::Ready(table)),
+            Found::<usize>::At(position) => Some(all[position].source.clone()),
         };
         Ok((found.into_iter().map(source).collect(), reads))
     }
 
-    fn find(&self, table: &Table) -> Result<Found<Place>, TableError> {
+    async fn find(&self, table: &Table) -> Result<Found<Place>, TableError> {
         let found = match &table.data.0 {
-            Origin::Path { folder, path, is_lance } => {
-                Found::At(Place::of(table, folder, path, *is_lance, self.earlier.is_some())?)
+            Origin::Path { folder, path, format } => {
+                Found::At(Place::of(table, folder, path, table.format.or(*format), self).await?)
             }
+            _ if table.format.is_some() => return Err(invalid("`format` is only for a table with a path")),
+            Origin::Sql(_) | Origin::Implied => return check_no_options(table).map(|()| Found::Derived),
             Origin::Batches { schema, batches, identity } => {
                 check_no_options(table)?;
                 let rows = Rows { schema: Arc::clone(schema), batches: batches.clone() };
@@ -143,7 +149,9 @@ impl Opener<'_> {
             }
         };
         if self.for_workers && !matches!(&found, Found::At(place) if place.is_parquet()) {
-            return Err(unsupported("workers read only Parquet files, and this is another kind of table"));
+            return Err(unsupported(
+                "workers read only Parquet files and the Delta and Iceberg tables made of them, and this is another kind of table",
+            ));
         }
         Ok(found)
     }
@@ -155,11 +163,18 @@ impl Opener<'_> {
             Place::Lance(dataset) => crate::lance::open(dataset, self).await?,
             #[cfg(not(feature = "lance"))]
             Place::Lance(_) => return Err(unsupported("Lance datasets need a build with the `lance` feature")),
-            Place::Objects(url, storage) => parquet::open_objects(url, storage, self).await?,
-            Place::Files(FileSet { format: FileFormat::Parquet, paths }, _) => {
-                let paths = paths.clone();
-                in_background(paths[0].clone(), move || parquet::open(&paths, partitions)).await?
+            #[cfg(feature = "delta")]
+            Place::Delta(dataset) => crate::lakes::delta::open(dataset, self).await?,
+            #[cfg(not(feature = "delta"))]
+            Place::Delta(_) => return Err(unsupported("Delta Lake tables need a build with the `delta` feature")),
+            #[cfg(feature = "iceberg")]
+            Place::Iceberg(dataset) => crate::lakes::iceberg::open(dataset, self).await?,
+            #[cfg(not(feature = "iceberg"))]
+            Place::Iceberg(_) => return Err(unsupported("Iceberg tables need a build with the `iceberg` feature")),
+            Place::Objects { url, storage, is_declared_parquet } => {
+                parquet::open_objects(url, storage, *is_declared_parquet, self).await?
             }
+            Place::Files(files, _) if files.format == FileFormat::Parquet => parquet::open_files(files, self).await?,
             Place::Files(files, options) => {
                 identifiers.sort();
                 identifiers.dedup();
@@ -179,6 +194,7 @@ impl Opener<'_> {
 }
 
 enum Found<P> {
+    Derived,
     Here(OpenTable),
     At(P),
 }
@@ -192,7 +208,7 @@ fn read_whole(
 ) -> Result<Read, TableError> {
     let (paths, mut warnings) = (&files.paths, Vec::new());
     let rows = match files.format {
-        FileFormat::Arrow => read_each(paths, arrow_ipc::read)?,
+        FileFormat::Arrow => arrow_ipc::read(paths)?,
         _ => text::read(files, options, &identifiers, &mut warnings)?,
     };
     let source = match files.format {

@@ -23,7 +23,7 @@ const TEXT_BUFFER_BYTES: usize = 64 << 10;
 
 impl TextOptions {
     /// The text of the file at `path` as UTF-8, without its byte-order mark.
-    pub(crate) fn open<'a>(&self, path: &Path, file: impl Read + 'a) -> Result<impl BufRead + 'a, String> {
+    pub(crate) fn open<'a, R: Read + 'a>(&self, path: &Path, file: R) -> Result<impl BufRead + use<'a, R>, String> {
         let encoding = self.encoding.as_ref().map(|name| {
             Encoding::for_label(name.as_bytes()).ok_or(format!("`encoding`: {name:?} is not one such as \"latin1\""))
         });

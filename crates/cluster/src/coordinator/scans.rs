@@ -40,7 +40,7 @@ impl PhysicalOptimizerRule for Scans {
             let scan = match self {
                 Self::Widen => widened(&node, options.execution.target_partitions),
                 // `datafusion-distributed` makes no stage of a lone leaf.
-                _ => ShareExec::of(&node).map(|share| Arc::new(CooperativeExec::new(share)) as Plan),
+                _ => ShareExec::of(&node)?.map(|share| Arc::new(CooperativeExec::new(share)) as Plan),
             };
             let scan = scan.ok_or_else(|| {
                 let message = format!("Workers read only Parquet, but a table is read by {}", node.name());

@@ -75,6 +75,8 @@ fn own_place(plan: &LogicalPlan, workers: &SessionState) -> Place {
         }),
         Limit(limit) => fits_32_bits(limit),
         Projection(_) | Filter(_) | Aggregate(_) | Sort(_) | Union(_) | Unnest(_) | EmptyRelation(_) => true,
+        // A view.
+        SubqueryAlias(_) => true,
         _ => false,
     };
     let is_sendable = can_travel && plan.expressions().iter().all(|expr| can_send(expr, 0, workers));

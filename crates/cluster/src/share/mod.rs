@@ -2,6 +2,7 @@
 //!
 //! DataFusion gives a whole row group to one reader, so a file of one row group would stay on one worker.
 
+mod corrections;
 mod version;
 
 use std::fmt;
@@ -22,6 +23,8 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Pla
 use datafusion_distributed::DistributedTaskContext;
 use futures::{StreamExt, TryStreamExt, stream};
 
+pub(crate) use corrections::Corrections;
+use corrections::{Correction, keep_extensions};
 use version::FileVersion;
 
 pub(crate) const SCANNED_ROWS: &str = "scanned_rows";
@@ -30,6 +33,7 @@ pub(crate) const SCANNED_ROWS: &str = "scanned_rows";
 pub(crate) struct ShareExec {
     /// Of all the files. It is never run: it gives the properties, and what to read of each row.
     pub scan: Arc<dyn ExecutionPlan>,
+    pub corrections: Corrections,
     config: FileScanConfig,
     metrics: ExecutionPlanMetricsSet,
 }
@@ -43,25 +47,32 @@ pub(crate) fn whole_files(config: &FileScanConfig) -> impl Iterator<Item = Parti
     let files = config.file_groups.iter().flat_map(FileGroup::iter);
     let firsts = files.filter(|file| file.range.as_ref().is_none_or(|range| range.start == 0));
     firsts.map(|file| {
-        PartitionedFile::new_from_meta(file.object_meta.clone()).with_partition_values(file.partition_values.clone())
+        let plain = PartitionedFile::new_from_meta(file.object_meta.clone());
+        keep_extensions(file, plain.with_partition_values(file.partition_values.clone()))
     })
 }
 
 impl ShareExec {
-    pub fn of(scan: &Arc<dyn ExecutionPlan>) -> Option<Arc<dyn ExecutionPlan>> {
+    /// `None` for any but a scan of Parquet files.
+    pub fn of(scan: &Arc<dyn ExecutionPlan>) -> Result<Option<Arc<dyn ExecutionPlan>>> {
+        let Some(config) = as_parquet_scan(scan) else { return Ok(None) };
+        Ok(Self::corrected(scan, Corrections::of(whole_files(config))?))
+    }
+
+    pub fn corrected(scan: &Arc<dyn ExecutionPlan>, corrections: Corrections) -> Option<Arc<dyn ExecutionPlan>> {
         let config = as_parquet_scan(scan)?.clone();
-        Some(Arc::new(Self { scan: Arc::clone(scan), config, metrics: ExecutionPlanMetricsSet::new() }))
+        Some(Arc::new(Self { scan: Arc::clone(scan), corrections, config, metrics: ExecutionPlanMetricsSet::new() }))
     }
 
     /// The files that one of `shares` reaches into, each with its bytes in it.
-    fn pieces(&self, share: usize, shares: usize) -> Vec<(PartitionedFile, Range<u64>)> {
+    fn pieces(&self, share: usize, shares: usize) -> Vec<(Correction, PartitionedFile, Range<u64>)> {
         let total = whole_files(&self.config).map(|file| file.object_meta.size).sum();
         let [from, to] = [share, share + 1].map(|bound| scaled(total, bound as u64, shares as u64));
         let (mut start, mut pieces) = (0, Vec::new());
         for file in whole_files(&self.config) {
             let end = start + file.object_meta.size;
             if from.max(start) < to.min(end) {
-                pieces.push((file, from.max(start) - start..to.min(end) - start));
+                pieces.push((self.corrections.of_file(&file), file, from.max(start) - start..to.min(end) - start));
             }
             start = end;
         }
@@ -76,12 +87,13 @@ fn scaled(whole: u64, numerator: u64, denominator: u64) -> u64 {
 /// Reads the same fraction of the file's rows as `bytes` is of the file.
 async fn read(
     config: FileScanConfig,
-    (file, bytes): (PartitionedFile, Range<u64>),
+    (correction, file, bytes): (Correction, PartitionedFile, Range<u64>),
     task: Arc<TaskContext>,
     scanned: Count,
 ) -> Result<SendableRecordBatchStream> {
     let planned = &file.object_meta;
-    let version = FileVersion::find(&task.runtime_env(), &config.object_store_url, planned).await?;
+    let mut version = FileVersion::find(&task.runtime_env(), &config.object_store_url, planned).await?;
+    version.footer = correction.footer(&version.footer)?;
     let footer = Arc::clone(&version.footer);
     let source = config.file_source().downcast_ref::<ParquetSource>();
     let source = source.ok_or_else(|| internal_datafusion_err!("a share is not of Parquet files"))?;
@@ -89,7 +101,9 @@ async fn read(
     let total = footer.row_groups().iter().map(|group| group.num_rows().unsigned_abs()).sum();
     let rows = scaled(total, bytes.start, planned.size) as usize..scaled(total, bytes.end, planned.size) as usize;
     scanned.add(rows.len());
-    let files = vec![FileGroup::new(vec![file.with_extension(access_plan(&footer, rows))])];
+    let mut access = access_plan(&footer, rows);
+    correction.leave_out_deleted(&mut access)?;
+    let files = vec![FileGroup::new(vec![file.with_extension(access)])];
     // Under a limit the reader may choose whole row groups, whatever was selected of them.
     let config =
         FileScanConfigBuilder::from(config).with_source(source).with_file_groups(files).with_limit(None).build();

@@ -16,8 +16,9 @@ use datafusion_cypher_udfs::wire::SentAggregate;
 use datafusion_distributed::{DistributedCodec, NetworkBoundaryExt};
 use datafusion_proto::physical_plan::{AsExecutionPlan, PhysicalExtensionCodec};
 use datafusion_proto::protobuf::PhysicalPlanNode;
+use prost::Message;
 
-use crate::share::ShareExec;
+use crate::share::{Corrections, ShareExec};
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -84,6 +85,7 @@ impl PhysicalExtensionCodec for BodyCodec {
         }
         if let Some(share) = node.downcast_ref::<ShareExec>() {
             bytes.push(SHARE);
+            bytes.extend(share.corrections.encode_length_delimited_to_vec());
             return self.write(Arc::clone(&share.scan), bytes);
         }
         bytes.push(DISTRIBUTED);
@@ -93,7 +95,12 @@ impl PhysicalExtensionCodec for BodyCodec {
     fn try_decode(&self, bytes: &[u8], children: &[Plan], task: &TaskContext) -> Result<Plan> {
         let node = match bytes {
             &[INPUT, a, b, c, d] => self.0.get(u32::from_le_bytes([a, b, c, d]) as usize).cloned(),
-            [SHARE, scan @ ..] => ShareExec::of(&self.read(scan, task)?),
+            [SHARE, share @ ..] => {
+                let mut rest = share;
+                let corrections = Corrections::decode_length_delimited(&mut rest)
+                    .map_err(|error| internal_datafusion_err!("{error}"))?;
+                ShareExec::corrected(&self.read(rest, task)?, corrections)
+            }
             [DISTRIBUTED, node @ ..] => Some(DistributedCodec.try_decode(node, children, task)?),
             _ => None,
         };

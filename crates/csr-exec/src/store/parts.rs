@@ -26,6 +26,12 @@ impl Part {
         Self { deleted, ..self }
     }
 
+    /// The same rows of columns that are computed from these. `formulas` tells one way to compute them from another.
+    #[must_use]
+    pub fn derived(self, formulas: &str) -> Self {
+        Self { identity: format!("{formulas} of {}", self.identity), ..self }
+    }
+
     /// The number of rows that the table has from it.
     pub fn rows(&self) -> usize {
         self.stored_rows - self.deleted.len()

@@ -63,7 +63,7 @@ impl Binder<'_> {
         Ok(vec![("node".to_owned(), node), ("score".to_owned(), self.define("score", score?, steps))])
     }
 
-    /// The node table, and the index's place in it. It goes by its name or its column, with or without the table's name.
+    /// The node table, and the index's place in it. It goes by its name, column or property, with or without the table's name.
     fn search_index(&mut self, name: &ast::Expr, kind: SearchKind) -> Result<(u32, usize)> {
         let name = self.expr(name)?;
         let Some(Value::String(name)) = self.known_value(&name) else {
@@ -78,7 +78,16 @@ impl Binder<'_> {
         let is_called = |table: &str, own: &str| *name == *own || *name == format!("{table}.{own}");
         let mut found = all.iter().filter(|(_, table, index)| is_called(table, index.name())).collect_vec();
         if found.is_empty() {
-            found.extend(all.iter().filter(|(_, table, index)| is_called(table, index.column())));
+            found.extend(all.iter().filter(|((number, _), table, index)| {
+                // A column whose name is no plain word comes in backticks.
+                let column = index.column().replace('`', "");
+                let properties = &self.catalog.schema.nodes[*number as usize].table.properties;
+                let of_column = properties.iter().filter(|(_, stored)| *stored.field.name() == column);
+                of_column
+                    .map(|(name, _)| name.as_str())
+                    .chain([index.column(), &column])
+                    .any(|own| is_called(table, own))
+            }));
         }
         if let [(place, ..)] = found.as_slice() {
             return Ok(*place);

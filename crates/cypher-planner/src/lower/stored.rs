@@ -1,5 +1,6 @@
 //! What a read of the graph is in one table.
 
+use datafusion::functions_nested::expr_fn::{array_compact, array_has, array_union};
 use datafusion::logical_expr::{Expr, lit, when};
 use datafusion_cypher_udfs::{Function, Type, Typed, Value};
 
@@ -60,7 +61,10 @@ impl<'a> ElementTable<'a> {
             },
             (Access::HasLabel(label), Self::Nodes(_, nodes)) => Ok(match &nodes.label_column {
                 _ if nodes.labels.contains(label) => lit(true),
-                Some(column) if nodes.column_labels.contains_key(label) => column.names()?.eq(lit(label)).is_true(),
+                Some(column) if nodes.column_labels.contains_key(label) => match column.label_lists()? {
+                    Some(lists) => array_has(lists, lit(label)).is_true(),
+                    None => column.names()?.eq(lit(label)).is_true(),
+                },
                 _ => lit(false),
             }),
             (Access::Labels, Self::Nodes(_, nodes)) => labels(nodes),
@@ -98,6 +102,11 @@ fn labels(nodes: &NodeSchema) -> Result<Expr> {
     let fixed = || nodes.labels.iter().map(|label| Typed::new(lit(label), Type::String));
     let only_fixed = Function::List.call(fixed().collect())?.cast(&Type::list(Type::String))?.expr;
     let Some(column) = &nodes.label_column else { return Ok(only_fixed) };
+    if let Some(own) = column.label_lists()? {
+        // A union has each label once, in the order in which they first come.
+        let with_own = array_compact(array_union(only_fixed.clone(), own.clone()));
+        return Ok(when(own.is_not_null(), with_own).otherwise(only_fixed)?);
+    }
     let own = column.names()?;
     let is_new = fixed().fold(own.clone().is_not_null(), |is_new, label| is_new.and(own.clone().not_eq(label.expr)));
     let with_own = Function::List.call(fixed().chain([Typed::new(own, Type::String)]).collect())?.expr;

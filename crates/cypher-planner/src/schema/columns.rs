@@ -38,6 +38,14 @@ impl<'a> Columns<'a> {
         }
     }
 
+    /// A column with a label, or a list of labels, in each row.
+    pub fn of_labels(&self, name: &str) -> Result<TableColumn, CypherError> {
+        match self.get("the label column", name)? {
+            column if [Type::String, Type::Null].map(Type::list).contains(&column.ty) => Ok(column),
+            _ => self.of_names("the label column", name),
+        }
+    }
+
     /// A column of labels or of relationship types.
     pub fn of_names(&self, role: &str, name: &str) -> Result<TableColumn, CypherError> {
         let column = self.get(role, name)?;

@@ -29,6 +29,14 @@ impl TableColumn {
         matches!(item.data_type(), Float16 | Float32).then(|| cast(lists, embedding_type()))
     }
 
+    /// The values of a label column, if it holds a list in each row.
+    pub fn label_lists(&self) -> Result<Option<Expr>> {
+        if !matches!(self.ty, Type::List(_)) {
+            return Ok(None);
+        }
+        Ok(Some(self.read()?.cast(&Type::list(Type::String))?.expr))
+    }
+
     /// The values of a column of labels or relationship types.
     pub fn names(&self) -> Result<Expr> {
         Ok(self.read()?.cast(&Type::String)?.expr)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, StringBuilder};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::{Result, internal_datafusion_err};
@@ -61,7 +61,7 @@ pub(super) async fn rows_by_name(
 
 async fn of_rows(source: &dyn ColumnSource, column: usize, rows: std::ops::Range<usize>) -> Result<NameCounts> {
     let batches = source.read_rows(&[column], &[rows]).await?;
-    let chunks = batches.iter().map(|batch| cast(batch.column(0), &DataType::Utf8)).collect::<Result<Vec<_>, _>>()?;
+    let chunks = batches.iter().map(|batch| all_names(batch.column(0))).collect::<Result<Vec<_>>>()?;
     let mut counts = BTreeMap::new();
     for name in chunks.iter().flat_map(|chunk| chunk.as_string::<i32>()) {
         *counts.entry(name).or_default() += 1;
@@ -69,8 +69,24 @@ async fn of_rows(source: &dyn ColumnSource, column: usize, rows: std::ops::Range
     Ok(counts.into_iter().map(|(name, rows)| (name.map(str::to_owned), rows)).collect())
 }
 
+/// The values of a column, or the items of its lists.
+fn all_names(column: &ArrayRef) -> Result<ArrayRef> {
+    if !column.data_type().is_nested() {
+        return Ok(cast(column, &DataType::Utf8)?);
+    }
+    let lists = cast(column, &DataType::new_list(DataType::Utf8, true))?;
+    let mut names = StringBuilder::new();
+    for items in lists.as_list::<i32>().iter().flatten() {
+        names.append_array(items.as_string())?;
+    }
+    Ok(Arc::new(names.finish()))
+}
+
 async fn by_grouping(state: &SessionState, table: &Table, column: &TableColumn, most: usize) -> Result<NameCounts> {
-    let names = scan(state, table)?.select([column.names()?.alias("name")])?;
+    let names = match column.label_lists()? {
+        Some(lists) => scan(state, table)?.select([lists.alias("name")])?.unnest_columns(&["name"])?,
+        None => scan(state, table)?.select([column.names()?.alias("name")])?,
+    };
     let groups = names.aggregate(vec![ident("name")], vec![count_all()])?.limit(0, Some(most))?;
     let mut counts = BTreeMap::new();
     for batch in groups.collect().await? {

@@ -100,7 +100,7 @@ async fn node_schema(state: &SessionState, node: &NodeTable, earlier: Option<&Co
     if labels.iter().any(String::is_empty) {
         return Err(columns.error("EmptyName", "a label is empty"));
     }
-    let label_column = node.label_column.as_ref().map(|name| columns.of_names("the label column", name)).transpose()?;
+    let label_column = node.label_column.as_ref().map(|name| columns.of_labels(name)).transpose()?;
     let mut table = table_schema(state, &columns, &[]).await?;
     let column_labels = match &label_column {
         Some(column) => names_in(state, &columns, column, earlier, &mut table).await?.0,

@@ -1,5 +1,6 @@
 //! Plans SQL over a snapshot's tables.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use datafusion::catalog::{
@@ -40,20 +41,20 @@ pub(super) async fn plan(
     Ok(Planned { header, ready: Ready::plan(state, &plan, slot, false).await?, home: None })
 }
 
-/// A table is `Name`, and also `nodes.Name` or `relationships.Name`, since one name may be in both.
+/// A table is `Name`, and also `nodes.Name`, `relationships.Name` or `tables.Name`, since one name may be of each kind.
 fn session(snapshot: &Snapshot) -> Result<SessionState> {
-    let [all, nodes, relationships] = [(); 3].map(|()| Arc::new(MemorySchemaProvider::new()));
-    let tables = snapshot.schema.node_tables().map(|table| (table, &nodes));
-    for ((name, provider), kind) in tables.chain(snapshot.schema.relationship_tables().map(|t| (t, &relationships))) {
-        for schema in [kind, &all].into_iter().filter(|schema| !schema.table_exist(name)) {
-            schema.register_table(name.to_owned(), Arc::clone(provider))?;
+    let all = Arc::new(MemorySchemaProvider::new());
+    let mut kinds: BTreeMap<&str, Arc<MemorySchemaProvider>> = BTreeMap::new();
+    for (kind, name, table) in &snapshot.tables.declared {
+        for schema in [&*kinds.entry(kind).or_default(), &all].into_iter().filter(|schema| !schema.table_exist(name)) {
+            schema.register_table(name.clone(), Arc::clone(&table.provider))?;
         }
     }
     let mut state = snapshot.setup.sessions.sql()?.clone();
     let names = &mut state.config_mut().options_mut().catalog;
     names.create_default_catalog_and_schema = false;
     let (catalog, catalogs) = (MemoryCatalogProvider::new(), MemoryCatalogProviderList::new());
-    for (name, schema) in [("nodes", nodes), ("relationships", relationships), (&names.default_schema, all)] {
+    for (name, schema) in kinds.into_iter().chain([(names.default_schema.as_str(), all)]) {
         catalog.register_schema(name, schema)?;
     }
     catalogs.register_catalog(names.default_catalog.clone(), Arc::new(catalog));

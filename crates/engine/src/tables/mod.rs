@@ -24,9 +24,7 @@ macro_rules! with_options {
 pub(crate) fn node_table(nodes: &OpenNodes) -> planner::NodeTable {
     let table = planner::NodeTable::new(&nodes.name, Arc::clone(&nodes.table.provider), &nodes.key);
     #[cfg(feature = "lance")]
-    let table = search::search_indexes(&nodes.table.provider, &nodes.key)
-        .into_iter()
-        .fold(table, planner::NodeTable::search_index);
+    let table = search::search_indexes(nodes).into_iter().fold(table, planner::NodeTable::search_index);
     with_options!(
         table,
         labels: nodes.labels.clone(),

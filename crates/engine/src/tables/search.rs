@@ -9,13 +9,16 @@ use async_trait::async_trait;
 use datafusion::catalog::TableProvider;
 use datafusion_cypher_lance::{self as lance, IndexKind, LanceIndex, LanceTable, Metric};
 use datafusion_cypher_planner::{Search, SearchIndex, SearchKind};
+use datafusion_cypher_tables::OpenNodes;
 use uuid::Uuid;
 
 use crate::Result;
 
-/// None, unless the table is a Lance dataset.
-pub(super) fn search_indexes(table: &Arc<dyn TableProvider>, key: &str) -> Vec<Arc<dyn SearchIndex>> {
-    let Some(table) = table.downcast_ref::<LanceTable>() else { return Vec::new() };
+/// None, unless the table is a Lance dataset whose key is stored as the graph has it: a search gives stored keys.
+pub(super) fn search_indexes(OpenNodes { data, table, key, .. }: &OpenNodes) -> Vec<Arc<dyn SearchIndex>> {
+    let [stored, used] =
+        [data, table].map(|table| Some(table.provider.schema().field_with_name(key).ok()?.data_type().clone()));
+    let Some(table) = data.provider.downcast_ref::<LanceTable>().filter(|_| stored == used) else { return Vec::new() };
     let adapt = |index: &LanceIndex| NodeSearch { table: table.clone(), index: index.clone(), key: key.to_owned() };
     table.indexes().iter().map(|index| Arc::new(adapt(index)) as _).collect()
 }

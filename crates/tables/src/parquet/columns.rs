@@ -6,22 +6,34 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
+use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion_csr_exec::{ColumnSource, Part, ranges_within};
 use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
 use parquet::arrow::arrow_reader::{ArrowReaderBuilder, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
-use parquet::errors::ParquetError;
 
+use super::file::Content;
 use super::reader::PinnedReader;
-use super::{Content, ParquetFile, ParquetTable};
+use super::{ParquetFile, ParquetTable};
 use crate::TableError;
 use crate::error::file_error;
 use crate::files::in_background;
-use crate::memory::arrange;
+use crate::merge::conform;
 
 /// Large, since the index joins the batches anyway, yet small enough for 32-bit offsets into long texts.
 const BATCH_ROWS: usize = 64 * 1024;
+
+#[derive(Clone, Copy)]
+pub(super) struct RowGroup {
+    /// The position of its file in the table.
+    file: usize,
+    /// Its position in the file.
+    position: usize,
+    /// Without the deleted ones.
+    pub rows: usize,
+}
 
 #[async_trait]
 impl ColumnSource for ParquetTable {
@@ -34,35 +46,72 @@ impl ColumnSource for ParquetTable {
     }
 
     async fn read_rows(&self, columns: &[usize], rows: &[Range<usize>]) -> Result<Vec<RecordBatch>> {
-        let (schema, all) = (Arc::new(self.schema.project(columns)?), &Vec::from_iter(0..columns.len()));
+        let (schema, all) = (&Arc::new(self.schema.project(columns)?), &Vec::from_iter(0..columns.len()));
         let (mut reads, mut start) = (Vec::new(), 0_usize);
-        for (file, row_group, count) in self.row_groups() {
-            let wanted: Vec<_> = ranges_within(rows, start..start.saturating_add(count)).collect();
-            start = start.saturating_add(count);
+        for group in self.row_groups() {
+            let wanted: Vec<_> = ranges_within(rows, start..start.saturating_add(group.rows)).collect();
+            start = start.saturating_add(group.rows);
             if !wanted.is_empty() {
-                let read = Arc::clone(file).read_row_group(row_group, Arc::clone(&schema));
-                reads.push(async move { read.await?.read_rows(all, &wanted).await });
+                reads.push(async move { self.read_row_group(group, schema).await?.read_rows(all, &wanted).await });
             }
         }
         stream::iter(reads).buffered(self.parallelism).try_concat().await
     }
 
     fn parts(&self, columns: &[usize]) -> Option<Vec<Part>> {
-        let columns: Vec<_> = columns.iter().map(|&column| self.schema.field(column).name()).collect();
-        let part = |(file, row_group, rows): (&Arc<ParquetFile>, usize, usize)| {
-            Part::new(format!("{:?}", (&file.identity, row_group, &columns)), rows)
+        let part = |RowGroup { file: number, position, rows }| {
+            let file = &self.files[number];
+            // A later version of the table may give a column another type, or its name to another of the file's columns.
+            let origins = columns.iter().map(|&column| {
+                let field = self.schema.field(column);
+                let stored = file.footer.reader.schema().index_of(field.name()).ok();
+                (field.data_type(), stored, self.partition_value(field.name(), number).and_then(Result::ok))
+            });
+            let (identity, deleted) =
+                (format!("{:?}", (&file.identity, position, origins.collect_vec())), &file.deleted[position]);
+            Part::new(identity, rows + deleted.len()).without(Arc::clone(deleted))
         };
         Some(self.row_groups().map(part).collect())
     }
 }
 
 impl ParquetTable {
-    /// Each row group's file, its place in that, and its number of rows.
-    fn row_groups(&self) -> impl Iterator<Item = (&Arc<ParquetFile>, usize, usize)> {
-        self.files.iter().flat_map(|file| {
-            let groups = file.footer.metadata().row_groups().iter().enumerate();
-            groups.map(move |(position, group)| (file, position, group.num_rows().max(0) as usize))
+    pub(super) fn row_groups(&self) -> impl Iterator<Item = RowGroup> {
+        self.files.iter().enumerate().flat_map(|(number, file)| {
+            let counts = file.footer.row_counts().zip(&file.deleted).enumerate();
+            counts.map(move |(position, (rows, deleted))| RowGroup {
+                file: number,
+                position,
+                rows: rows - deleted.len(),
+            })
         })
+    }
+
+    fn partition_value(&self, column: &str, file: usize) -> Option<Result<ScalarValue>> {
+        Some(ScalarValue::try_from_array(self.partitions.column_by_name(column)?, file))
+    }
+
+    async fn read_row_group(&self, group: RowGroup, schema: &SchemaRef) -> Result<Vec<RecordBatch>> {
+        let file = &self.files[group.file];
+        let names = schema
+            .fields()
+            .iter()
+            .map(|field| field.name())
+            .filter(|name| self.partitions.column_by_name(name).is_none());
+        let stored = names.filter_map(|name| file.footer.reader.schema().index_of(name).ok()).collect();
+        let batches = Arc::clone(file).read_row_group(group.position, stored).await?;
+        if batches.iter().map(RecordBatch::num_rows).sum::<usize>() != group.rows {
+            return Err(
+                file_error(file.name(), "a row group does not have the number of rows that the footer gives").into()
+            );
+        }
+        let in_table_columns = |batch: RecordBatch| {
+            let constant = |name: &str| {
+                Some(self.partition_value(name, group.file)?.and_then(|value| value.to_array_of_size(batch.num_rows())))
+            };
+            conform(&batch, schema, constant).map_err(|error| file_error(file.name(), error).into())
+        };
+        batches.into_iter().map(in_table_columns).collect()
     }
 }
 
@@ -70,36 +119,28 @@ impl ParquetFile {
     async fn read_row_group(
         self: Arc<Self>,
         row_group: usize,
-        schema: SchemaRef,
+        columns: Vec<usize>,
     ) -> Result<Vec<RecordBatch>, TableError> {
+        let footer = self.footer.reader.clone();
         let Content::File(pinned) = &self.content else {
-            let read = async {
-                let all =
-                    ParquetRecordBatchStreamBuilder::new_with_metadata(PinnedReader(self.clone()), self.footer.clone());
-                let batches = self.narrow(all, row_group, &schema)?.build()?;
-                batches.map(|batch| Ok::<_, ParquetError>(arrange(&batch?, &schema)?)).try_collect().await
-            };
+            let all = ParquetRecordBatchStreamBuilder::new_with_metadata(PinnedReader(self.clone()), footer);
+            let read = async { self.narrow(all, row_group, columns).build()?.try_collect().await };
             return read.await.map_err(|error| file_error(self.name(), error));
         };
         // This decodes a page at a time, so the compressed column is never in memory as a whole.
         let pinned = pinned.clone();
         in_background(pinned.path.clone(), move || {
             pinned.read(|file| -> parquet::errors::Result<_> {
-                let all = ParquetRecordBatchReaderBuilder::new_with_metadata(file.try_clone()?, self.footer.clone());
-                self.narrow(all, row_group, &schema)?.build()?.map(|batch| Ok(arrange(&batch?, &schema)?)).collect()
+                let all = ParquetRecordBatchReaderBuilder::new_with_metadata(file.try_clone()?, footer);
+                Ok(self.narrow(all, row_group, columns).build()?.collect::<Result<Vec<_>, _>>()?)
             })
         })
         .await
     }
 
-    fn narrow<T>(
-        &self,
-        all: ArrowReaderBuilder<T>,
-        row_group: usize,
-        schema: &SchemaRef,
-    ) -> parquet::errors::Result<ArrowReaderBuilder<T>> {
-        let roots = schema.fields().iter().map(|field| self.footer.schema().index_of(field.name()));
-        let mask = ProjectionMask::roots(self.footer.parquet_schema(), roots.collect::<Result<Vec<_>, _>>()?);
-        Ok(all.with_projection(mask).with_row_groups(vec![row_group]).with_batch_size(BATCH_ROWS))
+    fn narrow<T>(&self, all: ArrowReaderBuilder<T>, row_group: usize, columns: Vec<usize>) -> ArrowReaderBuilder<T> {
+        let mask = ProjectionMask::roots(self.footer.reader.parquet_schema(), columns);
+        let narrowed = all.with_projection(mask).with_row_groups(vec![row_group]).with_batch_size(BATCH_ROWS);
+        self.selection(row_group).into_iter().fold(narrowed, ArrowReaderBuilder::with_row_selection)
     }
 }

@@ -1,82 +1,75 @@
 //! Parquet files as a table. Opening reads only their footers.
 
 mod columns;
+mod file;
+mod footer;
+mod intervals;
 mod objects;
 mod provider;
 mod reader;
+mod schema;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Fields, Schema, SchemaRef};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 
-use crate::TableError;
-use crate::error::file_error;
-use crate::files::PinnedFile;
-use crate::memory::{check_same_columns, with_nulls_allowed};
-use crate::sources::OpenTable;
-use objects::PinnedObject;
-pub(super) use objects::open_objects;
+use crate::files::{FileSet, in_background};
+use crate::memory::with_nulls_allowed;
+use crate::{OpenTable, Opener, TableError, hive};
+pub(crate) use file::ParquetFile;
+#[cfg(any(feature = "delta", feature = "iceberg"))]
+pub(crate) use objects::FOOTERS_AT_ONCE;
+pub(crate) use objects::open_objects;
 
 #[derive(Debug)]
 struct ParquetTable {
     schema: SchemaRef,
     store: ObjectStoreUrl,
     files: Vec<Arc<ParquetFile>>,
+    /// A row for each file, with the columns that have one value in all of the file and are not read from it.
+    partitions: RecordBatch,
     /// How many row groups of a column are decoded at once.
     parallelism: usize,
 }
 
-#[derive(Debug)]
-struct ParquetFile {
-    content: Content,
-    footer: ArrowReaderMetadata,
-    /// The same only for the same version of the same file.
-    identity: String,
+pub(crate) async fn open_files(set: &FileSet, opener: &Opener<'_>) -> Result<OpenTable, TableError> {
+    let paths = set.paths.clone();
+    let files = in_background(set.root.clone(), move || paths.iter().map(|path| ParquetFile::open(path)).collect());
+    in_folders(files.await?, &set.folders(), ObjectStoreUrl::local_filesystem(), opener)
 }
 
-#[derive(Debug)]
-enum Content {
-    File(PinnedFile),
-    Object(PinnedObject),
+/// `folders` has, for each file, the names of the folders that it is in.
+fn in_folders(
+    files: Vec<ParquetFile>,
+    folders: &[Vec<String>],
+    store: ObjectStoreUrl,
+    opener: &Opener,
+) -> Result<OpenTable, TableError> {
+    // A writer that also keeps a partition's column in the files has its exact type there.
+    let partitions = hive::partitions(folders, |key| !files.iter().all(|file| file.has_column(key)))?;
+    let (stored, files) = schema::merged(files)?;
+    let stored = stored.iter().filter(|field| partitions.column_by_name(field.name()).is_none());
+    let fields = stored.chain(partitions.schema_ref().fields()).cloned().collect();
+    open_table(&fields, files, partitions, store, opener)
 }
 
-pub(super) fn open(paths: &[PathBuf], partitions: usize) -> Result<OpenTable, TableError> {
-    let files = paths.iter().map(|path| ParquetFile::open(path).map(Arc::new)).collect::<Result<_, _>>()?;
-    ParquetTable::open(files, ObjectStoreUrl::local_filesystem(), partitions)
-}
-
-impl ParquetTable {
-    fn open(files: Vec<Arc<ParquetFile>>, store: ObjectStoreUrl, parallelism: usize) -> Result<OpenTable, TableError> {
-        let schema =
-            files.first().map_or_else(|| Arc::new(Schema::empty()), |file| with_nulls_allowed(file.footer.schema()));
-        for file in &files {
-            check_same_columns(&schema, file.footer.schema()).map_err(|cause| file_error(file.name(), cause))?;
-        }
-        let rows = files.iter().map(|file| file.footer.metadata().file_metadata().num_rows());
-        let rows = usize::try_from(rows.fold(0, i64::saturating_add)).ok();
-        let table = Arc::new(Self { schema, store, files, parallelism });
-        Ok(OpenTable { provider: Arc::clone(&table) as _, columns: Some(table), rows, version: None })
-    }
-}
-
-impl ParquetFile {
-    fn open(path: &Path) -> Result<Self, TableError> {
-        let pinned = PinnedFile::new(path)?;
-        let footer = pinned.read(|file| {
-            ArrowReaderMetadata::load(file, ArrowReaderOptions::new())
-                .map_err(|error| format!("not a complete Parquet file ({error})"))
-        })?;
-        Ok(Self { identity: pinned.identity(), content: Content::File(pinned), footer })
-    }
-
-    /// The path or the URL, for messages.
-    fn name(&self) -> &Path {
-        match &self.content {
-            Content::File(file) => &file.path,
-            Content::Object(object) => object.url.as_ref(),
-        }
-    }
+/// A table with these `fields`, some of which `partitions` has for each file. A file that lacks another has nulls.
+pub(crate) fn open_table(
+    fields: &Fields,
+    files: Vec<ParquetFile>,
+    partitions: RecordBatch,
+    store: ObjectStoreUrl,
+    opener: &Opener,
+) -> Result<OpenTable, TableError> {
+    let schema = with_nulls_allowed(&Schema::new(intervals::as_stored(fields)));
+    let encoded = fields.iter().zip(schema.fields()).filter(|(meant, stored)| meant.data_type() != stored.data_type());
+    let decoded =
+        encoded.map(|(meant, stored)| (meant.name().clone(), intervals::decoded(meant, stored.data_type()))).collect();
+    let files = files.into_iter().map(Arc::new).collect();
+    let table = Arc::new(ParquetTable { schema, store, files, partitions, parallelism: opener.threads() });
+    let rows = Some(table.row_groups().map(|group| group.rows).sum());
+    let table = OpenTable { provider: Arc::clone(&table) as _, columns: Some(table), rows, version: None };
+    Ok(table.with_computed(decoded, opener.session)?)
 }

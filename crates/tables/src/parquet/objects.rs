@@ -1,34 +1,26 @@
 //! Parquet files in an object store.
 
 use std::ops::Range;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use futures::{StreamExt, TryStreamExt, stream};
-use glob::{MatchOptions, Pattern};
-use object_store::path::Path;
-use object_store::{
-    GetOptions, OBJECT_STORE_COALESCE_DEFAULT, ObjectMeta, ObjectStore, ObjectStoreExt, coalesce_ranges,
-};
-use parking_lot::Mutex;
+use object_store::{GetOptions, OBJECT_STORE_COALESCE_DEFAULT, ObjectMeta, ObjectStore, coalesce_ranges};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::async_reader::ParquetObjectReader;
 
-use super::{Content, ParquetFile, ParquetTable};
-use crate::Opener;
-use crate::TableError;
+use super::file::{Content, incomplete};
+use super::footer::Footer;
+use super::{ParquetFile, in_folders};
+use crate::bucket::Bucket;
 use crate::error::{unsupported, url_error};
-use crate::files::{FileFormat, GLOB_SIGNS};
-use crate::sources::OpenTable;
-use crate::storage::{StorageOptions, split_url};
+use crate::files::FileFormat;
+use crate::{OpenTable, Opener, StorageOptions, TableError};
 
-const FOOTERS_AT_ONCE: usize = 32;
+pub(crate) const FOOTERS_AT_ONCE: usize = 32;
 /// Most footers then come with one request.
 const FOOTER_GUESS: usize = 64 << 10;
-
-/// The stores that sessions have from us. Each has one table's options, and so is not for another table.
-static REGISTERED: Mutex<Vec<Weak<dyn ObjectStore>>> = Mutex::new(Vec::new());
 
 /// An object as it was at one moment. Reading it after it has changed is an error.
 #[derive(Debug)]
@@ -38,84 +30,43 @@ pub(super) struct PinnedObject {
     store: Arc<dyn ObjectStore>,
 }
 
-/// Opens an object, a folder or a glob. Without options, a store that the host has registered for the bucket is used.
+/// Opens an object, a folder or a glob. Unless `is_declared` to be Parquet, the objects' names must say so.
 pub(crate) async fn open_objects(
     url: &str,
     storage: &StorageOptions,
+    is_declared: bool,
     opener: &Opener<'_>,
 ) -> Result<OpenTable, TableError> {
-    let ((bucket, key), stores) = (split_url(url)?, &opener.session.runtime_env().object_store_registry);
-    let store = match stores.get_store(&bucket) {
-        Ok(store)
-            if storage.is_empty() && !REGISTERED.lock().iter().any(|ours| ours.ptr_eq(&Arc::downgrade(&store))) =>
-        {
-            store
+    let (bucket, key) = Bucket::connect(url, storage, opener)?;
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    for object in bucket.find(url, key, is_declared).await? {
+        let name = bucket.name(&object.meta.location);
+        if !is_declared && FileFormat::of(name.as_ref()).ok() != Some(FileFormat::Parquet) {
+            return Err(unsupported(format!(
+                "{name}: only Parquet files and Lance, Delta and Iceberg tables are read from a URL"
+            )));
         }
-        Ok(_) => storage.connect(&bucket)?,
-        Err(_) => {
-            // DataFusion's scan looks a store up, though it reads through ours.
-            let store = storage.connect(&bucket)?;
-            let mut registered = REGISTERED.lock();
-            registered.retain(|store| store.strong_count() > 0);
-            registered.push(Arc::downgrade(&store));
-            stores.register_store(&bucket, Arc::clone(&store));
-            store
-        }
-    };
-    let open = |meta: ObjectMeta| {
-        let url = format!("{}/{}", bucket.as_str().trim_end_matches('/'), meta.location);
-        PinnedObject { url, meta, store: Arc::clone(&store) }.into_file()
-    };
-    let files: Vec<_> = list(store.as_ref(), url, key).await?.into_iter().map(open).collect();
+        files.push(ParquetFile::open_object(&bucket, object.meta));
+        folders.push(object.folders);
+    }
     let files = stream::iter(files).buffered(FOOTERS_AT_ONCE).try_collect().await?;
-    ParquetTable::open(files, ObjectStoreUrl::parse(&bucket)?, opener.threads())
+    in_folders(files, &folders, ObjectStoreUrl::parse(&bucket.url)?, opener)
 }
 
-async fn list(store: &dyn ObjectStore, url: &str, key: &str) -> Result<Vec<ObjectMeta>, TableError> {
-    let plain: Vec<&str> = key.split('/').take_while(|part| !part.contains(GLOB_SIGNS)).collect();
-    let folder = Path::parse(plain.join("/")).map_err(|error| url_error(url, error))?;
-    let pattern = key.contains(GLOB_SIGNS).then(|| Pattern::new(key)).transpose().map_err(|e| url_error(url, e))?;
-    // Whoever may read an object need not be allowed to list its bucket.
-    if pattern.is_none() && FileFormat::of(key.as_ref()).is_ok() {
-        match store.head(&folder).await {
-            Err(object_store::Error::NotFound { .. }) => {}
-            found => return Ok(vec![found.map_err(|error| url_error(url, error))?]),
-        }
+impl ParquetFile {
+    pub async fn open_object(bucket: &Bucket, meta: ObjectMeta) -> Result<Self, TableError> {
+        let (url, store) = (bucket.name(&meta.location), Arc::clone(&bucket.store));
+        let mut reader = ParquetObjectReader::new(Arc::clone(&store), meta.location.clone())
+            .with_file_size(meta.size)
+            .with_footer_size_hint(FOOTER_GUESS);
+        let footer = ArrowReaderMetadata::load_async(&mut reader, ArrowReaderOptions::new()).await;
+        let footer = footer.and_then(Footer::corrected).map_err(|error| url_error(&url, incomplete(error)))?;
+        let identity = format!("{:?}", (&url, &meta.e_tag, meta.size, meta.last_modified.timestamp()));
+        Ok(Self::new(identity, Content::Object(PinnedObject { url, meta, store }), footer))
     }
-    let mut all: Vec<ObjectMeta> = store.list(Some(&folder)).try_collect().await.map_err(|e| url_error(url, e))?;
-    if all.iter().any(|meta| meta.location.parts().any(|part| part.as_ref() == "_delta_log")) {
-        return Err(unsupported(format!("{url}: Delta Lake tables are not supported; export the table as Parquet")));
-    }
-    let by_folder = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    all.retain(|meta| {
-        let name: &str = meta.location.as_ref();
-        let mut ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
-        let is_hidden = name.split('/').skip(plain.len()).any(|part| part.starts_with(['.', '_']));
-        // A console makes an empty object for each folder.
-        meta.size > 0
-            && !is_hidden
-            && pattern.as_ref().is_none_or(|pattern| ends.any(|end| pattern.matches_with(&name[..end], by_folder)))
-    });
-    all.sort_by(|a, b| a.location.cmp(&b.location));
-    if all.is_empty() { Err(url_error(url, "no files were found")) } else { Ok(all) }
 }
 
 impl PinnedObject {
-    async fn into_file(self) -> Result<Arc<ParquetFile>, TableError> {
-        if FileFormat::of(self.url.as_ref()).ok() != Some(FileFormat::Parquet) {
-            let cause = "only Parquet files, and Lance datasets whose names end in .lance, are read from a URL";
-            return Err(unsupported(format!("{}: {cause}", self.url)));
-        }
-        let mut reader = ParquetObjectReader::new(Arc::clone(&self.store), self.meta.location.clone())
-            .with_file_size(self.meta.size)
-            .with_footer_size_hint(FOOTER_GUESS);
-        let footer = ArrowReaderMetadata::load_async(&mut reader, ArrowReaderOptions::new()).await;
-        let footer = footer.map_err(|error| url_error(&self.url, format!("not a complete Parquet file ({error})")))?;
-        let identity =
-            format!("{:?}", (&self.url, &self.meta.e_tag, self.meta.size, self.meta.last_modified.timestamp()));
-        Ok(Arc::new(ParquetFile { content: Content::Object(self), footer, identity }))
-    }
-
     pub async fn read(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, TableError> {
         let fetch = async |range: Range<u64>| {
             let options =

@@ -12,7 +12,8 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 
-use super::{Content, ParquetFile};
+use super::ParquetFile;
+use super::file::Content;
 use crate::TableError;
 use crate::files::{PinnedFile, in_background};
 
@@ -41,7 +42,7 @@ impl AsyncFileReader for PinnedReader {
         &'a mut self,
         _options: Option<&'a ArrowReaderOptions>,
     ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>> {
-        futures::future::ok(Arc::clone(self.0.footer.metadata())).boxed()
+        futures::future::ok(Arc::clone(self.0.footer.reader.metadata())).boxed()
     }
 }
 
