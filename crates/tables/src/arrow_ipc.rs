@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{Read, Seek};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::RecordBatchReader;
@@ -11,24 +10,26 @@ use arrow::error::ArrowError;
 use arrow::ipc::reader::{FileReader, StreamReader};
 use arrow::ipc::{Endianness, root_as_message};
 
-use crate::TableError;
 use crate::error::file_error;
-use crate::files::{PinnedFile, buffered};
+use crate::files::{FileSet, PinnedFile, buffered};
 use crate::memory::Rows;
 use crate::merge::{conform, merge_columns};
+use crate::{TableError, hive};
 
 const FILE_FORMAT_MAGIC: &[u8; 6] = b"ARROW1";
 
 /// Reads the files as one table, whose columns are those of any of them.
-pub(crate) fn read(paths: &[PathBuf]) -> Result<Rows, TableError> {
+pub(crate) fn read(set: &FileSet) -> Result<Rows, TableError> {
     let (mut fields, mut files) = (Fields::empty(), Vec::new());
-    for path in paths {
+    let partitions = hive::partitions(&set.folders(), &Default::default(), |_| true)?;
+    for (position, path) in set.paths.iter().enumerate() {
         let rows = PinnedFile::new(path)?.read(|file| {
             if is_big_endian_stream(file) {
                 return Err("its numbers are big-endian, which is not supported".to_owned());
             }
             read_batches(file).map_err(|error| format!("not a complete Arrow file ({error})"))
         })?;
+        let rows = hive::with_partitions(rows, &partitions, position)?;
         fields = merge_columns(&fields, rows.schema.fields()).map_err(|cause| file_error(path, cause))?;
         files.push((path, rows.batches));
     }

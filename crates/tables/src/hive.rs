@@ -1,19 +1,69 @@
 //! Hive partitions: a folder named `year=2024` gives its files a column.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringArray};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Field, Schema, TimeUnit};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
 use arrow::error::ArrowError;
+use datafusion::common::ScalarValue;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
+
+use crate::TableError;
+use crate::csv::declared::Declared;
+use crate::error::invalid;
+use crate::memory::Rows;
+use crate::merge::conform;
 
 /// How Hive and Spark name the folder of the nulls, and how DuckDB does.
 const NULL_NAMES: [&str; 2] = ["__HIVE_DEFAULT_PARTITION__", "NULL"];
 
 /// A row for each file, given the names of its folders, with a column for each partition key that is `wanted`.
-pub(crate) fn partitions(folders: &[Vec<String>], wanted: impl Fn(&str) -> bool) -> Result<RecordBatch, ArrowError> {
+///
+/// `types` may declare the type of a key.
+pub(crate) fn partitions(
+    folders: &[Vec<String>],
+    types: &BTreeMap<String, String>,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<RecordBatch, TableError> {
+    let mut columns = Vec::new();
+    for (key, values) in values_by_key(folders).into_iter().filter(|(key, _)| wanted(key)) {
+        let texts: ArrayRef = Arc::new(StringArray::from(values));
+        let declared = types.get(&key).map(|name| Declared::named(&key, name)).transpose()?;
+        let values = declared.map_or_else(
+            || Ok(typed(Arc::clone(&texts))),
+            |declared| Ok(declared.convert(std::slice::from_ref(&texts), ";")?.remove(0)),
+        );
+        let values = values.map_err(|cause: String| invalid(format!("the partition `{key}` {cause}")))?;
+        columns.push((key, values));
+    }
+    Ok(batch_of(columns, folders.len())?)
+}
+
+/// Adds to the rows of a file the columns of `partitions` that they lack. `file` is its row there.
+pub(crate) fn with_partitions(rows: Rows, partitions: &RecordBatch, file: usize) -> Result<Rows, TableError> {
+    let own = |field: &&FieldRef| rows.schema.column_with_name(field.name()).is_none();
+    let added = partitions.schema_ref().fields().iter().filter(own);
+    let schema = Arc::new(Schema::new(rows.schema.fields().iter().chain(added).cloned().collect::<Fields>()));
+    let extended = |batch: &RecordBatch| {
+        conform(batch, &schema, |name| {
+            let values = partitions.column_by_name(name).filter(|_| batch.column_by_name(name).is_none())?;
+            Some(ScalarValue::try_from_array(values, file).and_then(|value| value.to_array_of_size(batch.num_rows())))
+        })
+    };
+    let batches = rows.batches.iter().map(extended).collect::<Result<_, _>>()?;
+    Ok(Rows { schema, batches })
+}
+
+/// As [`partitions`], for CSV files, whose reader gives every column its type.
+pub(crate) fn partitions_as_text(folders: &[Vec<String>]) -> Result<RecordBatch, ArrowError> {
+    let columns = values_by_key(folders).into_iter();
+    batch_of(columns.map(|(key, values)| (key, Arc::new(StringArray::from(values)) as _)), folders.len())
+}
+
+fn values_by_key(folders: &[Vec<String>]) -> IndexMap<String, Vec<Option<String>>> {
     let mut columns: IndexMap<String, Vec<Option<String>>> = IndexMap::new();
     for (file, names) in folders.iter().enumerate() {
         for (key, value) in names.iter().filter_map(|name| name.split_once('=')).filter(|(key, _)| !key.is_empty()) {
@@ -22,8 +72,7 @@ pub(crate) fn partitions(folders: &[Vec<String>], wanted: impl Fn(&str) -> bool)
             values[file] = Some(value).filter(|value| !NULL_NAMES.contains(&value.as_str()));
         }
     }
-    let columns = columns.into_iter().filter(|(key, _)| wanted(key));
-    batch_of(columns.map(|(key, values)| (key, typed(Arc::new(StringArray::from(values))))), folders.len())
+    columns
 }
 
 pub(crate) fn batch_of(
@@ -88,7 +137,8 @@ mod tests {
                 DataType::Timestamp(TimeUnit::Microsecond, None),
             ),
         ] {
-            let found = partitions(&values.map(|value| vec![format!("key={value}")]), |_| true).unwrap();
+            let found =
+                partitions(&values.map(|value| vec![format!("key={value}")]), &BTreeMap::new(), |_| true).unwrap();
             assert_eq!(*found.column(0).data_type(), expected, "{values:?}");
         }
     }

@@ -1,5 +1,6 @@
 //! Tells from a table's path what has to be read.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use url::Url;
@@ -21,6 +22,8 @@ pub(crate) enum Place {
         url: String,
         storage: StorageOptions,
         is_declared_parquet: bool,
+        /// Of the partitions.
+        types: BTreeMap<String, String>,
     },
     Lance(Dataset),
     Delta(Dataset),
@@ -65,14 +68,18 @@ impl Place {
             Some(Format::Delta) => Self::Delta,
             Some(Format::Iceberg) => Self::Iceberg,
             None | Some(Format::Parquet) if is_url => {
-                check_no_options(table)?;
-                return Ok(Self::Objects { url: written.into_owned(), storage, is_declared_parquet: format.is_some() });
+                check_file_options(table, FileFormat::Parquet)?;
+                return Ok(Self::Objects {
+                    url: written.into_owned(),
+                    storage,
+                    is_declared_parquet: format.is_some(),
+                    types: table.text.types.clone(),
+                });
             }
             _ if is_url => return Err(unsupported(format!("{written}: text and Arrow files are not read from a URL"))),
             _ => {
                 let files = FileSet::find(folder, &path, format.map(FileFormat::declared).transpose()?)?;
-                check_no_version(table)?;
-                table.text.check_fit(files.format)?;
+                check_file_options(table, files.format)?;
                 return Ok(Self::Files(files, Box::new(table.text.clone())));
             }
         };
@@ -108,6 +115,15 @@ async fn format_at_url(url: &str, storage: &StorageOptions, opener: &Opener<'_>)
 pub(crate) fn check_no_options(table: &Table) -> Result<(), TableError> {
     check_no_version(table)?;
     table.text.check_none()
+}
+
+fn check_file_options(table: &Table, format: FileFormat) -> Result<(), TableError> {
+    check_no_version(table)?;
+    match format {
+        // Their `types` are those of partitions, which are known only once the files are open.
+        FileFormat::Parquet => TextOptions { types: BTreeMap::new(), ..table.text.clone() }.check_none(),
+        _ => table.text.check_fit(format),
+    }
 }
 
 fn check_no_version(table: &Table) -> Result<(), TableError> {

@@ -171,10 +171,12 @@ impl Opener<'_> {
             Place::Iceberg(dataset) => crate::lakes::iceberg::open(dataset, self).await?,
             #[cfg(not(feature = "iceberg"))]
             Place::Iceberg(_) => return Err(unsupported("Iceberg tables need a build with the `iceberg` feature")),
-            Place::Objects { url, storage, is_declared_parquet } => {
-                parquet::open_objects(url, storage, *is_declared_parquet, self).await?
+            Place::Objects { url, storage, is_declared_parquet, types } => {
+                parquet::open_objects(url, storage, *is_declared_parquet, types, self).await?
             }
-            Place::Files(files, _) if files.format == FileFormat::Parquet => parquet::open_files(files, self).await?,
+            Place::Files(files, options) if files.format == FileFormat::Parquet => {
+                parquet::open_files(files, &options.types, self).await?
+            }
             Place::Files(files, options) => {
                 identifiers.sort();
                 identifiers.dedup();
@@ -206,9 +208,9 @@ fn read_whole(
     identity: String,
     partitions: usize,
 ) -> Result<Read, TableError> {
-    let (paths, mut warnings) = (&files.paths, Vec::new());
+    let mut warnings = Vec::new();
     let rows = match files.format {
-        FileFormat::Arrow => arrow_ipc::read(paths)?,
+        FileFormat::Arrow => arrow_ipc::read(files)?,
         _ => text::read(files, options, &identifiers, &mut warnings)?,
     };
     let source = match files.format {

@@ -18,7 +18,7 @@ use crate::error::file_error;
 use crate::files::{FileFormat, FileSet, PinnedFile};
 use crate::memory::{Rows, read_each};
 use crate::text::{column_position, shown_path};
-use crate::{TableError, TextOptions};
+use crate::{TableError, TextOptions, hive};
 use layout::Layout;
 pub use layout::Sample;
 use types::TextColumn;
@@ -36,10 +36,12 @@ pub(crate) fn read(
     let path = shown_path(files);
     let mut known =
         identifiers.iter().chain(options.types.keys()).chain(options.column_nulls.keys()).cloned().collect_vec();
+    let partitions = hive::partitions_as_text(&files.folders())?;
+    let in_header = identifiers.iter().filter(|name| partitions.column_by_name(name).is_none()).cloned().collect_vec();
     let mut parts = indexmap::IndexMap::new();
-    for path in &files.paths {
+    for (position, path) in files.paths.iter().enumerate() {
         let is_tsv = files.format == FileFormat::Tsv;
-        let find = |file: &_| Layout::find(options.open(path, file)?, options, is_tsv, identifiers);
+        let find = |file: &_| Layout::find(options.open(path, file)?, options, is_tsv, &in_header);
         // A job that writes many files leaves some empty.
         let Some(layout) = PinnedFile::new(path)?.read(find)? else { continue };
         let names = names::of(&layout, options, &known).map_err(|cause| file_error(path, cause))?;
@@ -47,14 +49,15 @@ pub(crate) fn read(
             known.extend(names.iter().cloned());
             warnings.extend(why_no_header(&layout, options).map(|cause| format!("{}: {cause}", path.display())));
         }
-        parts.insert(path.clone(), (layout, names));
+        parts.insert(path.clone(), (layout, names, position));
     }
     let mut rows = match &options.columns {
         Some(columns) if parts.is_empty() && options.header == Some(false) => Rows::empty_text(columns),
         _ if parts.is_empty() => return Err(file_error(path, "the file is empty; it needs a header row")),
         _ => read_each(&parts.keys().cloned().collect_vec(), |file| {
-            let (layout, names) = &parts[&file.path];
-            file.read(|opened| cells::read(options.open(&file.path, opened)?, layout, names, options))
+            let (layout, names, position) = &parts[&file.path];
+            let rows = file.read(|opened| cells::read(options.open(&file.path, opened)?, layout, names, options))?;
+            hive::with_partitions(rows, &partitions, *position)
         })?,
     };
     let named = identifiers.iter().map(|name| ("the table", name));
@@ -62,7 +65,7 @@ pub(crate) fn read(
         column_position(&rows, key, name).map_err(|cause| file_error(path, cause))?;
     }
     let mut causes = Vec::from_iter(totals_row(&rows));
-    let has_commas_between = parts.values().any(|(layout, _)| layout.delimiter == ",");
+    let has_commas_between = parts.values().any(|(layout, ..)| layout.delimiter == ",");
     // Neo4j's and Neptune's headers declare a column as text.
     let stays_text = |name: &String| {
         identifiers.contains(name) || options.types.contains_key(name) || name.to_ascii_lowercase().ends_with(":string")

@@ -61,14 +61,18 @@ pub(crate) fn read(
         // Without a row there are no columns either, so this is like a CSV file with only a header.
         return Ok(Rows::empty_text(&identifiers.iter().chain(options.types.keys()).unique().cloned().collect_vec()));
     }
-    let mut batches = Vec::new();
-    for (file, lines) in parts {
-        batches.extend(match lines {
+    let partitions = crate::hive::partitions(&files.folders(), &options.types, |_| true)?;
+    let mut all = Rows { schema: Arc::clone(&schema), batches: Vec::new() };
+    for (position, (file, lines)) in parts.into_iter().enumerate() {
+        let batches = match lines {
             Some(lines) => decode(lines.as_slice(), &schema).map_err(|cause| file_error(&file.path, cause))?,
             None => file.read(|opened| decode(options.open(&file.path, opened)?, &schema))?,
-        });
+        };
+        let rows = crate::hive::with_partitions(Rows { schema: Arc::clone(&schema), batches }, &partitions, position)?;
+        all.schema = rows.schema;
+        all.batches.extend(rows.batches);
     }
-    Ok(Rows { schema, batches })
+    Ok(all)
 }
 
 fn observe_lines(

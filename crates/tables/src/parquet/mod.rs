@@ -9,12 +9,14 @@ mod provider;
 mod reader;
 mod schema;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Fields, Schema, SchemaRef};
 use datafusion::execution::object_store::ObjectStoreUrl;
 
+use crate::error::invalid;
 use crate::files::{FileSet, in_background};
 use crate::memory::with_nulls_allowed;
 use crate::{OpenTable, Opener, TableError, hive};
@@ -34,21 +36,31 @@ struct ParquetTable {
     parallelism: usize,
 }
 
-pub(crate) async fn open_files(set: &FileSet, opener: &Opener<'_>) -> Result<OpenTable, TableError> {
+pub(crate) async fn open_files(
+    set: &FileSet,
+    types: &BTreeMap<String, String>,
+    opener: &Opener<'_>,
+) -> Result<OpenTable, TableError> {
     let paths = set.paths.clone();
     let files = in_background(set.root.clone(), move || paths.iter().map(|path| ParquetFile::open(path)).collect());
-    in_folders(files.await?, &set.folders(), ObjectStoreUrl::local_filesystem(), opener)
+    in_folders(files.await?, &set.folders(), types, ObjectStoreUrl::local_filesystem(), opener)
 }
 
 /// `folders` has, for each file, the names of the folders that it is in.
 fn in_folders(
     files: Vec<ParquetFile>,
     folders: &[Vec<String>],
+    types: &BTreeMap<String, String>,
     store: ObjectStoreUrl,
     opener: &Opener,
 ) -> Result<OpenTable, TableError> {
     // A writer that also keeps a partition's column in the files has its exact type there.
-    let partitions = hive::partitions(folders, |key| !files.iter().all(|file| file.has_column(key)))?;
+    let partitions = hive::partitions(folders, types, |key| !files.iter().all(|file| file.has_column(key)))?;
+    if let Some(name) = types.keys().find(|name| partitions.column_by_name(name).is_none()) {
+        return Err(invalid(format!(
+            "`types` is only for text files and for partitions, and `{name}` is no partition"
+        )));
+    }
     let (stored, files) = schema::merged(files)?;
     let stored = stored.iter().filter(|field| partitions.column_by_name(field.name()).is_none());
     let fields = stored.chain(partitions.schema_ref().fields()).cloned().collect();

@@ -1,5 +1,6 @@
 //! Parquet files in an object store.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -35,6 +36,7 @@ pub(crate) async fn open_objects(
     url: &str,
     storage: &StorageOptions,
     is_declared: bool,
+    types: &BTreeMap<String, String>,
     opener: &Opener<'_>,
 ) -> Result<OpenTable, TableError> {
     let (bucket, key) = Bucket::connect(url, storage, opener)?;
@@ -50,7 +52,7 @@ pub(crate) async fn open_objects(
         folders.push(object.folders);
     }
     let files = stream::iter(files).buffered(FOOTERS_AT_ONCE).try_collect().await?;
-    in_folders(files, &folders, ObjectStoreUrl::parse(&bucket.url)?, opener)
+    in_folders(files, &folders, types, ObjectStoreUrl::parse(&bucket.url)?, opener)
 }
 
 impl ParquetFile {
