@@ -1,8 +1,13 @@
 import os
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
+import boto3
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from moto.server import ThreadedMotoServer
 
 from datafusion_cypher import Graph
 
@@ -22,8 +27,8 @@ def empty() -> Graph:
     return Graph()
 
 
-@pytest.fixture
-def start_worker():
+@contextmanager
+def worker_processes():
     """Starts a real worker on a free port, and gives its process, with its address as `url`."""
     processes = []
 
@@ -34,7 +39,58 @@ def start_worker():
         process.url = process.stderr.readline().removeprefix("Listening on ").strip()
         return process
 
-    yield start
-    for process in processes:
-        process.kill()
-        process.communicate()
+    try:
+        yield start
+    finally:
+        for process in processes:
+            process.kill()
+            process.communicate()
+
+
+@pytest.fixture
+def start_worker():
+    with worker_processes() as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def every_way():
+    """Gives a query's rows, which must be the same with the index, with joins and across two workers."""
+
+    def answer(query, *tables, **options):
+        ways = {}, {"index": False}, {"workers": workers}
+        indexed, *others = (Graph(*tables, **options, **way).execute(query).rows() for way in ways)
+        assert others == [indexed, indexed]
+        return indexed
+
+    with worker_processes() as start:
+        workers = [start().url, start().url]
+        yield answer
+
+
+class Bucket:
+    """Every call names the loopback server and its keys, so that nothing looks for credentials elsewhere."""
+
+    def __init__(self, endpoint, name):
+        self.name, self.url = name, f"s3://{name}"
+        keys = {"aws_access_key_id": "key", "aws_secret_access_key": "a-secret"}
+        self.options = keys | {"aws_endpoint": endpoint, "aws_region": "us-east-1", "aws_allow_http": "true"}
+        self.client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
+        self.client.create_bucket(Bucket=name)
+
+    def put(self, key, rows):
+        pq.write_table(rows, file := pa.BufferOutputStream())
+        self.client.put_object(Bucket=self.name, Key=key, Body=file.getvalue().to_pybytes())
+
+
+@pytest.fixture(scope="module")
+def endpoint():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def bucket(endpoint):
+    return Bucket(endpoint, os.urandom(8).hex())

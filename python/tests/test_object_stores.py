@@ -4,12 +4,9 @@ import json
 import os
 import subprocess
 
-import boto3
 import lance
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from moto.server import ThreadedMotoServer
 
 from datafusion_cypher import CypherError, Graph, NodeTable, RelationshipTable
 
@@ -17,35 +14,14 @@ PAIRS = "MATCH (a)-[:KNOWS]->(b) RETURN a.name, b.name ORDER BY a.name"
 PEOPLE = pa.table({"id": [1, 2, 3], "name": ["Ada", "Bo", "Cy"]})
 
 
-class Bucket:
-    def __init__(self, endpoint, name):
-        self.name, self.url = name, f"s3://{name}"
-        keys = {"aws_access_key_id": "key", "aws_secret_access_key": "a-secret"}
-        self.options = keys | {"aws_endpoint": endpoint, "aws_region": "us-east-1", "aws_allow_http": "true"}
-        self.client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
-        self.client.create_bucket(Bucket=name)
-
-    def put(self, key, rows):
-        pq.write_table(rows, file := pa.BufferOutputStream())
-        self.client.put_object(Bucket=self.name, Key=key, Body=file.getvalue().to_pybytes())
-
-    def graph(self, people, knows, index=True):
-        nodes = NodeTable("P", f"{self.url}/{people}", "id", storage_options=self.options)
-        links = RelationshipTable("KNOWS", f"{self.url}/{knows}", ("P", "a"), ("P", "b"), storage_options=self.options)
-        return Graph([nodes], [links], index=index)
-
-
-@pytest.fixture(scope="module")
-def endpoint():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield "http://{}:{}".format(*server.get_host_and_port())
-    server.stop()
+def open_graph(bucket, people, knows, index=True):
+    nodes = NodeTable("P", f"{bucket.url}/{people}", "id", storage_options=bucket.options)
+    links = RelationshipTable("KNOWS", f"{bucket.url}/{knows}", ("P", "a"), ("P", "b"), storage_options=bucket.options)
+    return Graph([nodes], [links], index=index)
 
 
 @pytest.fixture
-def bucket(endpoint):
-    bucket = Bucket(endpoint, os.urandom(8).hex())
+def bucket(bucket):
     bucket.put("all people.parquet", PEOPLE)
     bucket.put("knows/part-0.parquet", pa.table({"a": [1], "b": [2]}))
     bucket.put("knows/part-1.parquet", pa.table({"a": [2], "b": [3]}))
@@ -55,7 +31,7 @@ def bucket(endpoint):
 @pytest.mark.parametrize("index", [True, False], ids=["indexed", "joins"])
 @pytest.mark.parametrize("knows", ["knows", "knows/", "knows/part-?.parquet"])
 def test_parquet_objects_folders_and_globs(bucket, knows, index):
-    graph = bucket.graph("all people.parquet", knows, index)
+    graph = open_graph(bucket, "all people.parquet", knows, index)
     assert graph.execute(PAIRS).rows() == [("Ada", "Bo"), ("Bo", "Cy")]
     bucket.put("knows/part-2.parquet", pa.table({"a": [3], "b": [1]}))
     graph.refresh()
@@ -64,7 +40,7 @@ def test_parquet_objects_folders_and_globs(bucket, knows, index):
 
 @pytest.mark.parametrize("index", [True, False], ids=["indexed", "joins"])
 def test_a_replaced_object_is_an_error_until_a_refresh(bucket, index):
-    graph = bucket.graph("all people.parquet", "knows", index)
+    graph = open_graph(bucket, "all people.parquet", "knows", index)
     bucket.put("all people.parquet", pa.table({"id": [1, 2, 3], "name": ["Eve", "Fy", "Gu"]}))
     with pytest.raises(CypherError, match=r"people\.parquet.*refresh"):
         graph.execute(PAIRS)
@@ -75,7 +51,7 @@ def test_a_replaced_object_is_an_error_until_a_refresh(bucket, index):
 def test_a_lance_dataset_by_url_and_as_an_object(bucket):
     tuned = bucket.options | {"client_max_retries": "2"}
     people = lance.write_dataset(PEOPLE, f"{bucket.url}/people.lance", storage_options=tuned)
-    graphs = bucket.graph("people.lance", "knows"), Graph([NodeTable("P", people, "id")])
+    graphs = open_graph(bucket, "people.lance", "knows"), Graph([NodeTable("P", people, "id")])
     assert graphs[0].execute(PAIRS).rows() == [("Ada", "Bo"), ("Bo", "Cy")]
     people.delete("id = 1")
     for graph in graphs:
@@ -83,10 +59,28 @@ def test_a_lance_dataset_by_url_and_as_an_object(bucket):
         assert (graph.versions(), graph.execute("MATCH (p) RETURN min(p.name)").rows()) == ({"P": 2}, [("Bo",)])
 
 
+def test_a_bucket_has_the_partitions_and_hidden_files_of_a_folder(bucket):
+    for key in "year=2024/_a.parquet", "_temporary/0/b.parquet", "year=2024/.c.parquet":
+        bucket.put(f"parts/{key}", pa.table({"a": [1], "b": [2]}))
+    bucket.client.put_object(Bucket=bucket.name, Key="parts/year=2024/", Body=b"")
+    for knows in "parts", "parts/**/*.parquet":
+        graph = open_graph(bucket, "all people.parquet", knows)
+        assert graph.execute("MATCH ()-[r]->() RETURN r.year").rows() == [(2024,)]
+
+
+def test_a_lance_branch_by_url_and_as_an_object(bucket):
+    main = lance.write_dataset(PEOPLE, f"{bucket.url}/people.lance", storage_options=bucket.options)
+    draft = main.create_branch("draft", storage_options=bucket.options)
+    draft.delete("id = 1")
+    for data in f"{bucket.url}/people.lance/tree/draft", draft:
+        graph = Graph([NodeTable("P", data, "id", storage_options=bucket.options)])
+        assert graph.execute("MATCH (p) RETURN min(p.name)").rows() == [("Bo",)]
+
+
 @pytest.mark.parametrize("missing", ["nobody.parquet", "nobody.lance"])
 def test_a_missing_table_is_named_and_the_keys_are_not(bucket, missing):
     with pytest.raises(CypherError, match=f"{bucket.url}/{missing}") as caught:
-        bucket.graph(missing, "knows")
+        open_graph(bucket, missing, "knows")
     assert caught.value.kind == "DataError"
     assert "a-secret" not in str(caught.value)
 
@@ -94,7 +88,7 @@ def test_a_missing_table_is_named_and_the_keys_are_not(bucket, missing):
 def test_a_misspelt_option_is_an_error(bucket):
     bucket.options["aws_endpont"] = "x"
     with pytest.raises(CypherError, match="`aws_endpont` is not a storage option of s3://"):
-        bucket.graph("all people.parquet", "knows")
+        open_graph(bucket, "all people.parquet", "knows")
 
 
 @pytest.mark.parametrize("people", ["all people.parquet", "people.lance"])
@@ -109,7 +103,7 @@ def test_a_misspelt_option_is_an_error(bucket):
 def test_a_value_that_cannot_be_sent_is_an_error(bucket, people, name, spoil):
     bucket.options[name] = spoil(bucket.options[name])
     with pytest.raises(CypherError, match=f"the storage option `{name}`"):
-        bucket.graph(people, "knows")
+        open_graph(bucket, people, "knows")
 
 
 def test_a_table_does_not_borrow_the_options_of_another(bucket, tmp_path):

@@ -122,3 +122,17 @@ def test_the_graphrag_example(root, arguments, first, fact):
     context = subprocess.check_output([sys.executable, root / "examples/graphrag/graphrag.py", *arguments], text=True)
     assert context.startswith(first)
     assert fact in context
+
+
+@pytest.mark.parametrize("column", ["my vector", "v-2", "größe", "Order"])
+def test_an_index_goes_by_its_column_or_property_whatever_the_name(tmp_path, column):
+    rows = documents(list(range(COUNT))).rename_columns(["the id", "the text", column])
+    data = lance.write_dataset(rows, tmp_path / "documents.lance")
+    data.create_index(f"`{column}`", "IVF_FLAT", name="nearby", num_partitions=1)
+    data.create_scalar_index("`the text`", "INVERTED", name="words")
+    graph = Graph([NodeTable("Doc", data, "the id", properties={"id": "the id", "embedding": column})])
+    query = "CALL db.index.vector.queryNodes($name, 1, $v) YIELD node RETURN node.id"
+    for name in column, f"Doc.{column}", "embedding":
+        assert graph.execute(query, {"name": name, "v": VECTORS[5]}).rows() == [(5,)]
+    query = "CALL db.index.fulltext.queryNodes('the text', 'blue') YIELD node RETURN node.id"
+    assert graph.execute(query).rows() == [(3,)]
