@@ -44,6 +44,12 @@ impl Backend {
         FastPath::ALL.iter().copied().filter(serves).collect()
     }
 
+    /// Whether a lenient copy of a condition is worth running early. It cannot be sent to a worker, so it would keep
+    /// the joins above it on the coordinator.
+    pub fn runs_lenient_filters(&self) -> bool {
+        !matches!(self, Self::Workers)
+    }
+
     /// Whether a breadth-first search finds the distinct ends of a short hop range sooner than fixed hops do. Without
     /// an index it must build an adjacency first.
     pub fn searches_cheaply(&self) -> bool {

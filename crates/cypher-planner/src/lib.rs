@@ -2,6 +2,7 @@
 
 mod backend;
 mod bind;
+mod constant;
 mod index;
 mod lower;
 mod optimize;

@@ -7,6 +7,7 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Type, Typed, Value};
 
+use crate::constant::default_slot;
 use crate::lower::lower;
 use crate::plan::Query;
 use crate::{Mode, Parameters, Planner, Result};
@@ -38,7 +39,7 @@ impl PlannedQuery {
             template: lower(&query, planner, slots)?,
             columns: query.columns.iter().map(|(name, var)| (name.clone(), query.variables.ty(*var).clone())).collect(),
             fixed: fixed.map(|(name, value)| (name.clone(), value.clone())).collect(),
-            planner: planner.clone(),
+            planner: planner.clone().with_slot(default_slot()),
             graph_plan: OnceLock::new(),
             query,
             mode,

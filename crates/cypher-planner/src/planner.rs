@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion_cypher_parser::{ParseError, ParseErrorKind, parse};
+use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Procedure};
 
 use crate::backend::Backend;
 use crate::bind::bind;
+use crate::constant::default_slot;
 use crate::index::GraphIndex;
 use crate::optimize::{Statistics, optimize};
 use crate::{FastPath, GraphSchema, Parameters, PlannedQuery, Result};
@@ -20,6 +22,7 @@ pub struct Planner {
     pub(crate) backend: Backend,
     procedures: Vec<Arc<Procedure>>,
     pub(crate) fast_paths: Vec<FastPath>,
+    slot: ExecutionSlot,
 }
 
 impl Planner {
@@ -40,7 +43,7 @@ impl Planner {
     }
 
     fn for_backend(schema: Arc<GraphSchema>, backend: Backend) -> Self {
-        Self { schema, fast_paths: backend.fast_paths(), backend, procedures: Vec::new() }
+        Self { schema, fast_paths: backend.fast_paths(), backend, procedures: Vec::new(), slot: default_slot() }
     }
 
     /// Adds a procedure for `CALL`.
@@ -54,6 +57,14 @@ impl Planner {
     #[must_use]
     pub fn with_disabled(mut self, fast_path: FastPath) -> Self {
         self.fast_paths.retain(|other| *other != fast_path);
+        self
+    }
+
+    /// Has planning stop at the slot's deadline or cancellation, and reserve what it evaluates, as for a `LIMIT`, from the
+    /// slot's memory pool. A planner is cheap to clone for each query.
+    #[must_use]
+    pub fn with_slot(mut self, slot: ExecutionSlot) -> Self {
+        self.slot = slot;
         self
     }
 
@@ -90,10 +101,10 @@ impl Planner {
     /// Plans a query for parameters of these types. With an index, it may build parts of it for its estimates.
     pub async fn plan(&self, text: &str, parameters: &Parameters) -> Result<PlannedQuery> {
         let statement = parse(text).map_err(|error| syntax_error(&error).with_source(text))?;
-        let bound = bind(&statement, &self.schema, self.backend.ids(), parameters, &self.procedures);
+        let bound = bind(&statement, &self.schema, self.backend.ids(), parameters, &self.procedures, &self.slot);
         let mut query = bound.map_err(|error| error.with_source(text))?;
         let statistics = Statistics::gather(&query, parameters, &self.schema, &self.backend).await?;
-        let work = optimize(&mut query, &statistics, &self.fast_paths)?;
+        let work = optimize(&mut query, &statistics, &self.fast_paths, &self.slot)?;
         PlannedQuery::new(self, query, statement.mode, work, parameters)
     }
 }

@@ -5,7 +5,7 @@ use datafusion_cypher_udfs::wire;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::lower::{ElementId, KeyId, RowKey};
+use crate::lower::{ElementId, KeyId, Pinned, RowKey};
 
 /// A scalar function of a [distributed](crate::Planner::distributed) plan. The form may change with any release.
 #[derive(Debug, Serialize, Deserialize)]
@@ -17,6 +17,7 @@ enum Scalar {
     KeyId { table: u32, owner: Option<String> },
     ElementId,
     RowKey,
+    Pinned,
 }
 
 impl SentFunction {
@@ -29,6 +30,8 @@ impl SentFunction {
             Scalar::ElementId
         } else if inner.is::<RowKey>() {
             Scalar::RowKey
+        } else if inner.is::<Pinned>() {
+            Scalar::Pinned
         } else {
             Scalar::Cypher(wire::SentFunction::of(udf)?)
         }))
@@ -41,6 +44,7 @@ impl SentFunction {
             Scalar::KeyId { table, owner } => KeyId::udf(table, owner),
             Scalar::ElementId => ElementId::udf(),
             Scalar::RowKey => RowKey::udf(),
+            Scalar::Pinned => Pinned::udf(),
         })
     }
 }

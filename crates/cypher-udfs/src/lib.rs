@@ -18,7 +18,7 @@ pub mod wire;
 
 pub use aggregate::Aggregator;
 pub use error::{CypherError, ErrorKind};
-pub use function::{Builtin, Function, Procedure};
+pub use function::{Builtin, Function, Outcomes, Procedure};
 pub use kernel::export::export_array;
 pub use sql::register_all;
 pub use typed::Typed;

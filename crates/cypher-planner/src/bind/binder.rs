@@ -76,7 +76,12 @@ impl Frame {
 }
 
 impl<'a> Binder<'a> {
-    pub fn new(catalog: Catalog<'a>, parameters: &'a Parameters, procedures: &'a [Arc<Procedure>]) -> Self {
+    pub fn new(
+        catalog: Catalog<'a>,
+        parameters: &'a Parameters,
+        procedures: &'a [Arc<Procedure>],
+        usage: Usage,
+    ) -> Self {
         let output = Query {
             steps: Vec::new(),
             columns: Vec::new(),
@@ -94,7 +99,7 @@ impl<'a> Binder<'a> {
             frame: Frame::new(Scope::new(), Scope::new(), Var(0)),
             widened: Widened::default(),
             accumulators: HashMap::new(),
-            usage: Usage::default(),
+            usage,
             next_var: Var(0),
         }
     }

@@ -1,16 +1,12 @@
 //! `SKIP` and `LIMIT`, whose values are part of the plan.
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::Schema;
-use datafusion::common::{DFSchema, DataFusionError};
-use datafusion::execution::context::ExecutionProps;
-use datafusion::physical_expr::create_physical_expr;
 use datafusion_cypher_parser::ast;
 use datafusion_cypher_udfs::{Typed, Value};
 
 use super::Result;
 use super::binder::{Binder, Scope};
 use super::errors::{self, At};
+use crate::constant::evaluate;
 use crate::plan::{Expr, ExprKind};
 
 impl Binder<'_> {
@@ -35,11 +31,7 @@ impl Binder<'_> {
             return Ok(value);
         }
         let typed = self.constant(keyword, expr)?;
-        let one_row = RecordBatchOptions::new().with_row_count(Some(1));
-        let batch = RecordBatch::try_new_with_options(Schema::empty().into(), Vec::new(), &one_row);
-        let physical = create_physical_expr(&typed.expr, &DFSchema::empty(), &ExecutionProps::new())?;
-        let array = physical.evaluate(&batch.map_err(DataFusionError::from)?)?.into_array(1)?;
-        Value::from_array(&array, &typed.ty, 0)
+        Value::from_array(&evaluate(&typed.expr, Some(self.usage.slot()))?.to_array()?, &typed.ty, 0)
     }
 
     /// The value of a literal or a parameter. The plan then fits only this value of the parameter.

@@ -1,5 +1,6 @@
 //! The limits on a query's size, which keep the time, memory and stack of every later stage bounded.
 
+use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Type};
 
 use super::Result;
@@ -18,23 +19,37 @@ pub(super) const TYPE_DEPTH: usize = 100;
 pub(super) const TYPE_SIZE: usize = 20_000;
 /// Expressions, names in the scope of each subquery, and the tables that each hop may use.
 pub(super) const WORK: usize = 5_000_000;
+/// Reading the clock costs about as much as binding one expression.
+const WORK_BETWEEN_CHECKS: usize = 256;
 pub(super) const WARNINGS: usize = 100;
 
 /// How much of the limits a query has used.
-#[derive(Default)]
 pub(super) struct Usage {
+    slot: ExecutionSlot,
     clauses: usize,
     work: usize,
     depth: usize,
 }
 
 impl Usage {
+    pub fn new(slot: ExecutionSlot) -> Self {
+        Self { slot, clauses: 0, work: 0, depth: 0 }
+    }
+
+    /// It has the deadline, and the memory for constants.
+    pub fn slot(&self) -> &ExecutionSlot {
+        &self.slot
+    }
+
     pub fn add_clause(&mut self) -> Result<()> {
         self.clauses += 1;
         check(self.clauses, CLAUSES, "clauses in a query")
     }
 
     pub fn add_work(&mut self, work: usize) -> Result<()> {
+        if (self.work + work) / WORK_BETWEEN_CHECKS > self.work / WORK_BETWEEN_CHECKS {
+            self.slot.check()?;
+        }
         self.work += work;
         check(self.work, WORK, "expressions and table combinations in a query")
     }

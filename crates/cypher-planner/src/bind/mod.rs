@@ -21,6 +21,7 @@ mod tests;
 use std::sync::Arc;
 
 use datafusion_cypher_parser::ast;
+use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{CypherError, IdKind, Procedure};
 
 use crate::schema::GraphSchema;
@@ -35,8 +36,10 @@ pub(crate) fn bind(
     ids: IdKind,
     parameters: &Parameters,
     procedures: &[Arc<Procedure>],
+    slot: &ExecutionSlot,
 ) -> Result<plan::Query> {
-    let mut binder = Binder::new(catalog::Catalog { schema, ids }, parameters, procedures);
+    let mut binder =
+        Binder::new(catalog::Catalog { schema, ids }, parameters, procedures, limits::Usage::new(slot.clone()));
     let (mut steps, columns) = binder.query(&statement.query, query::Place::Statement)?;
     let mut results = Vec::new();
     for (name, binding) in columns {

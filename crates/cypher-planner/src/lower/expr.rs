@@ -1,14 +1,17 @@
 //! Expressions, and fetching what they read of the graph.
 
-use datafusion_cypher_udfs::{CypherError, ErrorKind, Typed, lambda};
+use datafusion::logical_expr::lit;
+use datafusion_cypher_udfs::{CypherError, ErrorKind, Type, Typed, lambda};
 use itertools::Itertools;
 use recursive::recursive;
 
 use super::Lowerer;
+use super::lenient::lenient;
 use super::names::Read;
 use super::relation::Relation;
 use super::shared_values;
 use crate::Result;
+use crate::constant::fold;
 use crate::plan::{Expr, ExprKind, Iteration, Var, VarSet};
 
 impl Lowerer<'_> {
@@ -62,7 +65,9 @@ impl Lowerer<'_> {
             ExprKind::Parameter(index) => self.parameters[*index].clone(),
             ExprKind::Call(function, arguments) => {
                 let lowered = arguments.iter().map(|argument| self.within(argument, rows, items));
-                function.call(lowered.collect::<Result<_>>()?)?
+                let call = function.call(lowered.collect::<Result<_>>()?)?;
+                // Parameters may have become literals, and a scan can use only a condition that cannot fail.
+                Typed::new(fold(&call).map_or(call.expr, lit), call.ty)
             }
             ExprKind::Element(..) => self.names.read(expr).ok_or_else(|| lost("a property"))?.value()?,
             ExprKind::Iterate { item, list, body } => {
@@ -70,6 +75,12 @@ impl Lowerer<'_> {
                 let result = self.iterate(*item, list, body, rows, items)?;
                 items.truncate(depth);
                 result
+            }
+            ExprKind::Lenient(leniency, condition) => {
+                match self.within(condition, rows, items)?.cast(&Type::Boolean)? {
+                    condition if condition.can_fail() => Typed::new(lenient(condition.expr, *leniency), condition.ty),
+                    condition => condition,
+                }
             }
             ExprKind::Subquery(..) => return Err(lost("a subquery")),
         };

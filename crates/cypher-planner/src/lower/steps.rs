@@ -10,9 +10,13 @@ use recursive::recursive;
 use super::Lowerer;
 use super::access_method::Keep;
 use super::expr::lost;
+use super::pinned;
 use super::relation::{OrderColumn, Relation, extend};
 use crate::Result;
 use crate::plan::{Expr, ExprKind, Step, Var, VarSet, liveness};
+
+/// DataFusion may merge this many projections in a row into one expression. Each `CASE` in it can double its time.
+const MOST_MERGED_PROJECTIONS: usize = 6;
 
 /// What later steps need of some rows.
 #[derive(Clone, Default)]
@@ -30,7 +34,7 @@ impl Lowerer<'_> {
         }
         let wanted = liveness(steps, wanted.variables).into_iter().zip(orders);
         let wanted: Vec<Wanted> = wanted.map(|(variables, order)| Wanted { variables, order }).collect();
-        let mut position = 0;
+        let (mut position, mut mergeable) = (0, 0);
         while position < steps.len() {
             if !wanted[position].order {
                 rows.order.clear();
@@ -44,6 +48,16 @@ impl Lowerer<'_> {
             } else {
                 self.define(&definitions, rows, before, &after.variables)?
             };
+            match steps[position] {
+                _ if !definitions.is_empty() => mergeable += 1,
+                Step::Filter(_) | Step::Sort(_) | Step::Slice { .. } => {}
+                _ => mergeable = 0,
+            }
+            if mergeable == MOST_MERGED_PROJECTIONS {
+                let names = definitions.iter().map(|(var, _)| self.names.of(*var));
+                rows = rows.with_columns(names.map(|name| (name.clone(), pinned::unmerged(ident(name)))).collect())?;
+                mergeable = 0;
+            }
             (position, rows.is_repeatable) = (end, is_repeatable);
         }
         if !wanted[steps.len()].order {
@@ -118,20 +132,23 @@ impl Lowerer<'_> {
     fn define(&self, definitions: &[(Var, &Expr)], rows: Relation, before: &VarSet, live: &VarSet) -> Result<Relation> {
         let rows = self.fetch(rows, definitions.iter().map(|(_, value)| *value), before)?;
         let columns = definitions.iter().map(|(var, value)| {
-            Ok((self.names.of(*var), self.expr(value, &rows)?.cast(self.names.ty(*var))?.compact()))
+            Ok((self.names.of(*var), pinned::definition(self.expr(value, &rows)?.cast(self.names.ty(*var))?)?))
         });
         let (columns, keep) = (columns.collect::<Result<_>>()?, self.keep(&rows, live));
         rows.map(|plan| extend(plan, columns, |name| keep.contains(name)))
     }
 
     fn filter(&self, predicate: &Expr, rows: Relation) -> Result<Relation> {
-        let predicate = self.expr(predicate, &rows)?.cast(&Type::Boolean)?.expr;
-        if predicate.any_column_refs() || matches!(predicate, df::Expr::Literal(..)) {
-            return rows.filter(predicate);
+        let condition = self.expr(predicate, &rows)?.cast(&Type::Boolean)?;
+        // DataFusion would move a condition without columns below any operator, even a grouping without keys.
+        let has_a_place = condition.expr.any_column_refs() || matches!(condition.expr, df::Expr::Literal(..));
+        let is_movable = !condition.can_fail() && predicate.is_deterministic();
+        if has_a_place && is_movable {
+            return rows.filter(condition.expr);
         }
-        // DataFusion would move a condition without columns, such as `rand() < 0.5`, below any operator.
         let name = self.names.fresh("condition");
-        rows.with_columns(vec![(name.clone(), predicate)])?.filter(ident(name))
+        let value = if is_movable { condition.expr } else { pinned::pinned(condition.expr) };
+        rows.with_columns(vec![(name.clone(), value)])?.filter(ident(name))
     }
 
     fn unwind(&self, var: Var, list: &Expr, mut rows: Relation, after: &Wanted) -> Result<Relation> {

@@ -4,9 +4,17 @@
 //! Define x = head(l).name + COUNT {..}   =>   Define t = head(l); Define u = COUNT {..}; Define x = t.name + u
 //! ```
 //! Afterwards a graph read is of a variable, and a subquery is a whole definition or a whole filter.
+//!
+//! What can fail takes along the branches of the `CASE`, `AND`, `OR` or `coalesce` that it leaves:
+//!
+//! ```text
+//! Filter d = 0 OR COUNT { 1 / d } > 1   =>   Define r = d = 0 is not true; Optional { Filter r; Define u = COUNT {..} }
+//!                                            Filter d = 0 OR u > 1
+//! ```
 
 use std::collections::HashMap;
 
+use datafusion_cypher_udfs::{Function, Value};
 use recursive::recursive;
 
 use crate::Result;
@@ -19,7 +27,7 @@ pub(super) fn hoist(steps: &mut Vec<Step>, variables: &mut Variables) -> Result<
             match &mut step {
                 Step::Define(_, Expr { kind: ExprKind::Subquery(..), .. }) => {}
                 Step::Filter(predicate) if predicate.as_exists().is_some() => {}
-                _ => step.expressions_mut().into_iter().for_each(|expr| hoister.expression(expr)),
+                _ => step.expressions_mut().into_iter().try_for_each(|expr| hoister.guarded(expr, None))?,
             }
             if !matches!(step, Step::Define(..) | Step::Filter(_)) {
                 hoister.defined.clear();
@@ -37,27 +45,104 @@ struct Hoister<'a> {
     defined: HashMap<Expr, Var>,
 }
 
+/// A variable that is true in the rows that reach an expression. `None` if all do.
+type Reached = Option<Var>;
+
 impl Hoister<'_> {
+    /// For an expression whose graph reads cannot fail, and so may run on every row.
     #[recursive]
-    fn expression(&mut self, expr: &mut Expr) {
-        expr.children_mut().into_iter().for_each(|child| self.expression(child));
+    fn unguarded(&mut self, expr: &mut Expr) -> Result<()> {
+        expr.children_mut().into_iter().try_for_each(|child| self.unguarded(child))?;
+        self.take_out_read(expr, None)
+    }
+
+    #[recursive]
+    fn guarded(&mut self, expr: &mut Expr, reached: Reached) -> Result<()> {
+        if !expr.has_graph_read_that_can_fail() {
+            return self.unguarded(expr);
+        }
+        if let Some((function, operands)) = expr.as_conditional_mut() {
+            return self.branches(function, operands, reached);
+        }
+        expr.children_mut().into_iter().try_for_each(|child| self.guarded(child, reached))?;
+        self.take_out_read(expr, reached)
+    }
+
+    fn branches(&mut self, function: &Function, operands: &mut [Expr], mut reached: Reached) -> Result<()> {
+        let is_risky: Vec<bool> = operands.iter().map(Expr::has_graph_read_that_can_fail).collect();
+        let last_risk = is_risky.iter().rposition(|is_risky| *is_risky).unwrap_or_default();
+        // What else a row must satisfy to get to the next operand, and the condition of the current `WHEN`.
+        let (mut still_open, mut when) = (Vec::new(), None);
+        for (position, operand) in operands.iter_mut().enumerate() {
+            let is_result = *function == Function::Case && position % 2 == 1;
+            let is_guard = !is_result && position < last_risk;
+            let is_drawn_once = is_guard && !operand.is_deterministic();
+            if is_risky[position] || is_drawn_once {
+                reached = self.narrow(reached, std::mem::take(&mut still_open))?;
+                let chosen = when.clone().filter(|_| is_result).map(Expr::into_is_true).transpose()?;
+                let here = self.narrow(reached, chosen.into_iter().collect())?;
+                self.guarded(operand, here)?;
+            } else {
+                self.unguarded(operand)?;
+            }
+            if is_drawn_once {
+                self.define(operand, "condition", reached)?;
+            }
+            match function {
+                _ if position >= last_risk => {}
+                Function::Case if is_result => still_open.extend(when.take().map(Expr::into_is_not_true).transpose()?),
+                Function::Case => when = Some(operand.clone()),
+                Function::And => still_open.push(Expr::call(Function::Not, vec![operand.clone()])?.into_is_not_true()?),
+                Function::Or => still_open.push(operand.clone().into_is_not_true()?),
+                _ => still_open.push(Expr::call(Function::IsNull, vec![operand.clone()])?),
+            }
+        }
+        Ok(())
+    }
+
+    /// The rows that are `reached` and satisfy the conditions, which are never null.
+    fn narrow(&mut self, reached: Reached, conditions: Vec<Expr>) -> Result<Reached> {
+        if conditions.is_empty() {
+            return Ok(reached);
+        }
+        let conditions = reached.map(|var| self.variables.expr(var)).into_iter().chain(conditions);
+        let mut all = Expr::call(Function::And, conditions.collect())?;
+        self.define(&mut all, "reached", None)?;
+        Ok(all.as_variable())
+    }
+
+    fn take_out_read(&mut self, expr: &mut Expr, reached: Reached) -> Result<()> {
         match &mut expr.kind {
-            ExprKind::Subquery(..) => self.define(expr, "subquery"),
-            ExprKind::Element(_, operand) if operand.as_variable().is_none() => self.define(operand, "element"),
-            _ => {}
+            ExprKind::Subquery(..) => self.define(expr, "subquery", reached),
+            ExprKind::Element(_, operand) if operand.as_variable().is_none() => {
+                self.define(operand, "element", reached)
+            }
+            _ => Ok(()),
         }
     }
 
-    fn define(&mut self, expr: &mut Expr, name: &str) {
+    /// Replaces `expr` by a variable, which may be null in the rows that are not `reached`.
+    fn define(&mut self, expr: &mut Expr, name: &str, reached: Reached) -> Result<()> {
         let value = expr.take();
-        let var = self.defined.get(&value).copied().unwrap_or_else(|| {
-            let var = self.variables.declare(name, value.ty.clone());
-            if value.is_deterministic() {
-                self.defined.insert(value.clone(), var);
+        if let Some(var) = self.defined.get(&value) {
+            *expr = self.variables.expr(*var);
+            return Ok(());
+        }
+        let var = self.variables.declare(name, value.ty.clone());
+        if reached.is_none() && value.is_deterministic() {
+            self.defined.insert(value.clone(), var);
+        }
+        self.steps.push(match reached.map(|reached| self.variables.expr(reached)) {
+            None => Step::Define(var, value),
+            // A filter inside the subquery would not do: an aggregation gives a row even for no rows.
+            Some(reached) if matches!(value.kind, ExprKind::Subquery(..)) => {
+                Step::Apply { steps: vec![Step::Filter(reached), Step::Define(var, value)], optional: true }
             }
-            self.steps.push(Step::Define(var, value));
-            var
+            Some(reached) => {
+                Step::Define(var, Expr::call(Function::Case, vec![reached, value, Expr::literal(Value::Null)])?)
+            }
         });
         *expr = self.variables.expr(var);
+        Ok(())
     }
 }

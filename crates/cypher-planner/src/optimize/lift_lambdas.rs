@@ -5,7 +5,8 @@
 //! all(n IN list WHERE n.a)             =>  all(t IN [n IN list | n.a] WHERE t)
 //! reduce(s = 0, n IN list | s + n.a)   =>  reduce(s = 0, t IN [n IN list | {0: n.a}] | s + t.0)
 //! ```
-//! A read that does not depend on the item stays: it is fetched before the lambda.
+//! A read that does not depend on the item stays, and is fetched before the lambda, unless it can fail: the list may be
+//! empty. A quantifier whose condition can fail is treated as `reduce` is, so that it still stops at its verdict.
 
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Function, Type, Value};
 use recursive::recursive;
@@ -29,7 +30,9 @@ fn lift(expr: &mut Expr, variables: &mut Variables) -> Result<()> {
         let message = "reduce() cannot read properties, labels or patterns from its accumulator";
         return Err(CypherError::new(ErrorKind::Unsupported, "GraphReadInAccumulator", message));
     }
-    if !expr.children().into_iter().skip(1).any(|part| reads_graph_at(part, *item)) {
+    let outside_the_loop = if matches!(**body, Iteration::Fold { .. }) { 2 } else { 1 };
+    let must_move = |part: &Expr| reads_graph_at(part, *item) || part.has_graph_read_that_can_fail();
+    if !expr.children().into_iter().skip(outside_the_loop).any(must_move) {
         return Ok(());
     }
     let ExprKind::Iterate { item, list, body } = &mut expr.kind else { return Ok(()) };
@@ -37,26 +40,39 @@ fn lift(expr: &mut Expr, variables: &mut Variables) -> Result<()> {
         Iteration::Comprehension { filter, map } => {
             *expr = collect(*item, list.take(), filter.take(), map.take(), variables)?
         }
+        Iteration::Quantify(_, predicate) if predicate.can_fail() => {
+            fetch_first(item, list, predicate, None, variables)?
+        }
         Iteration::Quantify(_, predicate) => {
             let holds = variables.declare("holds", predicate.ty.clone());
             **list = collect(*item, list.take(), None, predicate.take(), variables)?;
             (*item, *predicate) = (holds, variables.expr(holds));
         }
-        Iteration::Fold { step, .. } => {
-            let mut reads = Vec::new();
-            each_use(step, *item, &mut |read| reads.push(read.clone()));
-            let keys = (0..reads.len()).map(|index| index.to_string()).collect();
-            let record = Expr::call(Function::Map(keys), reads)?;
-            let fetched = variables.declare("fetched", record.ty.clone());
-            let mut index = 0..;
-            each_use(step, *item, &mut |read| {
-                let key = index.next().unwrap_or_default().to_string();
-                read.kind = ExprKind::Call(Function::Field(key), vec![variables.expr(fetched)]);
-            });
-            **list = collect(*item, list.take(), None, record, variables)?;
-            *item = fetched;
-        }
+        Iteration::Fold { accumulator, step, .. } => fetch_first(item, list, step, Some(*accumulator), variables)?,
     }
+    Ok(())
+}
+
+/// Makes each item a map of what `body` reads of it, and has `body` read that map.
+fn fetch_first(
+    item: &mut Var,
+    list: &mut Expr,
+    body: &mut Expr,
+    accumulator: Option<Var>,
+    variables: &mut Variables,
+) -> Result<()> {
+    let mut reads = Vec::new();
+    each_use(body, *item, accumulator, &mut |read| reads.push(read.clone()));
+    let keys = (0..reads.len()).map(|index| index.to_string()).collect();
+    let record = Expr::call(Function::Map(keys), reads)?;
+    let fetched = variables.declare("fetched", record.ty.clone());
+    let mut index = 0..;
+    each_use(body, *item, accumulator, &mut |read| {
+        let key = index.next().unwrap_or_default().to_string();
+        read.kind = ExprKind::Call(Function::Field(key), vec![variables.expr(fetched)]);
+    });
+    *list = collect(*item, list.take(), None, record, variables)?;
+    *item = fetched;
     Ok(())
 }
 
@@ -68,13 +84,16 @@ fn reads_graph_at(expr: &Expr, var: Var) -> bool {
     expr.any(&mut |inner| is_graph_read_at(inner, var))
 }
 
-/// Visits the outermost graph reads that depend on `item`, and its other uses.
+/// Visits the outermost graph reads that depend on `item`, and its other uses. A read that can fail is visited together
+/// with the branches around it, as far as those do not read the accumulator.
 #[recursive]
-fn each_use(expr: &mut Expr, item: Var, visit: &mut dyn FnMut(&mut Expr)) {
-    if expr.as_variable() == Some(item) || is_graph_read_at(expr, item) {
+fn each_use(expr: &mut Expr, item: Var, accumulator: Option<Var>, visit: &mut dyn FnMut(&mut Expr)) {
+    let is_guarded_read =
+        || expr.has_graph_read_that_can_fail() && accumulator.is_none_or(|var| !expr.free_variables().contains(&var));
+    if expr.as_variable() == Some(item) || is_graph_read_at(expr, item) || is_guarded_read() {
         visit(expr);
     } else {
-        expr.children_mut().into_iter().for_each(|child| each_use(child, item, visit));
+        expr.children_mut().into_iter().for_each(|child| each_use(child, item, accumulator, visit));
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) fn merge_filters(steps: &mut Vec<Step>) -> Result<()> {
             let mut branches = Vec::new();
             for step in run {
                 let Step::Filter(predicate) = step else { continue };
-                branches.extend(predicate.into_guard()?);
+                branches.extend([predicate.into_is_not_true()?, Expr::literal(false)]);
             }
             if !branches.is_empty() {
                 branches.push(Expr::literal(true));

@@ -4,6 +4,7 @@ mod count_collected;
 mod count_optional;
 mod delay_definitions;
 mod distinct_first;
+mod fold_constants;
 mod group_by_dictionary_code;
 mod group_by_element;
 mod hoist;
@@ -17,6 +18,8 @@ mod top_k_prefilter;
 mod uncollect;
 
 pub(crate) use statistics::Statistics;
+
+use datafusion_cypher_slot::ExecutionSlot;
 
 use crate::Result;
 use crate::plan::{Query, VarSet};
@@ -100,9 +103,15 @@ impl FastPath {
 }
 
 /// Leaves no `Match`, and no graph read where an operator cannot serve it. Returns the estimated work, in rows.
-pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &[FastPath]) -> Result<f64> {
+pub(crate) fn optimize(
+    query: &mut Query,
+    statistics: &Statistics,
+    fast_paths: &[FastPath],
+    slot: &ExecutionSlot,
+) -> Result<f64> {
     let Query { steps, variables, columns, .. } = query;
     let results: VarSet = columns.iter().map(|(_, var)| *var).collect();
+    fold_constants::fold_constants(steps)?;
     simplify::simplify(steps)?;
     lift_lambdas::lift_lambdas(steps, variables)?;
     if fast_paths.contains(&FastPath::Uncollect) {
@@ -123,7 +132,7 @@ pub(crate) fn optimize(query: &mut Query, statistics: &Statistics, fast_paths: &
     if fast_paths.contains(&FastPath::CountOptional) {
         count_optional::count_optional(steps, variables)?;
     }
-    let work = order::order_patterns(steps, &results, variables, statistics, fast_paths)?;
+    let work = order::order_patterns(steps, &results, variables, statistics, fast_paths, slot)?;
     if fast_paths.contains(&FastPath::TopCut) {
         top_k_prefilter::top_k_prefilter(steps, work);
     }

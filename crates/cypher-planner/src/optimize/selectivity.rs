@@ -40,6 +40,7 @@ impl Statistics<'_> {
                 (Function::StartsWith | Function::EndsWith | Function::Contains | Function::Matches, _) => TEXT_SEARCH,
                 _ => COMPARISON,
             },
+            ExprKind::Lenient(_, condition) => self.selectivity(condition),
             ExprKind::Element(Access::HasLabel(label), operand) => match &operand.ty {
                 Type::Node(tables) => self.labelled(tables.numbers(), label) / self.nodes(tables.numbers()),
                 _ => EVEN_ODDS,

@@ -69,7 +69,7 @@ fn count_rows_of_matched(steps: &mut [Step]) {
     for step in steps {
         match step {
             Step::Match(_) => never_null.extend(step.binds()),
-            Step::Aggregate { aggregates, .. } => {
+            Step::Aggregate { keys, aggregates } => {
                 for (_, call) in aggregates {
                     let counted = call.arguments.first().and_then(Expr::as_variable);
                     if call.function == Aggregator::Count
@@ -79,6 +79,10 @@ fn count_rows_of_matched(steps: &mut [Step]) {
                         call.function = Aggregator::CountRows;
                         call.arguments.clear();
                     }
+                }
+                // This gives a row even where nothing matched, and a subquery's imported node may be null in it.
+                if keys.is_empty() {
+                    never_null.clear();
                 }
             }
             _ => {}

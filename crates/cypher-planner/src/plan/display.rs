@@ -150,6 +150,7 @@ impl<'a> Printer<'a> {
                 let mut parts = expr.children().into_iter().skip(1).map(|part| self.expr(part));
                 format!("{name}({} IN {} | {})", self.name(*item), self.expr(list), parts.join(" | "))
             }
+            ExprKind::Lenient(_, condition) => format!("true_or_error({})", self.expr(condition)),
             ExprKind::Subquery(SubqueryKind::Exists, _) => "EXISTS {..}".to_owned(),
             ExprKind::Subquery(SubqueryKind::Collect(var), _) => format!("COLLECT {{.. {}}}", self.name(*var)),
             ExprKind::Subquery(..) => "COUNT {..}".to_owned(),

@@ -62,6 +62,17 @@ pub(crate) enum ExprKind {
     },
     /// Steps that start from the current row and see its variables.
     Subquery(SubqueryKind, Vec<Step>),
+    /// A condition that is true where it would fail. It may thus run on rows that do not reach it, as long as those
+    /// that do are checked again. It holds no subquery and no random number.
+    Lenient(Leniency, Box<Expr>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Leniency {
+    /// An error in one row may let others pass too, which is cheaper than finding that row.
+    Batch,
+    /// Every row without an error gets its own result.
+    Row,
 }
 
 /// What can be read of a node or relationship.
@@ -121,10 +132,18 @@ impl Expr {
         Self { kind: ExprKind::Element(access, Box::new(operand)), ty }
     }
 
-    /// The `WHEN` and `THEN` that make a `CASE` false unless this condition is true.
-    pub fn into_guard(self) -> Result<[Self; 2], CypherError> {
-        let holds = Self::call(Function::Coalesce, vec![self, Self::literal(false)])?;
-        Ok([Self::call(Function::Not, vec![holds])?, Self::literal(false)])
+    /// Whether this condition is true, which is never null.
+    pub fn into_is_true(self) -> Result<Self, CypherError> {
+        Self::call(Function::Coalesce, vec![self, Self::literal(false)])
+    }
+
+    /// Whether this condition is false or null.
+    pub fn into_is_not_true(self) -> Result<Self, CypherError> {
+        Self::call(Function::Not, vec![self.into_is_true()?])
+    }
+
+    pub fn lenient(self, leniency: Leniency) -> Self {
+        Self { kind: ExprKind::Lenient(leniency, Box::new(self)), ty: Type::Boolean }
     }
 
     pub fn exists(steps: Vec<Step>) -> Self {

@@ -2,6 +2,7 @@
 
 mod display;
 mod expr;
+mod failure;
 mod pattern;
 mod step;
 mod traversal;

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use datafusion_cypher_udfs::Function;
 use recursive::recursive;
 
 use super::{Expr, ExprKind, IndexSearch, Iteration, Step, SubqueryKind, Var};
@@ -17,7 +16,7 @@ macro_rules! parts {
             pub fn $children(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
                 match &$($mutable)? self.kind {
                     ExprKind::Call(_, arguments) => arguments.$iter().collect(),
-                    ExprKind::Element(_, operand) => vec![operand],
+                    ExprKind::Element(_, operand) | ExprKind::Lenient(_, operand) => vec![operand],
                     ExprKind::Iterate { list, body, .. } => match &$($mutable)? **body {
                         Iteration::Comprehension { filter: Some(filter), map } => vec![list, filter, map],
                         Iteration::Comprehension { filter: None, map } => vec![list, map],
@@ -111,22 +110,6 @@ impl Expr {
 
     pub fn is_deterministic(&self) -> bool {
         !self.any(&mut |expr| matches!(&expr.kind, ExprKind::Call(function, _) if !function.is_deterministic()))
-    }
-
-    /// Whether some values make it an error, so that an earlier condition may be there to keep them away.
-    pub fn can_fail(&self) -> bool {
-        self.any(&mut |expr| match &expr.kind {
-            ExprKind::Call(function, arguments) => {
-                use Function::*;
-                let risky = match function {
-                    Add | Subtract | Multiply | Divide | Modulo | Named(_) | Matches => true,
-                    Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual | IsNull | IsNotNull => false,
-                    _ => arguments.iter().any(|argument| argument.ty == datafusion_cypher_udfs::Type::Any),
-                };
-                risky && expr.any(&mut |inner| inner.as_variable().is_some())
-            }
-            _ => false,
-        })
     }
 }
 

@@ -47,6 +47,8 @@ pub enum Aggregator {
     PercentileCont,
     /// The smallest value that at least a given fraction of the values do not exceed.
     PercentileDisc,
+    /// The sum of integers, each taken as often as a second argument says. Only the total must fit. No query can name it.
+    WeightedSum,
 }
 
 impl Aggregator {
@@ -64,7 +66,7 @@ impl Aggregator {
     pub fn name(&self) -> &'static str {
         match self {
             Self::CountRows | Self::Count => "count",
-            Self::Sum => "sum",
+            Self::Sum | Self::WeightedSum => "sum",
             Self::Avg => "avg",
             Self::Min => "min",
             Self::Max => "max",
@@ -80,16 +82,17 @@ impl Aggregator {
     pub fn result_type(&self, arguments: &[Type]) -> Result<Type> {
         let arity = match self {
             Self::CountRows => 0,
-            Self::PercentileCont | Self::PercentileDisc => 2,
+            Self::PercentileCont | Self::PercentileDisc | Self::WeightedSum => 2,
             _ => 1,
         };
         signature::check(self.name(), arity..=arity, arguments, |_, ty| match self {
             Self::CountRows | Self::Count | Self::Min | Self::Max | Self::Collect => true,
+            Self::WeightedSum => *ty == Type::Integer,
             Self::Sum | Self::Avg => ty.is_number() || *ty == Type::Duration,
             Self::StDev | Self::StDevP | Self::PercentileCont | Self::PercentileDisc => ty.is_number(),
         })?;
         Ok(match (self, arguments.first()) {
-            (Self::CountRows | Self::Count, _) | (Self::Sum, Some(Type::Null)) => Type::Integer,
+            (Self::CountRows | Self::Count | Self::WeightedSum, _) | (Self::Sum, Some(Type::Null)) => Type::Integer,
             (Self::Collect, Some(ty)) => Type::list(ty.clone()),
             (Self::Sum | Self::Min | Self::Max | Self::PercentileDisc, Some(ty)) => ty.clone(),
             (Self::Avg, Some(ty @ (Type::Duration | Type::Any))) => ty.clone(),
@@ -110,6 +113,7 @@ impl Aggregator {
         );
         let value = value.shared_if_repeated();
         let expr = match self {
+            Self::WeightedSum => Self::Sum.own(value, arguments.next(), false, None, &result)?,
             Self::Count if distinct => count_distinct(value.group_key()),
             Self::Count => count(value.into_operand()),
             Self::Min | Self::Max if value.is_shared() => self.own(value, None, distinct, None, &result)?,
@@ -167,7 +171,7 @@ impl Aggregator {
         match (self, result) {
             (Self::Sum, Type::Float) | (Self::StDev | Self::StDevP, _) => Value::Float(0.0),
             (Self::Sum, Type::Duration) => Value::Duration(Default::default()),
-            (Self::CountRows | Self::Count | Self::Sum, _) => Value::Integer(0),
+            (Self::CountRows | Self::Count | Self::Sum | Self::WeightedSum, _) => Value::Integer(0),
             (Self::Collect, _) => Value::List(Vec::new()),
             _ => Value::Null,
         }

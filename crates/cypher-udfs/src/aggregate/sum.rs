@@ -4,7 +4,9 @@ use std::ops::AddAssign;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, PrimitiveArray};
+use arrow::compute::try_binary;
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int64Type};
+use arrow::error::ArrowError;
 use datafusion_common::Result;
 use datafusion_expr::{EmitTo, GroupsAccumulator};
 
@@ -19,6 +21,11 @@ pub(super) trait Summand: Send + 'static {
 
     fn finish(totals: Vec<Native<Self::Total>>) -> Result<ArrayRef>;
 
+    /// The values times their weights, as totals, if there is a second argument.
+    fn weighted(_arguments: &[ArrayRef]) -> Result<Option<ArrayRef>> {
+        Ok(None)
+    }
+
     fn state_type() -> DataType {
         Self::Total::DATA_TYPE
     }
@@ -30,6 +37,18 @@ pub(super) struct IntegerSum;
 impl Summand for IntegerSum {
     type Input = Int64Type;
     type Total = Decimal128Type;
+
+    fn weighted(arguments: &[ArrayRef]) -> Result<Option<ArrayRef>> {
+        /// Leaves a total room for billions of such terms.
+        const LARGEST_TERM: u128 = 1 << 94;
+        let [values, weights] = arguments else { return Ok(None) };
+        let (values, weights) = (values.as_primitive::<Int64Type>(), weights.as_primitive::<Int64Type>());
+        let terms = try_binary::<_, _, _, Decimal128Type>(values, weights, |value, weight| {
+            let term = Some(i128::from(value) * i128::from(weight)).filter(|term| term.unsigned_abs() <= LARGEST_TERM);
+            term.ok_or_else(|| ArrowError::ArithmeticOverflow(format!("Integer overflow in {value} * {weight}")))
+        })?;
+        Ok(Some(Arc::new(terms)))
+    }
 
     fn finish(totals: Vec<i128>) -> Result<ArrayRef> {
         Ok(Arc::new(Int64Array::from(totals.into_iter().map(narrow).collect::<Result<Vec<_>, _>>()?)))
@@ -104,7 +123,10 @@ impl<S: Summand> GroupsAccumulator for Sum<S> {
         filter: Option<&BooleanArray>,
         total: usize,
     ) -> Result<()> {
-        self.add::<S::Input>(&values[0], groups, filter, total);
+        match S::weighted(values)? {
+            Some(terms) => self.add::<S::Total>(&terms, groups, filter, total),
+            None => self.add::<S::Input>(&values[0], groups, filter, total),
+        }
         Ok(())
     }
 
@@ -129,7 +151,7 @@ impl<S: Summand> GroupsAccumulator for Sum<S> {
 
     fn convert_to_state(&self, values: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
         let (mut each, rows) = (Self::new(), values[0].len());
-        each.add::<S::Input>(&values[0], &(0..rows).collect::<Vec<_>>(), filter, rows);
+        each.update_batch(values, &(0..rows).collect::<Vec<_>>(), filter, rows)?;
         Ok(Self::as_state(each.totals))
     }
 

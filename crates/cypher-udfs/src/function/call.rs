@@ -20,9 +20,9 @@ impl Function {
         let expr = match (self, types.as_slice()) {
             (F::And | F::Or | F::Xor, _) => logic::connect(self, args)?,
             (F::Not, _) => !args.remove(0).cast(&T::Boolean)?.expr,
-            (F::Case, _) => return case::call(args, result),
-            (F::Coalesce, _) if args[1..].iter().any(|arg| logic::may_divide_by_zero(&arg.expr)) => {
-                logic::lazy_coalesce(args, &result)?
+            (F::Case, _) => return logic::shallow(case::call(args, result)?),
+            (F::Coalesce, _) if args[1..].iter().any(Typed::can_fail) => {
+                return logic::shallow(logic::lazy_coalesce(args, &result)?);
             }
             (F::IsNull, _) => args.remove(0).into_operand().is_null(),
             (F::IsNotNull, _) => args.remove(0).into_operand().is_not_null(),

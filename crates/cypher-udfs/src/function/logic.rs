@@ -1,14 +1,22 @@
 //! `AND`, `OR`, `XOR` and `CASE` as DataFusion's own expressions, in forms that its simplifier keeps right.
 
-use datafusion_common::tree_node::TreeNode;
+use datafusion_common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion_common::{Column, ScalarValue};
 use datafusion_expr::{BinaryExpr, Case, Expr, Operator, binary_expr, lit};
 use itertools::Itertools;
+use recursive::recursive;
 
+use super::outcomes::can_fail;
 use crate::error::Result;
 use crate::kernel::conversion::Conversion;
-use crate::kernel::udf::Call;
-use crate::{Function, Type, Typed};
+use crate::{Function, Type, Typed, lambda};
+
+/// An operand of more nodes than this is bound to a variable. Copies of it would double with each level of nesting.
+const LARGEST_COPY: usize = 24;
+/// DataFusion's planning time doubles with each `CASE` inside another, so one this deep is hidden in a lambda.
+const DEEPEST_CASE: usize = 5;
+/// One name serves all levels, since only the body's own `CASE` reads it.
+const BOUND_VALUE: &str = "operand~";
 
 pub(super) fn connect(function: &Function, args: Vec<Typed>) -> Result<Expr> {
     let operator = match function {
@@ -18,15 +26,16 @@ pub(super) fn connect(function: &Function, args: Vec<Typed>) -> Result<Expr> {
     };
     let mut operands: Vec<Expr> =
         args.into_iter().map(|arg| arg.cast(&Type::Boolean).map(|arg| arg.expr)).try_collect()?;
-    if operator != Operator::NotEq {
-        keep_lists_apart(&mut operands);
-        guard_divisions(&mut operands, operator);
+    if operator == Operator::NotEq {
+        return Ok(balanced(operands, operator));
     }
-    Ok(balanced(operands, operator).unwrap_or_else(|| lit(operator == Operator::And)))
+    keep_lists_apart(&mut operands);
+    short_circuit(operands, operator)
 }
 
-fn balanced(operands: Vec<Expr>, operator: Operator) -> Option<Expr> {
-    operands.into_iter().tree_reduce(|left, right| binary_expr(left, operator, right))
+fn balanced(operands: Vec<Expr>, operator: Operator) -> Expr {
+    let connected = operands.into_iter().tree_reduce(|left, right| binary_expr(left, operator, right));
+    connected.unwrap_or_else(|| lit(operator == Operator::And))
 }
 
 /// DataFusion turns `x = 1 OR x = 2` into an `IN` list, and merges two such lists over one column into a constant
@@ -55,37 +64,43 @@ fn listed_column(expr: &Expr) -> Option<&Column> {
     }
 }
 
-/// DataFusion may evaluate every operand for every row, and `x <> 0 AND 1 / x > 0` must not fail.
-fn guard_divisions(operands: &mut [Expr], operator: Operator) {
-    for at in 1..operands.len() {
-        if !may_divide_by_zero(&operands[at]) {
-            continue;
-        }
-        let is_random = |expr: &Expr| has_call(expr, |call, _| !call.function.is_deterministic());
-        let guards = operands[..at].iter().filter(|guard| !may_divide_by_zero(guard) && !is_random(guard));
-        if let Some(guard) = balanced(guards.cloned().collect(), operator) {
-            let undecided = if operator == Operator::And { guard.is_not_false() } else { guard.is_not_true() };
-            let branch = (Box::new(undecided), Box::new(std::mem::take(&mut operands[at])));
-            operands[at] = choose(vec![branch], lit(ScalarValue::Boolean(None)), &Type::Boolean);
-        }
+/// DataFusion may evaluate every operand for every row, and `x <> 0 AND 1 / x > 0` must not fail. So the right half of
+/// the operands is evaluated only where the left half leaves the result open.
+fn short_circuit(mut operands: Vec<Expr>, operator: Operator) -> Result<Expr> {
+    let Some(first_risk) = operands.iter().skip(1).position(can_fail) else { return Ok(balanced(operands, operator)) };
+    let right = short_circuit(operands.split_off((first_risk + 1).max(operands.len() / 2)), operator)?;
+    let left = Typed::new(short_circuit(operands, operator)?, Type::Boolean);
+    if !can_fail(&right) {
+        return Ok(binary_expr(left.expr, operator, right));
     }
+    let connected = read_twice(left, |Typed { expr: left, ty }| {
+        let is_open = if operator == Operator::And { left.clone().is_not_false() } else { left.clone().is_not_true() };
+        let right = choose(vec![(Box::new(is_open), Box::new(right))], lit(ScalarValue::Boolean(None)), &ty);
+        Ok(Typed::new(binary_expr(left, operator, right), ty))
+    })?;
+    Ok(shallow(connected)?.expr)
 }
 
-pub(super) fn may_divide_by_zero(expr: &Expr) -> bool {
-    has_call(expr, |call, args| {
-        let safe_divisor = matches!(args, [_, Expr::Literal(ScalarValue::Int64(Some(divisor)), _)] if *divisor != 0);
-        matches!(call.function, Function::Divide | Function::Modulo) && call.result != Type::Float && !safe_divisor
-    })
+/// `body`, which may copy its argument. That is a variable, unless the value is small and repeatable.
+fn read_twice(value: Typed, body: impl FnOnce(Typed) -> Result<Typed>) -> Result<Typed> {
+    let mut nodes = 0;
+    let walk = value.expr.apply(|expr| {
+        nodes += 1;
+        let is_lambda = matches!(expr, Expr::ScalarFunction(call) if lambda::body_of(&call.func).is_some());
+        let is_unfit = nodes > LARGEST_COPY || is_lambda || lambda::is_random(expr);
+        Ok(if is_unfit { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    })?;
+    if walk != TreeNodeRecursion::Stop {
+        return body(value);
+    }
+    let body = body(lambda::variable(BOUND_VALUE, value.ty.clone()))?;
+    let_in(BOUND_VALUE, value, body)
 }
 
-fn has_call(expr: &Expr, test: impl Fn(&Call, &[Expr]) -> bool) -> bool {
-    let is_such_call = |expr: &Expr| match expr {
-        Expr::ScalarFunction(call) => {
-            call.func.inner().downcast_ref::<Call>().is_some_and(|ours| test(ours, &call.args))
-        }
-        _ => false,
-    };
-    expr.exists(|expr| Ok(is_such_call(expr))).unwrap_or(false)
+/// `[name IN [value] | body][0]`
+fn let_in(name: &str, value: Typed, body: Typed) -> Result<Typed> {
+    let results = lambda::comprehension(name, Function::List.call(vec![value])?, None, Some(body))?;
+    Function::Index.call(vec![results, Typed::new(lit(0_i64), Type::Integer)])
 }
 
 /// The arguments are pairs of a condition and a result, then the default.
@@ -97,17 +112,46 @@ pub(super) fn case(mut args: Vec<Typed>, result: &Type) -> Result<Expr> {
     Ok(choose(args.into_iter().tuples().map(branch).try_collect()?, default, result))
 }
 
-pub(super) fn lazy_coalesce(mut args: Vec<Typed>, result: &Type) -> Result<Expr> {
-    let last = args.pop();
-    let branches = args.into_iter().flat_map(|arg| [Typed::new(arg.expr.clone().is_not_null(), Type::Boolean), arg]);
-    case(branches.chain(last).collect(), result)
+/// The right half of the arguments is evaluated only where the left half is null.
+pub(super) fn lazy_coalesce(mut args: Vec<Typed>, result: &Type) -> Result<Typed> {
+    let first_risk = args.iter().skip(1).position(Typed::can_fail).unwrap_or_default();
+    let right = Function::Coalesce.call(args.split_off((first_risk + 1).max(args.len() / 2)))?;
+    read_twice(Function::Coalesce.call(args)?, |left| {
+        super::case::call(vec![Function::IsNotNull.call(vec![left.clone()])?, left, right], result.clone())
+    })
 }
 
-fn choose(branches: Vec<(Box<Expr>, Box<Expr>)>, default: Expr, result: &Type) -> Expr {
+fn choose(mut branches: Vec<(Box<Expr>, Box<Expr>)>, default: Expr, result: &Type) -> Expr {
     if branches.is_empty() {
         return default;
     }
     // The simplifier rewrites a boolean CASE without a subject into AND and OR, which evaluate every branch.
     let subject = matches!(result, Type::Boolean | Type::Null).then(|| Box::new(lit(true)));
-    Expr::Case(Case::new(subject, branches, Some(Box::new(default))))
+    let default = match default {
+        Expr::Case(Case { expr, when_then_expr, else_expr }) if expr == subject => {
+            branches.extend(when_then_expr);
+            else_expr
+        }
+        default => Some(Box::new(default)),
+    };
+    Expr::Case(Case::new(subject, branches, default))
+}
+
+/// The same value, in a form in which DataFusion does not see too deep a `CASE`.
+pub(super) fn shallow(value: Typed) -> Result<Typed> {
+    if case_depth(&value.expr) < DEEPEST_CASE {
+        return Ok(value);
+    }
+    let_in("unused~", Typed::new(lit(true), Type::Boolean), value)
+}
+
+/// How many `CASE` expressions DataFusion sees inside each other. It does not look into a lambda.
+#[recursive]
+fn case_depth(expr: &Expr) -> usize {
+    let mut deepest = 0;
+    let walk = expr.apply_children(|child| {
+        deepest = deepest.max(case_depth(child));
+        Ok(TreeNodeRecursion::Continue)
+    });
+    walk.map_or(deepest, |_| deepest + usize::from(matches!(expr, Expr::Case(_))))
 }

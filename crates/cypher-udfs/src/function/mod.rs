@@ -7,6 +7,7 @@ mod case;
 mod check;
 mod evaluate;
 mod logic;
+mod outcomes;
 pub(crate) mod positions;
 mod procedure;
 mod records;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use arithmetic::checked_remainder;
 pub use builtin::Builtin;
+pub use outcomes::Outcomes;
 pub use procedure::Procedure;
 
 use crate::{Tables, Type};
@@ -27,9 +29,9 @@ use crate::{Tables, Type};
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Function {
-    /// `a AND b AND ...`
+    /// `a AND b AND ...`. An operand that can fail is not evaluated after one that is false.
     And,
-    /// `a OR b OR ...`
+    /// `a OR b OR ...`. An operand that can fail is not evaluated after one that is true.
     Or,
     /// `a XOR b XOR ...`
     Xor,
@@ -94,7 +96,7 @@ pub enum Function {
     Field(String),
     /// Pairs of a condition and a result, then the default. Only the chosen result is evaluated.
     Case,
-    /// The first argument that is not null.
+    /// The first argument that is not null. Those after it cause no error.
     Coalesce,
     /// The same value under another static type, as [`Typed::cast`](crate::Typed::cast) gives it.
     Cast(Type),

@@ -33,7 +33,7 @@ const CACHED_PLANS: usize = 16;
 /// An expression over the columns `$0`, `$1` and so on: first the parameters, then the captured values.
 #[derive(Debug)]
 pub(super) struct Body {
-    expr: Expr,
+    pub expr: Expr,
     parameters: Vec<String>,
     /// Whether equal arguments may give different results within one query.
     pub is_random: bool,
@@ -124,7 +124,7 @@ fn bind(expr: Expr, parameters: &[String], inner: &[String], captures: &mut Vec<
 }
 
 /// Some functions are volatile only to stay out of constant folding.
-fn is_random(expr: &Expr) -> bool {
+pub(crate) fn is_random(expr: &Expr) -> bool {
     let Expr::ScalarFunction(call) = expr else { return false };
     let udf = call.func.inner();
     (udf.downcast_ref::<Call>().map(|call| !call.function.is_deterministic()))

@@ -15,6 +15,7 @@ use super::Quantifier;
 use super::body::{Body, Compiled};
 use super::fold::{fold, sum};
 use super::items::{Items, Piece};
+use super::quantify::quantify;
 use crate::Type;
 use crate::budget::{Budget, offset, total_weight};
 use crate::kernel::Column;
@@ -57,8 +58,8 @@ impl Operation {
 pub(super) struct Closed {
     /// Spells out the body, because DataFusion tells expressions apart by name.
     name: String,
-    operation: Operation,
-    body: Body,
+    pub operation: Operation,
+    pub body: Body,
     result: DataType,
     signature: Signature,
     memo: Memo,
@@ -72,8 +73,9 @@ impl Closed {
         body: Expr,
         result: DataType,
     ) -> Result<Expr> {
-        // A volatile function is never run during planning, however constant its arguments.
-        let volatile = operation.inputs() == 2 || body.is_volatile();
+        // A volatile function is never run during planning, however constant its arguments. A map or a fold can
+        // build a value that is far larger than their arguments, which the plan would then hold.
+        let volatile = operation == Operation::Map || operation.inputs() == 2 || body.is_volatile();
         let signature = Signature::variadic_any(if volatile { Volatility::Volatile } else { Volatility::Immutable });
         let (body, captures) = Body::close(parameters, body)?;
         inputs.extend(captures);
@@ -123,40 +125,15 @@ impl Closed {
     }
 }
 
-fn quantify(quantifier: Quantifier, items: &Items, body: &Compiled) -> Result<ArrayRef> {
-    // For each row, how many items failed, passed, and gave null.
-    let mut counts = vec![[0_usize; 3]; items.rows()];
-    items.for_each_piece(body, |Piece { rows, results, .. }| {
-        let truths = passed(&results)?;
-        for (row, within) in rows {
-            let known = results.nulls().map_or(within.len(), |nulls| count_set(nulls.inner(), within.clone()));
-            let (passed, [all_failed, all_passed, unknown]) = (count_set(&truths, within.clone()), counts[row]);
-            counts[row] = [all_failed + known - passed, all_passed + passed, unknown + within.len() - known];
-        }
-        Ok(())
-    })?;
-    let verdict = |[failed, passed, unknown]: [usize; 3]| match quantifier {
-        Quantifier::All if failed > 0 => Some(false),
-        Quantifier::Any if passed > 0 => Some(true),
-        Quantifier::None if passed > 0 => Some(false),
-        Quantifier::Single if passed > 1 => Some(false),
-        _ if unknown > 0 => None,
-        Quantifier::All | Quantifier::None => Some(true),
-        Quantifier::Any | Quantifier::Single => Some(passed == 1),
-    };
-    let verdicts = counts.into_iter().enumerate().map(|(row, counts)| items.range(row).and(verdict(counts)));
-    Ok(Arc::new(verdicts.collect::<BooleanArray>()))
-}
-
 /// Which results are true, and not false or null.
-fn passed(results: &ArrayRef) -> Result<BooleanBuffer> {
+pub(super) fn passed(results: &ArrayRef) -> Result<BooleanBuffer> {
     let Some(truths) = results.as_boolean_opt() else {
         return plan_err!("expected a Boolean condition, found {}", results.data_type());
     };
     Ok(truths.nulls().map_or_else(|| truths.values().clone(), |nulls| nulls.inner() & truths.values()))
 }
 
-fn count_set(bits: &BooleanBuffer, within: Range<usize>) -> usize {
+pub(super) fn count_set(bits: &BooleanBuffer, within: Range<usize>) -> usize {
     bits.inner().count_set_bits_offset(bits.offset() + within.start, within.len())
 }
 

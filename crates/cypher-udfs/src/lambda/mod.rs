@@ -11,6 +11,7 @@ mod body;
 mod closed;
 mod fold;
 mod items;
+mod quantify;
 mod sql;
 
 use std::sync::Arc;
@@ -18,8 +19,9 @@ use std::sync::Arc;
 use arrow::datatypes::Field;
 use datafusion_common::tree_node::TreeNode;
 use datafusion_expr::expr::LambdaVariable;
-use datafusion_expr::{BinaryExpr, Expr, Operator};
+use datafusion_expr::{BinaryExpr, Expr, Operator, ScalarUDF};
 
+pub(crate) use body::is_random;
 use closed::{Closed, Operation};
 pub(crate) use sql::register;
 
@@ -126,6 +128,17 @@ fn term(accumulator: &str, step: &Expr, ty: &Type) -> Option<Typed> {
     } else {
         Some(term)
     }
+}
+
+/// The body of a lambda, over columns that stand for its parameters and captures.
+pub(crate) fn body_of(udf: &ScalarUDF) -> Option<&Expr> {
+    udf.inner().downcast_ref::<Closed>().map(|closed| &closed.body.expr)
+}
+
+/// Whether it is a `reduce` whose additions, which are not in its body, can overflow.
+pub(crate) fn may_overflow(udf: &ScalarUDF) -> bool {
+    let closed = udf.inner().downcast_ref::<Closed>();
+    closed.is_some_and(|closed| matches!(&closed.operation, Operation::Sum([total, _]) if *total != Type::Float))
 }
 
 fn close(operation: Operation, parameters: &[&str], inputs: Vec<Typed>, body: Expr, ty: Type) -> Result<Typed> {

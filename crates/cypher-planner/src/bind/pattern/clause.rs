@@ -69,7 +69,7 @@ impl Binder<'_> {
     fn assemble(
         &mut self,
         mut shape: Shape,
-        filters: Filters,
+        mut filters: Filters,
         mut steps: Vec<Step>,
         first_var: Var,
     ) -> Result<Matched> {
@@ -82,6 +82,9 @@ impl Binder<'_> {
         }
         let defines = plain.into_iter().flat_map(|path| path.defines);
 
+        if !selected.is_empty() {
+            filters.defer_errors();
+        }
         let mut last_selected = None;
         match selected.as_slice() {
             // The planner may then reach every far end in one search.

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::paths::{Path, Shape};
 use crate::bind::binder::Binder;
 use crate::bind::{Result, errors};
-use crate::plan::{Aggregate, Expr, ExprKind, HopRange, PathMode, Pattern, PatternNode, Step, Var};
+use crate::plan::{Aggregate, Expr, ExprKind, HopRange, Leniency, PathMode, Pattern, PatternNode, Step, Var};
 
 /// Up to this many hops, testing the paths that are found costs less than testing every relationship first.
 const SHORT_RANGE: u64 = 3;
@@ -32,6 +32,23 @@ pub(super) struct Filters {
 }
 
 impl Filters {
+    /// The errors of early conditions count only for ends that have a path. An equality stays, since it may be what finds an end.
+    pub fn defer_errors(&mut self) {
+        let mut checks = Vec::new();
+        for condition in std::mem::take(&mut self.early) {
+            if !condition.can_fail() || matches!(condition.kind, ExprKind::Call(Function::Equal | Function::In, _)) {
+                self.early.push(condition);
+                continue;
+            }
+            // A lambda that reads the graph has yet to become a subquery.
+            let has_lambda = condition.any(&mut |part| matches!(part.kind, ExprKind::Iterate { .. }));
+            self.early
+                .extend((condition.can_be_lenient() && !has_lambda).then(|| condition.clone().lenient(Leniency::Row)));
+            checks.push(condition);
+        }
+        self.late.extend(checks);
+    }
+
     pub fn place(&mut self, condition: Expr, written: Written, shape: &mut Shape) -> Result<()> {
         let reads = condition.free_variables();
         let mut read =
@@ -169,8 +186,8 @@ impl Binder<'_> {
         let warnings = self.output.warnings.len();
         let on_step = holds_for(self, if is_about_nodes { step.right } else { step.relationship })?;
         let reads = on_step.free_variables();
-        // It would be tested on every relationship of the graph, and again for each row that it reads.
-        let is_risky = on_step.can_fail()
+        // It would be tested before the conditions that may guard it, or on the whole graph for each row that it reads.
+        let is_risky = on_step.constants_that_can_fail().is_none()
             || !on_step.is_deterministic()
             || reads.iter().any(|var| ![step.right, step.relationship].contains(var));
         if only_saves_time && is_risky

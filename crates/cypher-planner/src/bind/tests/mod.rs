@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema};
 use datafusion::datasource::empty::EmptyTable;
+use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{IdKind, Procedure, Type, Value};
 
 use super::{Result, bind};
@@ -17,7 +18,7 @@ fn bound(text: &str) -> Result<Query> {
     let parameters = Parameters::from([("two".into(), Value::Integer(2)), ("half".into(), Value::Float(0.5))]);
     let signature = |name: &str| vec![(name.to_owned(), Type::Integer)];
     let echo = Procedure::new("test.echo", signature("two"), signature("out"), |row| Ok(vec![row.to_vec()]));
-    bind(&statement, &library(), IdKind::Row, &parameters, &[Arc::new(echo)])
+    bind(&statement, &library(), IdKind::Row, &parameters, &[Arc::new(echo)], &ExecutionSlot::new(None))
 }
 
 /// Authors write books and essays, which are both works. Works cite books, and a place's label is in a column.

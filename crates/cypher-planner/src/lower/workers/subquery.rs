@@ -57,7 +57,13 @@ impl Lowerer<'_> {
         let is_flat = |name: &String| rows.data_type(name).is_some_and(|ty| !ty.is_nested());
         let variables = self.names.all(read);
         let is_random = any_expression(steps, &mut is_random);
-        if is_random || !variables.iter().all(is_flat) || !variables.is_empty() && !can_repeat(rows)? {
+        // Without variables it would run even if no row asks for it.
+        let may_fail_unasked = variables.is_empty() && steps.iter().any(Step::can_fail);
+        if is_random
+            || may_fail_unasked
+            || !variables.iter().all(is_flat)
+            || !variables.is_empty() && !can_repeat(rows)?
+        {
             return Ok(None);
         }
         let (mut start, mut key) = (Relation::unit().plan, lit(true));

@@ -1,20 +1,28 @@
 //! A filter of a region, and what it can do besides filtering.
 
+use std::rc::Rc;
+
 use datafusion_cypher_udfs::{Function, Type};
-use itertools::Itertools;
 
 use super::costs;
+use super::guards::Context;
 use super::region::Region;
 use super::sequence::Orderer;
-use crate::plan::{Access, Expr, ExprKind, Neighbour, PatternHop, Sought, Step, Var, VarSet};
+use crate::plan::{Access, Expr, ExprKind, Leniency, Neighbour, PatternHop, Sought, Step, Var, VarSet};
 use crate::{FastPath, Result};
 
+#[derive(Clone)]
 pub(super) struct Condition {
     pub predicate: Expr,
-    /// The variables of the patterns and the input that it, or one of its guards, reads.
+    /// The variables of the patterns and the input that it reads.
     pub needs: VarSet,
-    /// Earlier conditions that may keep it from failing, as `x <> 0` does for `1 / x > 2`.
-    pub guards: Vec<usize>,
+    /// If it, or a definition that it reads, can fail: it waits for these variables too, and for earlier conditions.
+    pub after: Option<Rc<VarSet>>,
+    pub role: Role,
+    /// Whether it only raises the errors of a step filter.
+    pub checks_steps: bool,
+    /// For an equality: what must be bound before each side is computed as the key of a join.
+    pub key_needs: Vec<VarSet>,
     pub selectivity: f64,
     /// For each row, in the unit of [`costs`].
     pub cost: f64,
@@ -22,13 +30,26 @@ pub(super) struct Condition {
     pub sargables: Vec<Sargable>,
 }
 
+/// A condition that can fail may be split in two. The lenient one is then listed right before its check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Plain,
+    /// It is true where it would fail. If it is exact, only constants can fail, and the check drops no row.
+    Lenient {
+        is_exact: bool,
+    },
+    Check,
+}
+
 /// A condition on two nodes that an expansion can test by itself.
+#[derive(Clone)]
 pub(super) enum PairTest {
     Differ(Var, Var),
     Adjacent { hop: Box<PatternHop>, negated: bool },
 }
 
 /// A sargable form of a condition: one that finds a node by a look-up, instead of testing the nodes of a scan.
+#[derive(Clone)]
 pub(super) struct Sargable {
     pub node: Var,
     /// Without one, the probe is the node itself.
@@ -41,21 +62,16 @@ pub(super) struct Sargable {
 }
 
 impl Condition {
-    pub fn new(predicate: Expr, region: &Region, orderer: &Orderer) -> Result<Self> {
-        let mut needs = region.sources(predicate.free_variables());
-        let reads = predicate.free_variables();
-        let can_fail = predicate.can_fail()
-            || region
-                .definitions
-                .iter()
-                .any(|definition| reads.contains(&definition.var) && definition.value.can_fail());
-        let earlier = if can_fail { region.conditions.as_slice() } else { &[] };
-        let guards: Vec<usize> = earlier.iter().positions(|other| !other.needs.is_disjoint(&needs)).collect();
-        needs.extend(guards.iter().flat_map(|guard| &earlier[*guard].needs));
+    /// It runs as soon as what it reads is there. [`guards`](super::guards) holds it back if it can fail.
+    pub fn new(predicate: Expr, context: &Context, orderer: &Orderer) -> Result<Self> {
+        let (region, reads) = (context.region, predicate.free_variables());
+        let (after, needs) = (region.place_of_definitions(&reads), region.sources(reads));
+        let sides = predicate.arguments_of(&Function::Equal).unwrap_or_default();
+        let key_needs = sides.iter().map(|side| context.needs_of(side)).collect();
 
-        let mut sargables = if guards.is_empty() { sargables(&predicate, region) } else { Vec::new() };
-        if orderer.allows(FastPath::OrImplications) && !can_fail {
-            sargables.extend(implied_sargables(&predicate, region)?);
+        let mut sargables = sargables(&predicate, context);
+        if orderer.allows(FastPath::OrImplications) && after.is_none() {
+            sargables.extend(implied_sargables(&predicate, context)?);
         }
         sargables.retain(|sargable| match &sargable.property {
             Some(Sought::Property(name)) => {
@@ -68,7 +84,25 @@ impl Condition {
         });
         let pair_test = pair_test(&predicate, region).filter(|_| orderer.allows(FastPath::Intersect));
         let (selectivity, cost) = (orderer.statistics.selectivity(&predicate), cost(&predicate));
-        Ok(Self { predicate, needs, guards, selectivity, cost, pair_test, sargables })
+        let (role, checks_steps) = (Role::Plain, false);
+        Ok(Self { predicate, needs, after, role, checks_steps, key_needs, selectivity, cost, pair_test, sargables })
+    }
+
+    /// The predicate as a filter tests it.
+    pub fn test(&self) -> Expr {
+        match self.role {
+            Role::Lenient { .. } => self.predicate.clone().lenient(Leniency::Batch),
+            Role::Plain | Role::Check => self.predicate.clone(),
+        }
+    }
+
+    /// The other half, if the condition at `index` is one of two.
+    pub fn partner(&self, index: usize) -> Option<usize> {
+        match self.role {
+            Role::Plain => None,
+            Role::Lenient { .. } => Some(index + 1),
+            Role::Check => Some(index - 1),
+        }
     }
 }
 
@@ -125,7 +159,8 @@ fn cost(predicate: &Expr) -> f64 {
     cost
 }
 
-fn sargables(predicate: &Expr, region: &Region) -> Vec<Sargable> {
+fn sargables(predicate: &Expr, context: &Context) -> Vec<Sargable> {
+    let region = context.region;
     let sides = match &predicate.kind {
         ExprKind::Call(Function::Equal, sides) => vec![(&sides[0], &sides[1], false), (&sides[1], &sides[0], false)],
         ExprKind::Call(Function::In, sides) if matches!(sides[1].ty, Type::List(_)) => {
@@ -142,7 +177,7 @@ fn sargables(predicate: &Expr, region: &Region) -> Vec<Sargable> {
             ExprKind::Element(Access::ElementId, node) if is_text => (node.as_variable()?, Some(Sought::ElementId)),
             _ => (sought.as_variable().filter(|_| !any_of && matches!(probe.ty, Type::Node(_)))?, None),
         };
-        let needs = region.sources(probe.free_variables());
+        let needs = context.needs_of(probe);
         let is_open = region.nodes.contains_key(&node) && region.new.contains(&node) && !needs.contains(&node);
         let is_exact = property != Some(Sought::ElementId);
         is_open.then(|| Sargable { node, property, probe: probe.clone(), any_of, needs, is_exact })
@@ -151,13 +186,13 @@ fn sargables(predicate: &Expr, region: &Region) -> Vec<Sargable> {
 }
 
 /// `(n.a = x AND ..) OR (n.a = y AND ..)` implies `n.a IN [x, y]`.
-fn implied_sargables(predicate: &Expr, region: &Region) -> Result<Vec<Sargable>> {
+fn implied_sargables(predicate: &Expr, context: &Context) -> Result<Vec<Sargable>> {
     let of_branch = |branch: &Expr| -> Vec<Sargable> {
         let parts = branch.arguments_of(&Function::And).unwrap_or(std::slice::from_ref(branch));
         parts
             .iter()
-            .flat_map(|part| sargables(part, region))
-            .filter(|sargable| sargable.property.is_some() && !sargable.any_of)
+            .flat_map(|part| sargables(part, context))
+            .filter(|sargable| sargable.property.is_some() && !sargable.any_of && !sargable.probe.can_fail())
             .collect()
     };
     let branches: Vec<Vec<Sargable>> =

@@ -51,7 +51,11 @@ pub(super) fn apply_multiplicity(call: &mut Aggregate, multiplicity: Expr) -> Re
         return Ok(());
     }
     let term = match (call.function, call.arguments.pop()) {
-        (Aggregator::Sum, Some(value)) => Expr::call(Function::Multiply, vec![value, multiplicity])?,
+        (Aggregator::Sum, Some(value)) => {
+            *call =
+                Aggregate { function: Aggregator::WeightedSum, arguments: vec![value, multiplicity], distinct: false };
+            return Ok(());
+        }
         (_, Some(value)) => {
             let is_null = Expr::call(Function::IsNull, vec![value])?;
             Expr::call(Function::Case, vec![is_null, Expr::literal(0), multiplicity])?

@@ -1,5 +1,7 @@
 //! Turns the moves chosen for a region into steps.
 
+use std::collections::BTreeMap;
+
 use datafusion_cypher_udfs::Function;
 use itertools::Itertools;
 use recursive::recursive;
@@ -23,8 +25,6 @@ const INTERSECTED_DEGREE: f64 = 6.0;
 /// A condition this costly is tested once for each node, if each is expected to come this many times.
 const REMEMBERED_COST: f64 = 3.0;
 const REMEMBERED_VISITS: f64 = 4.0;
-/// Only the nearest guards are repeated, or many conditions that can fail would make the plan quadratic.
-const MOST_GUARDS: usize = 4;
 
 impl Orderer<'_> {
     pub fn emit_region(&mut self, region: &Region, plan: MovePlan, flow: &mut Flow) -> Result<Vec<Step>> {
@@ -85,14 +85,13 @@ impl Emitter<'_, '_> {
         // A definition is computed early if there will be more rows later, unless it is a mere read, which is
         // cheaper to fetch than to carry.
         if self.flow.rows < final_rows && !grouping_follows && !self.flow.is_empty_row {
-            let early = self.region.definitions.iter().filter(|definition| {
-                self.region.live.contains(&definition.var)
+            let early = self.region.definitions.iter().filter(|(var, definition)| {
+                self.region.live.contains(var)
                     && definition.needs.is_subset(&self.flow.bound)
+                    && definition.after.as_ref().is_none_or(|after| after.is_subset(&self.flow.bound))
                     && !matches!(definition.value.kind, ExprKind::Element(..))
-                    && (definition.needs.is_subset(&self.region.given) && self.region.conditions.is_empty()
-                        || !definition.value.can_fail())
             });
-            self.define(early.map(|definition| definition.var).collect())?;
+            self.define(early.map(|(var, _)| *var).collect())?;
         }
         Ok(())
     }
@@ -104,18 +103,19 @@ impl Emitter<'_, '_> {
     }
 
     /// Emits the definitions of `wanted`, and those they read, unless they are there already.
-    fn define(&mut self, mut wanted: VarSet) -> Result<()> {
-        let mut missing = Vec::new();
-        for definition in self.region.definitions.iter().rev() {
-            if wanted.contains(&definition.var) && !self.flow.bound.contains(&definition.var) {
+    fn define(&mut self, wanted: VarSet) -> Result<()> {
+        let (mut wanted, mut missing) = (Vec::from_iter(wanted), BTreeMap::new());
+        while let Some(var) = wanted.pop() {
+            if let Some(definition) = self.region.definitions.get(&var).filter(|_| !self.flow.bound.contains(&var))
+                && missing.insert(definition.position, (var, definition)).is_none()
+            {
                 wanted.extend(definition.value.free_variables());
-                missing.push(definition);
             }
         }
-        for definition in missing.into_iter().rev() {
+        for (var, definition) in missing.into_values() {
             let mut value = definition.value.clone();
             self.orderer.subqueries(&mut value, self.flow)?;
-            self.push(Step::Define(definition.var, value));
+            self.push(Step::Define(var, value));
         }
         Ok(())
     }
@@ -130,18 +130,7 @@ impl Emitter<'_, '_> {
 
     fn filter(&mut self, index: usize) -> Result<()> {
         let condition = &self.region.conditions[index];
-        let mut predicate = self.ready(&condition.predicate)?;
-        // DataFusion may merge or reorder filters, so the guards of one that can fail are repeated inside it.
-        let is_plain = |guard: &&Expr| !guard.any(&mut |expr| matches!(expr.kind, ExprKind::Subquery(..)));
-        let guards = condition.guards.iter().map(|guard| &self.region.conditions[*guard].predicate).filter(is_plain);
-        let mut branches = Vec::new();
-        for guard in guards.rev().take(MOST_GUARDS).collect::<Vec<_>>().into_iter().rev() {
-            branches.extend(self.ready(guard)?.into_guard()?);
-        }
-        if !branches.is_empty() && predicate.as_exists().is_none() {
-            branches.push(predicate);
-            predicate = Expr::call(Function::Case, branches)?;
-        }
+        let mut predicate = self.ready(&condition.test())?;
         if let Ok(node) = predicate.free_variables().into_iter().exactly_one()
             && self.region.sizes.get(&node).is_some_and(|nodes| self.flow.rows > REMEMBERED_VISITS * nodes)
             && condition.cost >= REMEMBERED_COST
@@ -162,7 +151,7 @@ impl Emitter<'_, '_> {
         };
         let mut steps = vec![Step::Scan(self.region.node(node))];
         for index in local {
-            let mut predicate = self.region.conditions[*index].predicate.clone();
+            let mut predicate = self.region.conditions[*index].test();
             self.orderer.subqueries(&mut predicate, &scanned)?;
             steps.push(Step::Filter(predicate));
         }
@@ -339,8 +328,8 @@ impl Emitter<'_, '_> {
     fn group_by_node(&mut self, node: Var) -> Result<()> {
         let step = self.orderer.group_by_node(node, self.flow, self.demand)?;
         // Definitions do not survive it, but they read only the node and can be made again.
-        for definition in &self.region.definitions {
-            self.flow.bound.remove(&definition.var);
+        for var in self.region.definitions.keys() {
+            self.flow.bound.remove(var);
         }
         self.push(step);
         Ok(())

@@ -66,6 +66,9 @@ impl BeamSearch<'_> {
         let conditions = &self.region.conditions;
         let conditions: Vec<usize> =
             next.open_conditions.extract_if(.., |index| !conditions[*index].needs.is_disjoint(&part)).collect();
+        if !self.keeps_guards(&conditions, &next) {
+            return None;
+        }
         let anchors: Vec<Var> = self.read_by(&hops, &conditions).difference(&part).copied().collect();
         let known = self.parts.borrow().get(&part).cloned();
         let plan = known.unwrap_or_else(|| {
@@ -88,6 +91,16 @@ impl BeamSearch<'_> {
         let kept = rows * (plan.rows / SAMPLE_ROWS).min(1.0);
         next.push(Move::Summarize(plan), kept, cost);
         Some(next)
+    }
+
+    /// Whether those of a part's conditions that can fail wait for nothing in the `rest` of the region.
+    fn keeps_guards(&self, inside: &[usize], rest: &PartialMatch) -> bool {
+        let conditions = &self.region.conditions;
+        let waiting = rest.open_conditions.iter().find(|index| conditions[**index].after.is_some());
+        inside.iter().all(|index| {
+            let is_free = |after: &Rc<VarSet>| rest.has(after) && waiting.is_none_or(|waiting| waiting > index);
+            conditions[*index].after.as_ref().is_none_or(is_free)
+        })
     }
 
     /// The variables that these hops and conditions need.

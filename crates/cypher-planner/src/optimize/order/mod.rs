@@ -2,12 +2,14 @@
 //!
 //! [`sequence`] walks a list of steps and cuts it into [`region`]s: runs of `MATCH`, `WHERE` and `WITH` within which
 //! everything may be reordered. For each, [`search`] finds the cheapest [`moves`], and [`emit`] turns them into steps.
+//! [`guards`] holds back what can fail.
 
 mod condition;
 mod costs;
 mod demand;
 mod emit;
 mod factorize;
+mod guards;
 mod moves;
 mod region;
 mod search;

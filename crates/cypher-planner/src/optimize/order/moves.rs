@@ -1,8 +1,9 @@
 //! The moves that take a partly matched region further, and what each is estimated to cost.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::condition::{PairTest, as_label_test};
+use super::condition::{Condition, PairTest, Role, as_label_test};
 use super::costs;
 use super::demand::Demand;
 use super::region::RegionHop;
@@ -82,6 +83,10 @@ impl PartialMatch {
         self.unbound.is_disjoint(variables)
     }
 
+    fn is_ready(&self, condition: &Condition) -> bool {
+        self.has(&condition.needs) && condition.after.as_ref().is_none_or(|after| self.has(after))
+    }
+
     fn arrival(&self, node: Var) -> Option<Arrival> {
         self.arrivals.iter().find(|(var, _)| *var == node).map(|(_, arrival)| *arrival)
     }
@@ -102,22 +107,38 @@ impl BeamSearch<'_> {
         let mut found = self.statistics.nodes(&self.region.nodes[&node]);
         let (mut cost, mut share) = (costs::SCAN_ROW * found, 1.0);
         let (mut local, mut keys) = (Vec::new(), Vec::new());
+        let is_first = state.plan.moves.is_empty() && self.region.given.is_empty();
+        // Whether a condition on the node alone is left for later, which may be the guard of a key.
+        let mut has_open_guard = false;
         for index in state.open_conditions.iter().copied() {
             let condition = &self.region.conditions[index];
-            if !condition.guards.is_empty() || !next.has(&condition.needs) {
+            let is_copy = condition.role == Role::Lenient { is_exact: false };
+            if !next.has(&condition.needs) || is_copy && is_first && next.is_ready(&self.region.conditions[index + 1]) {
                 continue;
             }
-            if self.region.reads_only(&condition.predicate, node) {
+            let is_own = |needs: &VarSet| needs.len() == 1 && needs.contains(&node);
+            let can_compute = |needs: &VarSet| is_own(needs) || !needs.contains(&node) && next.has(needs);
+            let is_local = self.region.reads_only(&condition.predicate, node);
+            if is_local && condition.after.is_none() {
                 cost += found * condition.cost;
                 found *= condition.selectivity;
                 local.push(index);
-            } else if self.region.join_sides(&condition.predicate, node).is_some() {
+            } else if !is_local
+                && !is_copy
+                && self.region.join_sides(&condition.predicate, node).is_some()
+                && condition.key_needs.iter().all(can_compute)
+                && !(has_open_guard && condition.after.is_some())
+            {
                 cost += costs::HASH_ROW * (found + state.plan.rows);
                 share *= condition.selectivity;
                 keys.push(index);
+            } else {
+                has_open_guard |= is_own(&condition.needs) && condition.role != Role::Check;
             }
         }
-        next.open_conditions.retain(|index| !local.contains(index) && !keys.contains(index));
+        let partners = keys.iter().filter_map(|index| self.region.conditions[*index].partner(*index));
+        let done: HashSet<usize> = local.iter().chain(&keys).copied().chain(partners).collect();
+        next.open_conditions.retain(|index| !done.contains(index));
         let rows = state.plan.rows * found.max(1.0) * share;
         if !state.plan.moves.is_empty() || !self.region.given.is_empty() {
             cost += costs::JOINED_ROW * rows;
@@ -131,7 +152,8 @@ impl BeamSearch<'_> {
         let mut next = state.clone();
         next.unbound.remove(&found.node);
         next.arrivals.push((found.node, Arrival::Sought));
-        next.open_conditions.retain(|index| *index != condition || !found.is_exact);
+        let partner = self.region.conditions[condition].partner(condition);
+        next.open_conditions.retain(|index| !found.is_exact || *index != condition && Some(*index) != partner);
         let tables = &self.region.nodes[&found.node];
         let probes = state.plan.rows * if found.any_of { self.statistics.list_length(&found.probe) } else { 1.0 };
         let rows = match &found.property {
@@ -240,16 +262,26 @@ impl BeamSearch<'_> {
     /// Applies every condition whose variables are bound, in the order of their cost for each row that they drop.
     pub fn filter(&self, state: &mut PartialMatch) {
         let conditions = &self.region.conditions;
-        let (mut ready, open): (Vec<usize>, _) =
-            state.open_conditions.iter().partition(|index| state.has(&conditions[**index].needs));
+        let (ready, open): (Vec<usize>, _) =
+            state.open_conditions.iter().partition(|index| state.is_ready(&conditions[**index]));
         state.open_conditions = open;
-        let rank = |index: usize| match &conditions[index] {
-            condition if !condition.guards.is_empty() => f64::INFINITY,
-            condition if condition.pair_test.is_some() => 0.0,
-            condition => condition.cost / (1.0 + LEAST_DROPPED_SHARE - condition.selectivity),
-        };
-        ready.sort_by(|a, b| rank(*a).total_cmp(&rank(*b)));
-        for index in ready {
+        let (mut ranked, mut highest) = (Vec::new(), 0.0);
+        for &index in &ready {
+            let condition = &conditions[index];
+            let is_copy = condition.role == Role::Lenient { is_exact: false };
+            if is_copy && ready.binary_search(&(index + 1)).is_ok() {
+                continue;
+            }
+            let rank = match condition.pair_test {
+                Some(_) => 0.0,
+                None => condition.cost / (1.0 + LEAST_DROPPED_SHARE - condition.selectivity),
+            };
+            highest = rank.max(highest);
+            // What can fail stays behind the conditions that are written before it, as the sort is stable.
+            ranked.push((index, if is_copy || condition.after.is_some() { highest } else { rank }));
+        }
+        ranked.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+        for (index, _) in ranked {
             let (condition, rows) = (&conditions[index], state.plan.rows);
             let nodes = condition.needs.iter().filter(|var| self.region.sizes.contains_key(var));
             let misses = nodes.map(|node| self.look_up_cost(state, *node) - 1.0).fold(0.0, f64::max);
@@ -258,8 +290,12 @@ impl BeamSearch<'_> {
                 Some(PairTest::Adjacent { .. }) => costs::ADJACENCY_TEST + misses,
                 None => condition.cost + if condition.cost > costs::FETCH { misses } else { 0.0 },
             };
-            let share =
-                if as_label_test(&condition.predicate).is_some() { LABEL_TEST_SHARE } else { condition.selectivity };
+            let share = match condition.role {
+                // Its lenient copy has dropped the rows already.
+                Role::Check if ready.binary_search(&(index - 1)).is_err() => 1.0,
+                _ if as_label_test(&condition.predicate).is_some() => LABEL_TEST_SHARE,
+                _ => condition.selectivity,
+            };
             state.push(Move::Filter(index), rows * share, rows * cost);
         }
     }

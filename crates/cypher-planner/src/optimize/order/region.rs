@@ -1,15 +1,21 @@
 //! A run of steps taken apart into nodes, hops, conditions and definitions, which may run in any order.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use datafusion_cypher_udfs::{Function, Tables, Type};
+use itertools::Itertools;
 
 use super::condition::{Condition, as_label_test};
 use super::demand::Demand;
+use super::guards::{WrittenFilter, defer_step_errors};
 use super::sequence::Orderer;
 use super::uniqueness;
 use crate::plan::{Expr, PathMode, Pattern, PatternHop, PatternNode, Step, Var, VarSet};
 use crate::{FastPath, Result};
+
+/// The search tries each as a start, and each try goes over all conditions, which would be quadratic in a long `WHERE`.
+const MOST_SARGABLES_OF_A_NODE: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Region {
@@ -19,7 +25,7 @@ pub(super) struct Region {
     pub sizes: BTreeMap<Var, f64>,
     pub hops: Vec<RegionHop>,
     pub conditions: Vec<Condition>,
-    pub definitions: Vec<Definition>,
+    pub definitions: BTreeMap<Var, Definition>,
     /// The variables of the patterns that the input does not have.
     pub new: VarSet,
     /// The variables that the input has.
@@ -40,9 +46,12 @@ pub(super) struct RegionHop {
 }
 
 pub(super) struct Definition {
-    pub var: Var,
     pub value: Expr,
     pub needs: VarSet,
+    /// If it can fail: the variables that must be bound first, so that it is computed only for the rows that reach it.
+    pub after: Option<Rc<VarSet>>,
+    /// Among the definitions, as they are written.
+    pub position: usize,
 }
 
 impl Region {
@@ -65,28 +74,67 @@ impl Region {
         orderer: &mut Orderer,
     ) -> Result<Self> {
         let mut region = Self { given: bound.clone(), live: live.clone(), ..Self::default() };
-        let mut predicates = Vec::new();
+        let (mut filters, mut written) = (Vec::new(), Rc::new(VarSet::new()));
+        // They wait for the conditions of their `MATCH`, which say where its paths start and end.
+        let mut step_checks = Vec::new();
         for (clause, step) in steps.enumerate() {
+            let may_be_guarded = step.expressions().into_iter().any(|expr| expr.constants_that_can_fail().is_none());
+            if may_be_guarded || matches!(step, Step::Match(_)) {
+                filters.append(&mut step_checks);
+            }
+            let filter = |predicate, region: &Self, after: &Rc<VarSet>, checks_steps| WrittenFilter {
+                predicate,
+                after: Rc::clone(after),
+                hops: region.hops.len(),
+                checks_steps,
+            };
             match step {
-                Step::Match(pattern) => region.add_pattern(pattern, clause),
-                Step::Filter(predicate) => predicates.push(predicate),
-                Step::Define(var, value) => {
-                    let needs = region.sources(value.free_variables());
-                    region.definitions.push(Definition { var, value, needs });
+                Step::Match(mut pattern) => {
+                    let checks = pattern.hops.iter_mut().map(|hop| defer_step_errors(hop, orderer.variables));
+                    let checks: Vec<_> = checks.flatten_ok().collect::<Result<_>>()?;
+                    region.add_pattern(pattern, clause);
+                    written = Rc::new(region.new.clone());
+                    step_checks.extend(checks.into_iter().map(|check| filter(check, &region, &written, true)));
                 }
+                Step::Filter(predicate) => filters.push(filter(predicate, &region, &written, false)),
+                Step::Define(var, value) => region.add_definition(var, value, &written),
                 _ => {}
             }
         }
+        filters.append(&mut step_checks);
         region.needed = region.sources(live.clone());
         region.narrow_hops(orderer);
+        let predicates: Vec<&Expr> = filters.iter().map(|filter| &filter.predicate).collect();
         region.estimate_sizes(&predicates, orderer);
         let mut implicit = region.checks_of_given_nodes(orderer)?;
         implicit.extend(uniqueness::separate_hops(&mut region, &predicates, orderer)?);
-        for predicate in implicit.into_iter().chain(predicates) {
-            let condition = Condition::new(predicate, &region, orderer)?;
-            region.conditions.push(condition);
-        }
+        let unwritten = |predicate| WrittenFilter { predicate, after: Rc::default(), hops: 0, checks_steps: false };
+        region.add_filters(implicit.into_iter().map(unwritten).collect(), orderer)?;
+        region.add_filters(filters, orderer)?;
+        region.keep_best_sargables();
         Ok(region)
+    }
+
+    fn keep_best_sargables(&mut self) {
+        let mut kept: BTreeMap<Var, usize> = BTreeMap::new();
+        for condition in self.conditions.iter_mut().sorted_by(|a, b| a.selectivity.total_cmp(&b.selectivity)) {
+            condition.sargables.retain(|sargable| {
+                *kept.entry(sargable.node).and_modify(|count| *count += 1).or_insert(1) <= MOST_SARGABLES_OF_A_NODE
+            });
+        }
+    }
+
+    fn add_definition(&mut self, var: Var, value: Expr, written: &Rc<VarSet>) {
+        let reads = value.free_variables();
+        let after = if value.can_fail() { Some(Rc::clone(written)) } else { self.place_of_definitions(&reads) };
+        let needs = self.sources(reads);
+        self.definitions.insert(var, Definition { value, needs, after, position: self.definitions.len() });
+    }
+
+    /// What must be bound before the definitions among `variables` are computed, if any of them can fail.
+    pub fn place_of_definitions(&self, variables: &VarSet) -> Option<Rc<VarSet>> {
+        let places = variables.iter().filter_map(|var| self.definitions.get(var)?.after.as_ref());
+        places.max_by_key(|after| after.len()).cloned()
     }
 
     fn add_pattern(&mut self, pattern: Pattern, clause: usize) {
@@ -98,25 +146,23 @@ impl Region {
         self.new.extend(pattern.hops.iter().flat_map(PatternHop::outputs));
         for pattern in pattern.hops {
             let filter = pattern.range.as_ref().and_then(|range| range.each_step.as_ref());
-            let needs = filter.map(|filter| self.sources(filter.predicate.free_variables())).unwrap_or_default();
+            let reads = filter.map(|filter| filter.predicate.free_variables()).unwrap_or_default();
+            let needs = &*self.place_of_definitions(&reads).unwrap_or_default() | &self.sources(reads);
             self.hops.push(RegionHop { pattern, clause, distinct_from: Vec::new(), needs });
         }
     }
 
     /// The variables of the patterns and the input behind `variables`, seen through definitions.
     pub fn sources(&self, mut variables: VarSet) -> VarSet {
-        for definition in &self.definitions {
-            if variables.contains(&definition.var) {
-                variables.extend(&definition.needs);
-            }
-        }
+        let definitions: Vec<_> = variables.iter().filter_map(|var| self.definitions.get(var)).collect();
+        variables.extend(definitions.into_iter().flat_map(|definition| &definition.needs));
         variables.retain(|var| self.new.contains(var) || self.given.contains(var));
         variables
     }
 
-    fn estimate_sizes(&mut self, predicates: &[Expr], Orderer { statistics, .. }: &Orderer) {
+    fn estimate_sizes(&mut self, predicates: &[&Expr], Orderer { statistics, .. }: &Orderer) {
         self.sizes = self.nodes.iter().map(|(var, tables)| (*var, statistics.nodes(tables))).collect();
-        for (var, label) in predicates.iter().filter_map(as_label_test) {
+        for (var, label) in predicates.iter().copied().filter_map(as_label_test) {
             if let Some(size) = self.sizes.get_mut(&var) {
                 *size = size.min(statistics.labelled(&self.nodes[&var], label)).max(1.0);
             }
@@ -159,21 +205,30 @@ impl Region {
     /// How to search a range: breadth-first, if only its distinct ends matter.
     pub fn search_for(&self, hop: &RegionHop, demand: Demand, fast_paths: &[FastPath]) -> Option<PathMode> {
         let search = hop.pattern.range.as_ref()?.search;
-        let is_read = |var: Var| {
-            self.needed.contains(&var)
-                || self.conditions.iter().any(|condition| condition.needs.contains(&var))
-                || self.hops.iter().any(|other| other.needs.contains(&var))
+        let is_read_by = |checks_steps: bool| {
+            let mut conditions = self.conditions.iter().filter(|condition| condition.checks_steps == checks_steps);
+            conditions.any(|condition| hop.pattern.outputs().any(|var| condition.needs.contains(&var)))
         };
-        let only_ends_matter =
-            search == PathMode::Trails && demand == Demand::Presence && !hop.pattern.outputs().any(is_read);
-        Some(if only_ends_matter && fast_paths.contains(&FastPath::DistinctEnds) { PathMode::Ends } else { search })
+        let is_needed =
+            |var: Var| self.needed.contains(&var) || self.hops.iter().any(|other| other.needs.contains(&var));
+        let only_ends_matter = search == PathMode::Trails
+            && demand == Demand::Presence
+            && fast_paths.contains(&FastPath::DistinctEnds)
+            && !hop.pattern.outputs().any(is_needed)
+            && !is_read_by(false);
+        let has_step_filter = hop.pattern.range.as_ref()?.each_step.is_some();
+        Some(match only_ends_matter {
+            true if !is_read_by(true) => PathMode::Ends,
+            // One path to each end shows whether that end is reached without an error.
+            true if has_step_filter => PathMode::Shortest,
+            _ => search,
+        })
     }
 
     /// Whether a scan of `node` alone can compute `expr`.
     pub fn reads_only(&self, expr: &Expr, node: Var) -> bool {
         let reads = expr.free_variables();
-        self.definitions.iter().all(|definition| !reads.contains(&definition.var))
-            && self.sources(reads) == VarSet::from([node])
+        reads.iter().all(|var| !self.definitions.contains_key(var)) && self.sources(reads) == VarSet::from([node])
     }
 
     /// The two sides of an equality between something that does not read `node` and something that reads only it.

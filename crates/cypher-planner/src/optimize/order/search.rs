@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{CypherError, ErrorKind};
 
 use super::costs;
 use super::demand::Demand;
 use super::moves::{MovePlan, PartialMatch};
 use super::region::Region;
-use super::sequence::Flow;
+use super::sequence::{Flow, Orderer};
 use crate::optimize::Statistics;
 use crate::plan::VarSet;
 use crate::{FastPath, Result};
@@ -26,6 +27,7 @@ pub(super) struct BeamSearch<'a> {
     pub region: &'a Region,
     pub statistics: &'a Statistics<'a>,
     pub fast_paths: &'a [FastPath],
+    slot: &'a ExecutionSlot,
     pub demand: Demand,
     /// The plans for parts of the pattern, by their variables.
     pub parts: RefCell<HashMap<VarSet, Option<Rc<MovePlan>>>>,
@@ -42,8 +44,12 @@ pub(super) enum Goal {
 }
 
 impl<'a> BeamSearch<'a> {
-    pub fn new(region: &'a Region, statistics: &'a Statistics, fast_paths: &'a [FastPath], demand: Demand) -> Self {
-        Self { region, statistics, fast_paths, demand, parts: RefCell::default() }
+    pub fn new<'o>(region: &'a Region, orderer: &Orderer<'o>, demand: Demand) -> Self
+    where
+        'o: 'a,
+    {
+        let Orderer { statistics, fast_paths, slot, .. } = *orderer;
+        Self { region, statistics, fast_paths, slot, demand, parts: RefCell::default() }
     }
 
     pub fn cheapest(&self, input: &Flow) -> Result<MovePlan> {
@@ -54,12 +60,15 @@ impl<'a> BeamSearch<'a> {
             open_conditions: (0..self.region.conditions.len()).collect(),
             arrivals: Vec::new(),
         };
-        self.complete(start, Goal::Region { can_merge: !input.in_subquery }).ok_or_else(|| {
+        let plan = self.complete(start, Goal::Region { can_merge: !input.in_subquery });
+        self.slot.check()?;
+        plan.ok_or_else(|| {
             let message = "the conditions inside these hop ranges read each other's relationships";
             CypherError::new(ErrorKind::Unsupported, "CircularRangeConditions", message)
         })
     }
 
+    /// `None` if there is no such plan, or the deadline has passed.
     pub fn complete(&self, mut start: PartialMatch, goal: Goal) -> Option<MovePlan> {
         let width = (BUDGET / (start.unbound.len() + 1).pow(2)).max(2);
         let rank = |state: &PartialMatch| state.plan.cost + costs::LATER_STEPS * state.plan.rows;
@@ -71,6 +80,7 @@ impl<'a> BeamSearch<'a> {
             let mut states: Vec<PartialMatch> = levels.pop()?.into_values().collect();
             states.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
             for mut next in states.iter().take(width).flat_map(|state| self.successors(state, goal)) {
+                self.slot.check().ok()?;
                 self.filter(&mut next);
                 if goal == (Goal::Region { can_merge: true }) {
                     self.merge_frontier(&mut next);

@@ -1,5 +1,6 @@
 //! Walks a list of steps, keeping track of what is bound and how many rows there are.
 
+use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{Aggregator, Type};
 use recursive::recursive;
 
@@ -20,8 +21,9 @@ pub(in crate::optimize) fn order_patterns(
     variables: &mut Variables,
     statistics: &Statistics,
     fast_paths: &[FastPath],
+    slot: &ExecutionSlot,
 ) -> Result<f64> {
-    let mut orderer = Orderer { variables, statistics, fast_paths, work: 0.0 };
+    let mut orderer = Orderer { variables, statistics, fast_paths, slot, work: 0.0 };
     orderer.list(steps, Flow::from_nothing(), results, Demand::Rows)?;
     Ok(orderer.work)
 }
@@ -30,6 +32,7 @@ pub(super) struct Orderer<'a> {
     pub variables: &'a mut Variables,
     pub statistics: &'a Statistics<'a>,
     pub fast_paths: &'a [FastPath],
+    pub slot: &'a ExecutionSlot,
     pub work: f64,
 }
 
@@ -78,6 +81,7 @@ impl Orderer<'_> {
         let total = steps.len();
         let mut rest = std::mem::take(steps).into_iter();
         loop {
+            self.slot.check()?;
             let length = Region::length_at_start(rest.as_slice());
             let after = total - rest.len() + length.max(1);
             if length > 0 {
@@ -87,7 +91,7 @@ impl Orderer<'_> {
                     self.unroll(&mut inside, &live[after]);
                 }
                 let region = Region::new(inside.into_iter(), &flow.bound, &live[after], self)?;
-                let search = BeamSearch::new(&region, self.statistics, self.fast_paths, demands[after]);
+                let search = BeamSearch::new(&region, self, demands[after]);
                 let plan = search.cheapest(&flow)?;
                 self.work += plan.cost;
                 steps.extend(self.emit_region(&region, plan, &mut flow)?);

@@ -11,8 +11,8 @@ use crate::plan::{Expr, ExprKind, Iteration, PathMode, PatternHop, Var, Variable
 use crate::{FastPath, Result};
 
 /// Gives fixed hops their relationship-uniqueness constraints, and returns the conditions that keep ranges apart from other hops.
-pub(super) fn separate_hops(region: &mut Region, predicates: &[Expr], orderer: &mut Orderer) -> Result<Vec<Expr>> {
-    let mut unequal: Vec<(Var, Var)> = predicates.iter().filter_map(as_inequality).collect();
+pub(super) fn separate_hops(region: &mut Region, predicates: &[&Expr], orderer: &mut Orderer) -> Result<Vec<Expr>> {
+    let mut unequal: Vec<(Var, Var)> = predicates.iter().copied().filter_map(as_inequality).collect();
     let fixed = region.hops.iter().map(|hop| &hop.pattern).filter(|hop| hop.range.is_none());
     unequal.extend(fixed.filter(|hop| orderer.statistics.excludes_loops(&hop.routes)).map(|hop| (hop.left, hop.right)));
     if !orderer.allows(FastPath::ImpliedUniqueness) {

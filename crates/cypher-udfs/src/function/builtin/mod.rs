@@ -71,18 +71,26 @@ impl Builtin {
         }
     }
 
-    /// Planning has no deadline, and a plan should not hold a long list.
+    /// A plan holds what planning evaluates, so that must not be much larger than the query. An argument that is no
+    /// constant yet may become one.
     pub(super) fn may_run_in_planning(self, args: &[Typed]) -> bool {
         const SHORT_RANGE: usize = 1024;
-        if self.name() != "range" {
-            return self.is_deterministic();
+        let constants = || args.iter().map(Typed::as_constant).collect::<Option<Vec<_>>>();
+        match self.name() {
+            "range" => match constants().as_deref() {
+                Some([Value::Integer(start), Value::Integer(end)]) => Steps::new(*start, *end, 1),
+                Some([Value::Integer(start), Value::Integer(end), Value::Integer(step)]) => {
+                    Steps::new(*start, *end, *step)
+                }
+                _ => return false,
+            }
+            .is_ok_and(|steps| steps.len <= SHORT_RANGE),
+            "replace" => match (args.get(1).and_then(Typed::as_constant), args.get(2).and_then(Typed::as_constant)) {
+                (Some(Value::String(old)), Some(Value::String(new))) => new.len() <= old.len(),
+                _ => false,
+            },
+            _ => self.is_deterministic(),
         }
-        let steps = match args.iter().map(Typed::as_constant).collect::<Option<Vec<_>>>().as_deref() {
-            Some([Value::Integer(start), Value::Integer(end)]) => Steps::new(*start, *end, 1),
-            Some([Value::Integer(start), Value::Integer(end), Value::Integer(step)]) => Steps::new(*start, *end, *step),
-            _ => return args.iter().any(|arg| arg.expr.any_column_refs()),
-        };
-        steps.is_ok_and(|steps| steps.len <= SHORT_RANGE)
     }
 
     pub(super) fn result_type(self, types: &[Type]) -> Result<Type> {
