@@ -7,16 +7,18 @@ use bytes::Bytes;
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::ParquetFileReaderFactory;
-use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
+use datafusion::datasource::physical_plan::parquet::metadata::{CachedParquetMetaData, DFParquetMetadata};
+use datafusion::execution::cache::cache_manager::CachedFileMetadataEntry;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::parquet::arrow::arrow_reader::ArrowReaderOptions;
 use datafusion::parquet::arrow::async_reader::AsyncFileReader;
 use datafusion::parquet::errors::{ParquetError, Result as ParquetResult};
-use datafusion::parquet::file::metadata::ParquetMetaData;
+use datafusion::parquet::file::metadata::{PageIndexPolicy, ParquetMetaData};
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
+use object_store::path::Path;
 use object_store::{
     GetOptions, OBJECT_STORE_COALESCE_DEFAULT, ObjectMeta, ObjectStore, ObjectStoreExt, coalesce_ranges,
 };
@@ -39,8 +41,7 @@ impl FileVersion {
         if !is_same(planned, &found) {
             return Err(changed(&name));
         }
-        let cache = Some(runtime.cache_manager.get_file_metadata_cache());
-        let footer = DFParquetMetadata::new(&store, planned).with_file_metadata_cache(cache).fetch_metadata().await?;
+        let footer = cached_footer(runtime, store.as_ref(), &name, &found).await?;
         Ok(Self { footer, name, found, store })
     }
 
@@ -55,6 +56,26 @@ impl FileVersion {
             other => other.into(),
         })
     }
+}
+
+/// DataFusion would find a footer by the file's key alone, which another bucket may have too.
+async fn cached_footer(
+    runtime: &RuntimeEnv,
+    store: &dyn ObjectStore,
+    name: &str,
+    file: &ObjectMeta,
+) -> Result<Arc<ParquetMetaData>> {
+    let (cache, key) = (runtime.cache_manager.get_file_metadata_cache(), Path::from_iter([name]));
+    if let Some(cached) = cache.get(&key).filter(|cached| cached.meta == *file)
+        && let Some(footer) = cached.file_metadata.as_any().downcast_ref::<CachedParquetMetaData>()
+    {
+        return Ok(Arc::clone(footer.parquet_metadata()));
+    }
+    let reader = DFParquetMetadata::new(store, file).with_page_index_policy(Some(PageIndexPolicy::Optional));
+    let footer = reader.fetch_metadata().await?;
+    let entry = Arc::new(CachedParquetMetaData::new(Arc::clone(&footer)));
+    cache.put(&key, CachedFileMetadataEntry::new(file.clone(), entry));
+    Ok(footer)
 }
 
 fn changed(name: &str) -> DataFusionError {
@@ -101,9 +122,27 @@ impl AsyncFileReader for FileVersion {
 mod tests {
     use arrow::datatypes::{DataType, Field, Schema};
     use datafusion::parquet::arrow::ArrowWriter;
-    use object_store::path::Path;
+    use object_store::local::LocalFileSystem;
 
     use super::*;
+
+    #[tokio::test]
+    async fn files_with_one_key_size_and_time_in_two_buckets_keep_their_own_footers() {
+        let (runtime, time) = (RuntimeEnv::default(), std::time::SystemTime::now());
+        for column in ["a", "b"] {
+            let folder = tempfile::tempdir().unwrap();
+            let file = std::fs::File::create(folder.path().join("rows")).unwrap();
+            let schema = Arc::new(Schema::new(vec![Field::new(column, DataType::Int64, false)]));
+            ArrowWriter::try_new(&file, schema, None).unwrap().close().unwrap();
+            file.set_modified(time).unwrap();
+            let url = ObjectStoreUrl::parse(format!("s3://{column}")).unwrap();
+            let store = Arc::new(LocalFileSystem::new_with_prefix(&folder).unwrap());
+            let planned = store.head(&"rows".into()).await.unwrap();
+            runtime.register_object_store(url.as_ref(), store);
+            let version = FileVersion::find(&runtime, &url, &planned).await.unwrap();
+            assert_eq!(version.footer.file_metadata().schema_descr().column(0).name(), column);
+        }
+    }
 
     #[tokio::test]
     async fn a_file_that_is_replaced_during_a_scan_is_refused() {
