@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use datafusion_cypher::{CypherError, ErrorKind, Format, TableData};
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
-use pyo3_arrow::PyRecordBatchReader;
 
 use crate::error::{raise, wrong_type};
+use crate::guard::guarded;
+use crate::import::CStream;
 
 pub type StorageOptions = BTreeMap<String, String>;
 
@@ -50,6 +51,10 @@ pub struct Data {
 impl Data {
     /// A Lance, Delta or Iceberg object is opened anew by its location, with its own options unless `storage` is given.
     pub fn of(name: &str, data: &Bound<'_, PyAny>, storage: Option<StorageOptions>) -> PyResult<Self> {
+        guarded(data.py(), || Self::of_any_kind(name, data, storage))
+    }
+
+    fn of_any_kind(name: &str, data: &Bound<'_, PyAny>, storage: Option<StorageOptions>) -> PyResult<Self> {
         if is_instance(data, "lance", "LanceDataset")? {
             Self::lance(name, data, storage)
         } else if is_instance(data, "deltalake", "DeltaTable")? {
@@ -171,9 +176,8 @@ fn table_data(name: &str, data: &Bound<'_, PyAny>) -> PyResult<TableData> {
         );
         return Err(raise(wrong_type(message)));
     }
-    let reader = data.extract::<PyRecordBatchReader>().and_then(PyRecordBatchReader::into_reader);
-    let reader = reader.map_err(|error| unreadable(name, error))?;
-    let schema = reader.schema();
-    let batches = data.py().detach(|| reader.collect::<Result<_, _>>()).map_err(|error| unreadable(name, error))?;
+    let stream = CStream::of(data).map_err(|error| unreadable(name, error))?;
+    // Not `detached`: a stream may take the GIL to run Python code.
+    let (schema, batches) = data.py().detach(|| stream.read_all()).map_err(|error| unreadable(name, error))?;
     Ok(TableData::from_batches(schema, batches))
 }

@@ -6,6 +6,7 @@ use datafusion_cypher::{self as engine, Value};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 
+use crate::guard::{guarded, with_stack};
 use crate::values::to_python;
 
 /// A node. `node["name"]` is one of its properties.
@@ -40,15 +41,15 @@ impl Node {
     /// The properties that are not null.
     #[getter]
     fn properties<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, self.0.properties.clone().into())
+        guarded(py, || to_python(py, self.0.properties.clone().into()))
     }
 
     fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        property(py, &self.0.properties, name)
+        guarded(py, || property(py, &self.0.properties, name))
     }
 
-    fn __repr__(&self) -> String {
-        Value::from(self.0.clone()).to_string()
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        guarded(py, || Ok(Value::from(self.0.clone()).to_string()))
     }
 }
 
@@ -81,15 +82,15 @@ impl Relationship {
     /// The properties that are not null.
     #[getter]
     fn properties<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, self.0.properties.clone().into())
+        guarded(py, || to_python(py, self.0.properties.clone().into()))
     }
 
     fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        property(py, &self.0.properties, name)
+        guarded(py, || property(py, &self.0.properties, name))
     }
 
-    fn __repr__(&self) -> String {
-        Value::from(self.0.clone()).to_string()
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        guarded(py, || Ok(Value::from(self.0.clone()).to_string()))
     }
 }
 
@@ -98,17 +99,17 @@ impl Path {
     /// The nodes, from the start.
     #[getter]
     fn nodes(&self) -> Vec<Node> {
-        self.0.nodes.iter().cloned().map(Node).collect()
+        with_stack(|| self.0.nodes.iter().cloned().map(Node).collect())
     }
 
     /// The relationships between the nodes.
     #[getter]
     fn relationships(&self) -> Vec<Relationship> {
-        self.0.relationships.iter().cloned().map(Relationship).collect()
+        with_stack(|| self.0.relationships.iter().cloned().map(Relationship).collect())
     }
 
-    fn __repr__(&self) -> String {
-        Value::from(self.0.clone()).to_string()
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        guarded(py, || Ok(Value::from(self.0.clone()).to_string()))
     }
 }
 

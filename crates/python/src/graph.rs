@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use crate::error::{raise, wrong_value};
+use crate::guard::{Nested, detached, guarded};
 use crate::interrupt::{interruptible, signal_raised};
 use crate::result::QueryResult;
 use crate::schema::Schema;
@@ -19,7 +20,7 @@ use crate::{parameters, stream};
 
 /// A graph over tables, which answers Cypher queries. Several threads may query it at once.
 #[pyclass(frozen, module = "datafusion_cypher")]
-pub struct Graph(engine::Graph);
+pub struct Graph(Nested<engine::Graph>);
 
 #[pymethods]
 impl Graph {
@@ -69,9 +70,11 @@ impl Graph {
         params: Option<&Bound<'_, PyAny>>,
         timeout: Option<f64>,
     ) -> PyResult<QueryResult> {
-        let result = self.run(engine::Graph::query, query, params, timeout, |query| query.execute())?;
-        warn(query.py(), result.warnings())?;
-        Ok(QueryResult(result))
+        guarded(query.py(), || {
+            let result = self.run(engine::Graph::query, query, params, timeout, |query| query.execute())?;
+            warn(query.py(), result.warnings())?;
+            Ok(QueryResult(result.into()))
+        })
     }
 
     /// Returns a pyarrow.RecordBatchReader that computes rows as they are read. `timeout` covers every batch.
@@ -82,9 +85,11 @@ impl Graph {
         params: Option<&Bound<'_, PyAny>>,
         timeout: Option<f64>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let rows = self.run(engine::Graph::query, query, params, timeout, |query| query.stream())?;
-        warn(query.py(), rows.warnings())?;
-        stream::into_reader(query.py(), rows, query.to_str()?)
+        guarded(query.py(), || {
+            let rows = self.run(engine::Graph::query, query, params, timeout, |query| query.stream())?;
+            warn(query.py(), rows.warnings())?;
+            stream::into_reader(query.py(), rows, query.to_str()?)
+        })
     }
 
     /// Returns the query's plan. With `analyze` the query runs, and each operator shows its rows and time.
@@ -95,7 +100,7 @@ impl Graph {
         params: Option<&Bound<'_, PyAny>>,
         analyze: bool,
     ) -> PyResult<String> {
-        self.run(engine::Graph::query, query, params, None, |query| query.explain(analyze))
+        guarded(query.py(), || self.run(engine::Graph::query, query, params, None, |query| query.explain(analyze)))
     }
 
     /// Runs read-only SQL over the graph's tables. `cypher('...')` in a FROM clause is a Cypher query's result.
@@ -106,25 +111,29 @@ impl Graph {
         params: Option<&Bound<'_, PyAny>>,
         timeout: Option<f64>,
     ) -> PyResult<QueryResult> {
-        let result = self.run(engine::Graph::sql_query, query, params, timeout, |query| query.execute())?;
-        warn(query.py(), result.warnings())?;
-        Ok(QueryResult(result))
+        guarded(query.py(), || {
+            let result = self.run(engine::Graph::sql_query, query, params, timeout, |query| query.execute())?;
+            warn(query.py(), result.warnings())?;
+            Ok(QueryResult(result.into()))
+        })
     }
 
     /// Builds every index and loads every column now, instead of on first use.
     fn warm(&self, py: Python<'_>) -> PyResult<()> {
-        py.detach(|| self.0.warm()).map_err(raise)
+        guarded(py, || detached(py, || self.0.warm()).map_err(raise))
     }
 
     /// Reads all keys and endpoints, and returns warnings. A null or duplicate key raises CypherError.
     fn check(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        py.detach(|| self.0.check()).map_err(raise)
+        guarded(py, || detached(py, || self.0.check()).map_err(raise))
     }
 
     /// Moves to the tables' latest versions, for the queries that start afterwards. If this fails, nothing changes.
     fn refresh(&self, py: Python<'_>) -> PyResult<()> {
-        py.detach(|| self.0.refresh()).map_err(raise)?;
-        warn(py, &self.0.warnings())
+        guarded(py, || {
+            detached(py, || self.0.refresh()).map_err(raise)?;
+            warn(py, &self.0.warnings())
+        })
     }
 
     /// Returns the version of each table that is in Lance, Delta or Iceberg, by the table's name.
@@ -133,8 +142,8 @@ impl Graph {
     }
 
     /// Describes the labels, relationship types and properties.
-    fn schema(&self) -> Schema {
-        Schema(self.0.schema())
+    fn schema(&self, py: Python<'_>) -> PyResult<Schema> {
+        guarded(py, || Ok(Schema(self.0.schema())))
     }
 
     /// Returns the plan cache's `hits`, `misses` and `entries`.
@@ -146,9 +155,11 @@ impl Graph {
 
 impl Graph {
     fn build(py: Python<'_>, builder: GraphBuilder) -> PyResult<Self> {
-        let graph = py.detach(|| builder.build()).map_err(raise)?;
-        warn(py, &graph.warnings())?;
-        Ok(Self(graph))
+        guarded(py, || {
+            let graph = detached(py, || builder.build()).map_err(raise)?;
+            warn(py, &graph.warnings())?;
+            Ok(Self(graph.into()))
+        })
     }
 
     fn run<T: Send>(

@@ -6,6 +6,7 @@ use datafusion_cypher as engine;
 use pyo3::prelude::*;
 
 use crate::error::raise_in;
+use crate::guard::{attached, detached};
 
 thread_local! {
     /// What a signal handler raised while this thread waited for a query.
@@ -14,7 +15,7 @@ thread_local! {
 
 /// Runs Python's signal handlers. The engine calls this now and then, on the thread that waits.
 pub fn signal_raised() -> bool {
-    let Some(Err(raised)) = Python::try_attach(|py| py.check_signals()) else { return false };
+    let Some(Err(raised)) = attached(|py| py.check_signals()) else { return false };
     RAISED.set(Some(raised));
     true
 }
@@ -25,7 +26,7 @@ pub fn interruptible<T: Send>(
     query: &str,
     work: impl FnOnce() -> engine::Result<T> + Send,
 ) -> PyResult<T> {
-    let outcome = py.detach(work);
+    let outcome = detached(py, work);
     match RAISED.take() {
         Some(raised) => Err(raised),
         None => outcome.map_err(|error| raise_in(query, &error)),

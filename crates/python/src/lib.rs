@@ -5,6 +5,8 @@ mod elements;
 mod error;
 mod functions;
 mod graph;
+mod guard;
+mod import;
 mod interrupt;
 mod parameters;
 mod read_options;
@@ -21,6 +23,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    guard::close_at_exit(module)?;
     module.add_class::<graph::Graph>()?;
     module.add_class::<tables::NamedTable>()?;
     module.add_class::<tables::NodeTable>()?;

@@ -131,7 +131,7 @@ fn to_temporal(object: &Bound<'_, PyAny>) -> Result<Option<Value>, Rejected> {
         let local = without_zone(object)?.extract::<NaiveDateTime>()?.into();
         let Some(offset) = offset_seconds(object)? else { return Ok(Some(Value::LocalDateTime(local))) };
         let moment = DateTime::new(local, offset)?;
-        object.getattr("tzinfo")?.extract::<chrono_tz::Tz>().map_or(moment, |region| moment.in_region(region)).into()
+        region(&object.getattr("tzinfo")?)?.map_or(moment, |region| moment.in_region(region)).into()
     } else if object.is_instance_of::<PyDate>() {
         Value::Date(object.extract::<NaiveDate>()?.into())
     } else if object.is_instance_of::<PyTime>() {
@@ -149,6 +149,14 @@ fn to_temporal(object: &Bound<'_, PyAny>) -> Result<Option<Value>, Rejected> {
     } else {
         return Ok(None);
     }))
+}
+
+/// The region that a `ZoneInfo` or one of pytz's zones names. A column in UTC has none, and so UTC is none here.
+fn region(zone: &Bound<'_, PyAny>) -> PyResult<Option<chrono_tz::Tz>> {
+    let name = zone.getattr_opt("key")?.map_or_else(|| zone.getattr_opt("zone"), |name| Ok(Some(name)))?;
+    let name = name.and_then(|name| name.extract::<String>().ok());
+    let is_utc = |name: &String| matches!(name.trim_start_matches("Etc/"), "UTC" | "UCT" | "Universal" | "Zulu");
+    Ok(name.filter(|name| !is_utc(name)).and_then(|name| name.parse().ok()))
 }
 
 fn without_zone<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {

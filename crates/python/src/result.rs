@@ -11,6 +11,7 @@ use pyo3::types::{IntoPyDict, PyCapsule, PyTuple};
 use pyo3_arrow::ffi::{ArrayIterator, to_stream_pycapsule};
 
 use crate::error::raise;
+use crate::guard::{Nested, detached, guarded};
 use crate::values::to_python;
 
 const SHOWN_ROWS: usize = 20;
@@ -19,7 +20,7 @@ const DRAWN_ROWS: usize = 500;
 
 /// The rows of a finished query.
 #[pyclass(frozen, module = "datafusion_cypher")]
-pub struct QueryResult(pub engine::QueryResult);
+pub struct QueryResult(pub Nested<engine::QueryResult>);
 
 #[pymethods]
 impl QueryResult {
@@ -37,37 +38,41 @@ impl QueryResult {
 
     /// Returns a tuple of Python values for each row.
     fn rows<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyTuple>>> {
-        let tuple = |row: Vec<engine::Value>| {
-            py.check_signals()?;
-            PyTuple::new(py, row.into_iter().map(|value| to_python(py, value)).collect::<PyResult<Vec<_>>>()?)
-        };
-        py.detach(|| self.0.rows()).map_err(raise)?.into_iter().map(tuple).collect()
+        guarded(py, || {
+            let tuple = |row: Vec<engine::Value>| {
+                py.check_signals()?;
+                PyTuple::new(py, row.into_iter().map(|value| to_python(py, value)).collect::<PyResult<Vec<_>>>()?)
+            };
+            detached(py, || self.0.rows()).map_err(raise)?.into_iter().map(tuple).collect()
+        })
     }
 
     /// Returns the text `{"columns": [...], "rows": [[...], ...]}`.
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
-        py.detach(|| self.0.to_json()).map_err(raise)
+        guarded(py, || detached(py, || self.0.to_json()).map_err(raise))
     }
 
     /// Returns an offline page that draws the nodes, relationships and paths beside the table.
     fn to_html(&self, py: Python<'_>) -> PyResult<String> {
-        py.detach(|| Html::of_result(&self.0, usize::MAX).map(|html| html.page())).map_err(raise)
+        guarded(py, || detached(py, || Html::of_result(&self.0, usize::MAX).map(|html| html.page())).map_err(raise))
     }
 
     /// Returns a pyarrow.Table. Values of mixed types become strings.
     fn to_arrow<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.export(py)?.into_pyarrow(py)
+        guarded(py, || self.export(py)?.into_pyarrow(py))
     }
 
     /// Returns a pandas.DataFrame. An integer column with nulls holds Python objects, since floats would round it.
     fn to_pandas<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let options = [("integer_object_nulls", true)].into_py_dict(py)?;
-        self.to_arrow(py)?.call_method("to_pandas", (), Some(&options))
+        guarded(py, || {
+            let options = [("integer_object_nulls", true)].into_py_dict(py)?;
+            self.to_arrow(py)?.call_method("to_pandas", (), Some(&options))
+        })
     }
 
     /// Returns a polars.DataFrame.
     fn to_polars<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        slf.py().import("polars")?.call_method1("DataFrame", (slf,))
+        guarded(slf.py(), || slf.py().import("polars")?.call_method1("DataFrame", (slf,)))
     }
 
     #[pyo3(signature = (requested_schema = None))]
@@ -76,30 +81,34 @@ impl QueryResult {
         py: Python<'py>,
         requested_schema: Option<Bound<'py, PyCapsule>>,
     ) -> PyResult<Bound<'py, PyCapsule>> {
-        let (batches, schema) = self.export(py)?.into_inner();
-        let arrays = batches.into_iter().map(|batch| Ok(Arc::new(StructArray::from(batch)) as ArrayRef));
-        let field = Field::new_struct("", schema.fields().clone(), false);
-        Ok(to_stream_pycapsule(py, Box::new(ArrayIterator::new(arrays, field.into())), requested_schema)?)
+        guarded(py, || {
+            let (batches, schema) = self.export(py)?.into_inner();
+            let arrays = batches.into_iter().map(|batch| Ok(Arc::new(StructArray::from(batch)) as ArrayRef));
+            let field = Field::new_struct("", schema.fields().clone(), false);
+            Ok(to_stream_pycapsule(py, Box::new(ArrayIterator::new(arrays, field.into())), requested_schema)?)
+        })
     }
 
     fn __len__(&self) -> usize {
         self.0.num_rows()
     }
 
-    fn __repr__(&self) -> PyResult<String> {
-        output::to_table(&self.0, SHOWN_ROWS).map_err(raise)
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        guarded(py, || output::to_table(&self.0, SHOWN_ROWS).map_err(raise))
     }
 
-    fn _repr_html_(&self) -> PyResult<String> {
-        let drawn = Html::of_result(&self.0, DRAWN_ROWS).map_err(raise)?;
-        let html = if drawn.has_picture() { drawn } else { Html::of_result(&self.0, SHOWN_ROWS).map_err(raise)? };
-        Ok(html.fragment())
+    fn _repr_html_(&self, py: Python<'_>) -> PyResult<String> {
+        guarded(py, || {
+            let drawn = Html::of_result(&self.0, DRAWN_ROWS).map_err(raise)?;
+            let html = if drawn.has_picture() { drawn } else { Html::of_result(&self.0, SHOWN_ROWS).map_err(raise)? };
+            Ok(html.fragment())
+        })
     }
 }
 
 impl QueryResult {
     fn export(&self, py: Python<'_>) -> PyResult<pyo3_arrow::PyTable> {
-        let (schema, batches) = py.detach(|| self.0.to_arrow()).map_err(raise)?;
+        let (schema, batches) = detached(py, || self.0.to_arrow()).map_err(raise)?;
         pyo3_arrow::PyTable::try_new(batches, schema)
     }
 }

@@ -6,18 +6,19 @@ use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatch, PySchema};
 
 use crate::error::raise;
+use crate::guard::{Nested, guarded};
 use crate::interrupt::interruptible;
 
 /// Reads through a Python iterator, because Arrow's C stream would reduce an exception to its message.
 pub fn into_reader<'py>(py: Python<'py>, stream: QueryStream, query: &str) -> PyResult<Bound<'py, PyAny>> {
     let schema = PySchema::new(stream.schema().map_err(raise)?).into_pyarrow(py)?;
-    let batches = Batches { stream: Mutex::new(stream), query: query.to_owned() };
+    let batches = Batches { stream: Mutex::new(stream).into(), query: query.to_owned() };
     py.import("pyarrow")?.getattr("RecordBatchReader")?.call_method1("from_batches", (schema, batches))
 }
 
 #[pyclass(frozen, module = "datafusion_cypher")]
 struct Batches {
-    stream: Mutex<QueryStream>,
+    stream: Nested<Mutex<QueryStream>>,
     query: String,
 }
 
@@ -28,9 +29,11 @@ impl Batches {
     }
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        // Batches that come quickly never make the engine wait long enough to look for a signal.
-        py.check_signals()?;
-        let batch = interruptible(py, &self.query, || self.stream.lock().next().transpose())?;
-        batch.map(|batch| PyRecordBatch::new(batch).into_pyarrow(py)).transpose()
+        guarded(py, || {
+            // Batches that come quickly never make the engine wait long enough to look for a signal.
+            py.check_signals()?;
+            let batch = interruptible(py, &self.query, || self.stream.lock().next().transpose())?;
+            batch.map(|batch| PyRecordBatch::new(batch).into_pyarrow(py)).transpose()
+        })
     }
 }
