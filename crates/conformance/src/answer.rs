@@ -10,6 +10,8 @@ use datafusion_cypher::{CypherError, ErrorKind, Graph, Node, Parameters, Relatio
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
+use crate::planner_alone::Table;
+
 /// The most rows of one result that a failure shows.
 const SHOWN_ROWS: usize = 25;
 
@@ -47,7 +49,11 @@ impl Question {
     /// Fails with a first line that sums up the fault, then the expected and the actual outcome.
     pub fn check(&self, graph: &Graph, timeout: Duration) -> Result<()> {
         let result = graph.query(&self.query).parameters(&self.parameters).timeout(timeout).execute();
-        let outcome = result.and_then(|result| Ok((result.columns().to_vec(), result.rows()?)));
+        self.judge(result.and_then(|result| Ok((result.columns().to_vec(), result.rows()?))))
+    }
+
+    /// [`check`](Self::check) for an outcome that came another way.
+    pub fn judge(&self, outcome: Result<Table, CypherError>) -> Result<()> {
         match (&self.answer, outcome) {
             (Answer::Rows(expected), Ok((columns, rows))) => expected.compare(&columns, &rows),
             (Answer::Rows(_), Err(error)) => bail!("{}", describe(&error)),

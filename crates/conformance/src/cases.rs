@@ -11,7 +11,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
 use crate::answer::{Answer, Question, Rows, parameters_from_json, read_json, rows_from_json};
-use crate::options::Options;
+use crate::options::{Options, Way};
+use crate::planner_alone::PlannerAlone;
 use crate::report::{KnownFailures, run_and_report};
 use crate::suite::Check;
 
@@ -49,14 +50,27 @@ pub fn run(Arguments { folder, options }: &Arguments) -> Result<bool> {
 
 /// Asks one graph all the questions, each of which comes with its group and name.
 pub fn check_all(manifest: &Path, questions: Vec<(String, String, Question)>, options: &Options) -> Result<bool> {
-    let graphs = options.ways().into_iter().map(|way| Ok((way, options.open(manifest, way)?)));
-    let graphs = graphs.collect::<Result<BTreeMap<_, _>>>()?;
-    let timeout = options.timeout();
+    let askers = options.ways().into_iter().map(|way| Ok((way, asker(manifest, way, options)?)));
+    let askers = askers.collect::<Result<BTreeMap<_, _>>>()?;
     let checks = questions.into_iter().map(|(group, name, question)| {
-        let (graphs, description) = (graphs.clone(), question.to_string());
-        Check { group, name, description, run: Arc::new(move |way| question.check(&graphs[&way], timeout)) }
+        let (askers, description) = (askers.clone(), question.to_string());
+        Check { group, name, description, run: Arc::new(move |way| askers[&way](&question)) }
     });
     run_and_report(&checks.collect_vec(), &KnownFailures::default(), options)
+}
+
+type Asker = Arc<dyn Fn(&Question) -> Result<()> + Send + Sync>;
+
+fn asker(manifest: &Path, way: Way, options: &Options) -> Result<Asker> {
+    let timeout = options.timeout();
+    if !matches!(way, Way::PlannerIndexed | Way::PlannerJoins) {
+        let graph = options.open(manifest, way)?;
+        return Ok(Arc::new(move |question| question.check(&graph, timeout)));
+    }
+    // The engine only opens the files.
+    let schema = options.open(manifest, Way::Joins)?.planner_schema();
+    let alone = PlannerAlone::new(schema, way == Way::PlannerIndexed, options)?;
+    Ok(Arc::new(move |question| question.judge(alone.ask(&question.query, &question.parameters, timeout))))
 }
 
 impl Case {

@@ -3,6 +3,7 @@
 mod answer;
 mod cases;
 mod options;
+mod planner_alone;
 mod report;
 mod snb;
 mod suite;

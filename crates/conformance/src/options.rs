@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use datafusion_cypher::{FastPath, Graph, GraphBuilder};
 use itertools::Itertools;
@@ -17,11 +17,15 @@ pub enum Way {
     Joins,
     /// Joins, across workers. It runs only when asked for
     Workers,
+    /// The planner alone, with its index, in a plain DataFusion session. For cases and snb, and only when asked for
+    PlannerIndexed,
+    /// The same with joins
+    PlannerJoins,
 }
 
 impl fmt::Display for Way {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        f.pad(self.to_possible_value().ok_or(fmt::Error)?.get_name())
     }
 }
 
@@ -29,9 +33,9 @@ impl fmt::Display for Way {
 pub struct Options {
     /// Run only these: a group or a name as the report prints it, or a regular expression for a whole one
     pub filters: Vec<String>,
-    /// Run one way only
-    #[arg(long)]
-    pub way: Option<Way>,
+    /// Run these ways only
+    #[arg(long, value_delimiter = ',')]
+    pub way: Vec<Way>,
     /// The workers for `--way workers` [default: two in this process]
     #[arg(long, value_name = "URL,URL", value_delimiter = ',')]
     pub workers: Vec<String>,
@@ -57,7 +61,7 @@ pub struct Options {
 
 impl Options {
     pub fn ways(&self) -> Vec<Way> {
-        self.way.map_or_else(|| vec![Way::Indexed, Way::Joins], |way| vec![way])
+        if self.way.is_empty() { vec![Way::Indexed, Way::Joins] } else { self.way.clone() }
     }
 
     pub fn timeout(&self) -> Duration {
@@ -78,6 +82,7 @@ impl Options {
     pub fn builder(&self, way: Way) -> Result<GraphBuilder> {
         let builder = match way {
             Way::Workers => Graph::builder().workers(crate::workers::find(&self.workers)?),
+            Way::PlannerIndexed | Way::PlannerJoins => bail!("`--way {way}` only checks the answers of cases and snb"),
             _ => Graph::builder().index(way == Way::Indexed),
         };
         let builder = self.threads.into_iter().fold(builder, GraphBuilder::threads);

@@ -38,7 +38,7 @@ pub fn run_and_report(checks: &[Check], known: &KnownFailures, options: &Options
                 print_failure(check, faults, options.brief);
             }
             // A run of one way cannot tell that the other passes too.
-            (Some(_), true) if options.way.is_none() => {
+            (Some(_), true) if options.way.is_empty() => {
                 surprises += 1;
                 println!("PASSES {}: take it off the list of known failures", check.name);
             }

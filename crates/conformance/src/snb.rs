@@ -12,7 +12,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::answer::{Answer, Question, Rows, describe, parameters_from_json, read_json, read_text, rows_from_json};
 use crate::cases::{FLOAT_DIGITS, check_all};
-use crate::options::{Options, Way};
+use crate::options::Options;
 
 /// Its lists are paths, and its sort key has ties. In the others it is the order of collected lists that is open.
 const QUERY_WITH_TIED_PATHS: &str = "ic14";
@@ -92,7 +92,7 @@ fn read_workload(Arguments { folder, set: only_set, options, .. }: &Arguments) -
 /// Prints times or plans, indexed unless the other way is asked for.
 fn inspect(manifest: &Path, workload: &Workload, arguments: &Arguments) -> Result<bool> {
     let start = Instant::now();
-    let graph = arguments.options.open(manifest, arguments.options.way.unwrap_or(Way::Indexed))?;
+    let graph = arguments.options.open(manifest, arguments.options.ways()[0])?;
     if !arguments.explain {
         graph.warm()?;
         println!("opened and warmed in {:.2} s", start.elapsed().as_secs_f64());

@@ -6,10 +6,14 @@ mod constant;
 mod index;
 mod lower;
 mod optimize;
+mod physical;
 mod plan;
 mod planned;
 mod planner;
+mod result_columns;
 mod schema;
+mod session;
+mod shape;
 mod suggest;
 mod wire;
 
@@ -18,12 +22,17 @@ use std::collections::BTreeMap;
 pub use datafusion_cypher_parser::ast::Mode;
 use datafusion_cypher_udfs::{CypherError, Value};
 pub use optimize::FastPath;
+pub use physical::PhysicalQuery;
 pub use planned::PlannedQuery;
-pub use planner::Planner;
+pub use planner::{Planner, QueryDescription};
+pub use result_columns::ResultColumns;
 pub use schema::{
     GraphDescription, GraphSchema, NodeDescription, NodeTable, RelationshipDescription, RelationshipTable, Search,
     SearchIndex, SearchIndexDescription, SearchKind,
 };
+pub use session::{SessionUse, configure_session};
+#[doc(hidden)]
+pub use shape::{Lifting, QueryShape, parameter_names};
 pub use suggest::nearest;
 pub use wire::SentFunction;
 

@@ -99,6 +99,12 @@ impl PlannedQuery {
         self.work < SMALL_WORK
     }
 
+    /// The planner's estimate of its work, in rows.
+    #[doc(hidden)]
+    pub fn estimated_work(&self) -> f64 {
+        self.work
+    }
+
     /// The steps that the query became, as text for people.
     pub fn graph_plan(&self) -> &str {
         self.graph_plan.get_or_init(|| self.query.explain(&self.planner.schema))

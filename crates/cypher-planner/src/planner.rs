@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion_cypher_parser::ast::Statement;
 use datafusion_cypher_parser::{ParseError, ParseErrorKind, parse};
 use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Procedure};
@@ -13,9 +14,9 @@ use crate::bind::bind;
 use crate::constant::default_slot;
 use crate::index::GraphIndex;
 use crate::optimize::{Statistics, optimize};
-use crate::{FastPath, GraphSchema, Parameters, PlannedQuery, Result};
+use crate::{FastPath, GraphSchema, Mode, Parameters, PlannedQuery, Result, ResultColumns};
 
-/// Plans Cypher queries over one graph. The session that runs a plan needs `datafusion_csr_exec::CsrPlanner`.
+/// Plans Cypher queries over one graph. [`configure_session`](crate::configure_session) readies a session to run them.
 #[derive(Clone)]
 pub struct Planner {
     pub(crate) schema: Arc<GraphSchema>,
@@ -23,6 +24,18 @@ pub struct Planner {
     procedures: Vec<Arc<Procedure>>,
     pub(crate) fast_paths: Vec<FastPath>,
     slot: ExecutionSlot,
+}
+
+/// What is known of a query before it is planned.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct QueryDescription {
+    /// The columns of its result.
+    pub columns: ResultColumns,
+    /// What is probably a mistake, such as a label that the graph does not have.
+    pub warnings: Vec<String>,
+    /// Whether the text starts with `EXPLAIN` or `PROFILE`.
+    pub mode: Mode,
 }
 
 impl Planner {
@@ -89,20 +102,36 @@ impl Planner {
     ///
     /// Without an index it builds one for the purpose, in a default session.
     pub async fn check(&self) -> Result<Vec<String>> {
+        self.check_in(&SessionStateBuilder::new_with_default_features().build()).await
+    }
+
+    /// [`check`](Self::check), with the object stores and the memory pool of `session` for an index that it must build.
+    pub async fn check_in(&self, session: &SessionState) -> Result<Vec<String>> {
         match self.backend.index() {
             Some(index) => index.check(&self.schema).await,
-            None => {
-                let session = SessionStateBuilder::new().with_default_features().build();
-                GraphIndex::new(&self.schema, &session)?.check(&self.schema).await
-            }
+            None => GraphIndex::new(&self.schema, session)?.check(&self.schema).await,
         }
+    }
+
+    /// Checks a query and finds its columns, without planning it or reading a table.
+    pub fn describe(&self, text: &str, parameters: &Parameters) -> Result<QueryDescription> {
+        let statement = parse(text).map_err(|error| syntax_error(&error).with_source(text))?;
+        let bound = bind(&statement, &self.schema, self.backend.ids(), parameters, &self.procedures, &self.slot);
+        let query = bound.map_err(|error| error.with_source(text))?;
+        let columns =
+            query.columns.iter().map(|(name, var)| (name.clone(), query.variables.ty(*var).clone())).collect();
+        Ok(QueryDescription { columns, warnings: query.warnings, mode: statement.mode })
     }
 
     /// Plans a query for parameters of these types. With an index, it may build parts of it for its estimates.
     pub async fn plan(&self, text: &str, parameters: &Parameters) -> Result<PlannedQuery> {
         let statement = parse(text).map_err(|error| syntax_error(&error).with_source(text))?;
-        let bound = bind(&statement, &self.schema, self.backend.ids(), parameters, &self.procedures, &self.slot);
-        let mut query = bound.map_err(|error| error.with_source(text))?;
+        self.plan_statement(&statement, parameters).await.map_err(|error| error.with_source(text))
+    }
+
+    /// [`plan`](Self::plan) from a syntax tree. An error has a span of that tree, but no text to show.
+    pub async fn plan_statement(&self, statement: &Statement, parameters: &Parameters) -> Result<PlannedQuery> {
+        let mut query = bind(statement, &self.schema, self.backend.ids(), parameters, &self.procedures, &self.slot)?;
         let statistics = Statistics::gather(&query, parameters, &self.schema, &self.backend).await?;
         let work = optimize(&mut query, &statistics, &self.fast_paths, &self.slot)?;
         PlannedQuery::new(self, query, statement.mode, work, parameters)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow::error::ArrowError;
 use datafusion_common::DataFusionError;
-use datafusion_cypher_slot::{Interrupted, InvalidFile};
+use datafusion_cypher_slot::{Interrupted, InvalidFile, PlanTooLarge};
 use serde::{Deserialize, Serialize};
 
 /// Why a query failed, in the terms of the openCypher TCK.
@@ -174,6 +174,9 @@ fn recognise(cause: &(dyn Error + 'static)) -> Option<CypherError> {
     }
     if let Some(file) = cause.downcast_ref::<InvalidFile>() {
         return Some(CypherError::new(ErrorKind::DataError, "InvalidFile", file.to_string()));
+    }
+    if cause.is::<PlanTooLarge>() {
+        return Some(CypherError::new(ErrorKind::LimitExceeded, "QueryTooLarge", cause.to_string()));
     }
     cause.downcast_ref::<CypherError>().cloned()
 }

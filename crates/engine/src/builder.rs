@@ -8,6 +8,7 @@ use std::sync::Arc;
 use datafusion::prelude::SessionContext;
 
 use crate::execution::{Runtime, Sessions, block_on};
+use crate::host::{CypherFunction, guest_state};
 use crate::snapshot::{Definition, Setup};
 use crate::{CypherContext, CypherError, ErrorKind, FastPath, Graph, NodeTable, Procedure, RelationshipTable, Result};
 
@@ -105,6 +106,12 @@ impl GraphBuilder {
         self
     }
 
+    /// Whether texts that differ only in literals, variables' names and spacing share a plan. The default is true.
+    pub fn share_plans(mut self, share: bool) -> Self {
+        self.definition.plans_each_text = !share;
+        self
+    }
+
     /// Runs even a query with little work on all threads, so that tests of small graphs reach the parallel plans.
     #[doc(hidden)]
     pub fn parallel_small_queries(mut self, parallel: bool) -> Self {
@@ -125,9 +132,15 @@ impl GraphBuilder {
     /// Builds the graph and adds Cypher to `host`: the `cypher('...')` table function, and Cypher's scalar functions.
     ///
     /// The host keeps its tables, functions, rules and query planner. Its memory pool and object stores serve the
-    /// graph, in place of [`memory_limit`](Self::memory_limit). `cypher` queries the graph that was attached last.
+    /// graph, in place of [`memory_limit`](Self::memory_limit), and what is awaited runs on its Tokio runtime.
+    /// `cypher` queries the graph that was attached last, and lets go of the one before.
     pub async fn attach(self, host: &SessionContext) -> Result<CypherContext> {
-        CypherContext::new(Graph::from_setup(self.into_setup(Some(host))?).await?, host)
+        self.attach_as(CypherFunction::NAME, host).await
+    }
+
+    /// [`attach`](Self::attach) with a table function of another name, so that one host can have several graphs.
+    pub async fn attach_as(self, name: &str, host: &SessionContext) -> Result<CypherContext> {
+        CypherContext::new(Graph::from_setup(self.into_setup(Some(host))?).await?, name, host)
     }
 
     fn into_setup(self, host: Option<&SessionContext>) -> Result<Arc<Setup>> {
@@ -145,12 +158,13 @@ impl GraphBuilder {
             (self.definition.joins, self.definition.always_parallel) = (true, true);
         }
         let sessions = match host {
-            Some(host) => Sessions::over(host.state(), threads, batch_size, &self.definition)?,
+            Some(host) => Sessions::over(guest_state(host), threads, batch_size, &self.definition)?,
             None => Sessions::standalone(self.memory_limit, threads, batch_size, &self.definition)?,
         };
         // A refresh must find the manifest even if the working directory has changed.
         self.definition.manifest = self.definition.manifest.map(|path| std::path::absolute(&path).unwrap_or(path));
-        Ok(Setup { definition: self.definition, runtime: Runtime::new(threads, sessions.memory_limit())?, sessions })
+        let runtime = Runtime::new(threads, sessions.memory_limit(), host.is_some())?;
+        Ok(Setup { definition: self.definition, runtime, sessions })
     }
 }
 

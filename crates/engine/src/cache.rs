@@ -1,7 +1,11 @@
 //! The planned queries of one snapshot.
 
+use std::borrow::Cow;
+use std::num::NonZero;
 use std::sync::Arc;
 
+use datafusion_cypher_exec::Stack;
+use datafusion_cypher_planner::{Lifting, PlannedQuery, QueryShape};
 use lru::LruCache;
 use parking_lot::Mutex;
 
@@ -11,6 +15,10 @@ use crate::execution::Prepared;
 const MAX_ENTRIES: usize = 128;
 /// A longer text has data written into it, so it will hardly come again, and its plan is as large.
 const MAX_TEXT_BYTES: usize = 1 << 20;
+/// A shape is found on the caller's thread, where no deadline can stop it. This much takes about a millisecond.
+const MAX_SHAPED_BYTES: usize = 32 << 10;
+/// Within this factor, two estimates of a query's work tell nothing about which plan is better.
+const MAX_LOSS: f64 = 1.5;
 
 /// How the plan cache has done. Queries that call procedures, or fail to plan, are not counted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -27,26 +35,65 @@ pub struct CacheStats {
 pub(crate) struct PlanCache(Mutex<Entries>);
 
 struct Entries {
-    /// A text has a plan for each set of parameter types, the most recently used last.
-    by_text: LruCache<Box<str>, Vec<Arc<Prepared>>>,
+    /// By a shape's key or else by a text. Each has a plan for each set of parameter types and kept literals, the most
+    /// recently used last.
+    plans: LruCache<Box<str>, Vec<Arc<Prepared>>>,
+    /// Saves a text that comes again from being parsed. `None` is for a text whose plan is its own.
+    shapes: LruCache<Box<str>, Option<Arc<QueryShape>>>,
     stats: CacheStats,
 }
 
+/// A plan, and all the parameters with which it answers one text.
+pub(crate) type Found<'a> = (Arc<Prepared>, Cow<'a, Parameters>);
+
 impl PlanCache {
     pub fn new() -> Self {
-        Self(Mutex::new(Entries { by_text: LruCache::unbounded(), stats: CacheStats::default() }))
+        let shapes = LruCache::new(const { NonZero::new(2 * MAX_ENTRIES).unwrap() });
+        Self(Mutex::new(Entries { plans: LruCache::unbounded(), shapes, stats: CacheStats::default() }))
     }
 
-    pub fn get(&self, text: &str, parameters: &Parameters) -> Option<Arc<Prepared>> {
-        let Entries { by_text, stats } = &mut *self.0.lock();
-        let plans = by_text.get_mut(text)?;
-        let position = plans.iter().rposition(|plan| plan.query.fits(parameters))?;
+    pub fn shape_of(&self, text: &str) -> Option<Arc<QueryShape>> {
+        if text.len() > MAX_SHAPED_BYTES {
+            return None;
+        }
+        if let Some(shape) = self.0.lock().shapes.get(text) {
+            return shape.clone();
+        }
+        let shape = Stack::SMALLEST.run(|| QueryShape::of(text)).map(Arc::new);
+        self.0.lock().shapes.put(text.into(), shape.clone());
+        shape
+    }
+
+    /// From now on the plan of `text` is found by that text alone.
+    pub fn stop_sharing(&self, text: &str) {
+        self.0.lock().shapes.put(text.into(), None);
+    }
+
+    pub fn get<'a>(&self, text: &str, shape: Option<&QueryShape>, given: &'a Parameters) -> Option<Found<'a>> {
+        let Entries { plans, stats, .. } = &mut *self.0.lock();
+        let plans = plans.get_mut(shape.map_or(text, QueryShape::key))?;
+        let (position, parameters) =
+            plans.iter().enumerate().rev().find_map(|(at, plan)| Some((at, plan.parameters_for(shape, given)?)))?;
         plans[position..].rotate_left(1);
         stats.hits += 1;
-        plans.last().cloned()
+        Some((Arc::clone(plans.last()?), parameters))
     }
 
-    pub fn insert(&self, text: &str, parameters: &Parameters, plan: &Arc<Prepared>) {
+    /// The literals that a new plan of this shape should read as parameters.
+    pub fn lifting(&self, shape: &QueryShape) -> Lifting {
+        let entries = self.0.lock();
+        shape.lifting(entries.plans.peek(shape.key()).into_iter().flatten().filter_map(|plan| plan.lifting.as_ref()))
+    }
+
+    /// Whether `query` is about as good as the earlier plans of its shape. With a parameter in place of a literal, the
+    /// planner may no longer know that a condition cannot fail, and so apply it later.
+    pub fn is_worth_sharing(&self, shape: &QueryShape, query: &PlannedQuery) -> bool {
+        let entries = self.0.lock();
+        let mut earlier = entries.plans.peek(shape.key()).into_iter().flatten();
+        query.is_small() || earlier.all(|plan| query.estimated_work() <= MAX_LOSS * plan.query.estimated_work())
+    }
+
+    pub fn insert(&self, text: &str, shape: Option<&QueryShape>, given: &Parameters, plan: &Arc<Prepared>) {
         if plan.query.calls_procedures() {
             return;
         }
@@ -55,9 +102,9 @@ impl PlanCache {
         if text.len() > MAX_TEXT_BYTES {
             return;
         }
-        let plans = entries.by_text.get_or_insert_mut(text.into(), Vec::new);
+        let plans = entries.plans.get_or_insert_mut(shape.map_or(text, QueryShape::key).into(), Vec::new);
         // Another thread may have planned the same query meanwhile.
-        if plans.iter().any(|other| other.query.fits(parameters)) {
+        if plans.iter().any(|other| other.parameters_for(shape, given).is_some()) {
             return;
         }
         plans.push(Arc::clone(plan));
@@ -76,10 +123,10 @@ impl Entries {
         if self.stats.entries <= MAX_ENTRIES {
             return None;
         }
-        let (_, plans) = self.by_text.iter_mut().next_back()?;
+        let (_, plans) = self.plans.iter_mut().next_back()?;
         let oldest = plans.remove(0);
         if plans.is_empty() {
-            self.by_text.pop_lru();
+            self.plans.pop_lru();
         }
         self.stats.entries -= 1;
         Some(oldest)

@@ -67,7 +67,7 @@ impl Worker {
     pub fn serve(self) -> Result<()> {
         let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         let (pool, limit) = memory_pool(self.memory_limit);
-        let runtime = Runtime::new(in_range("threads", threads, MAX_THREADS)?, Some(limit))?;
+        let runtime = Runtime::new(in_range("threads", threads, MAX_THREADS)?, limit, false)?;
         let stores = Arc::new(StoresOnDemand { known: DefaultObjectStoreRegistry::new(), storage: self.storage });
         let resources =
             RuntimeEnvBuilder::new().with_memory_pool(pool).with_object_store_registry(stores).build_arc()?;

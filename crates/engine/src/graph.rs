@@ -90,7 +90,7 @@ impl Graph {
 
     /// [`check`](Self::check) without blocking.
     pub async fn check_async(&self) -> Result<Vec<String>> {
-        self.snapshot().offload(async |snapshot| snapshot.planner.check().await).await
+        self.snapshot().offload(async |snapshot| snapshot.planner.check_in(&snapshot.setup.sessions.tables).await).await
     }
 
     /// Reads the manifest again and moves to the tables' latest versions, for the queries that start afterwards.
@@ -129,6 +129,12 @@ impl Graph {
     /// How the plan cache has done since the graph was opened or last refreshed.
     pub fn cache_stats(&self) -> CacheStats {
         self.snapshot().cache.stats()
+    }
+
+    /// The tables as they are now, for tests that plan over them without the engine.
+    #[doc(hidden)]
+    pub fn planner_schema(&self) -> Arc<datafusion_cypher_planner::GraphSchema> {
+        Arc::clone(&self.snapshot().schema)
     }
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {

@@ -78,7 +78,7 @@ impl<'a> Query<'a> {
 
     /// [`stream`](Self::stream) without blocking. Read it with [`QueryStream::into_async`].
     pub async fn stream_async(self) -> Result<QueryStream> {
-        self.start(None).await.map(QueryStream::new)
+        self.start(None).await.and_then(QueryStream::new)
     }
 
     /// The graph plan, then the physical plan. With `analyze` the query runs, and operators show their rows and time.

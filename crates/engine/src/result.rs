@@ -2,30 +2,32 @@
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch, RecordBatchOptions, new_empty_array};
-use arrow::datatypes::{Field, Schema, SchemaRef};
-use datafusion::error::DataFusionError;
-use datafusion_cypher_udfs::export_array;
+use arrow::array::{AsArray, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_cypher_planner::ResultColumns;
 
 use crate::{Result, Type, Value};
 
-/// The rows of a query. Clones share them.
+/// The rows of a query. Clones share them, and they count towards the graph's memory limit until the last is dropped.
 #[derive(Debug, Clone)]
 pub struct QueryResult {
     pub(crate) header: Arc<Header>,
     /// In the engine's own encoding: a column's Arrow type is its [`Type::data_type`].
     pub(crate) batches: Vec<RecordBatch>,
+    /// Their share of the graph's memory limit.
+    pub(crate) _reservation: Option<Arc<MemoryReservation>>,
 }
 
 impl QueryResult {
     /// The names of the columns.
     pub fn columns(&self) -> &[String] {
-        &self.header.columns
+        self.header.columns.names()
     }
 
     /// The Cypher type of each column.
     pub fn types(&self) -> &[Type] {
-        &self.header.types
+        self.header.columns.types()
     }
 
     /// What looks mistaken in the query, such as a label that the graph does not have.
@@ -40,21 +42,13 @@ impl QueryResult {
 
     /// Every row as Cypher values. Each value keeps its own type, even in a column of mixed types.
     pub fn rows(&self) -> Result<Vec<Vec<Value>>> {
-        let mut rows = Vec::with_capacity(self.num_rows());
-        for batch in &self.batches {
-            for row in 0..batch.num_rows() {
-                let cells = batch.columns().iter().zip(self.types());
-                rows.push(cells.map(|(column, ty)| Value::from_array(column, ty, row)).collect::<Result<_, _>>()?);
-            }
-        }
-        Ok(rows)
+        self.header.columns.to_values(&self.batches)
     }
 
     /// The rows in types that every Arrow reader takes. Values of mixed types become strings.
     pub fn to_arrow(&self) -> Result<(SchemaRef, Vec<RecordBatch>)> {
-        let schema = self.header.export_schema()?;
-        let batches = self.batches.iter().map(|batch| self.header.export(batch, &schema)).collect::<Result<_>>()?;
-        Ok((schema, batches))
+        let columns = &self.header.columns;
+        Ok((columns.arrow_schema()?, self.batches.iter().map(|batch| columns.to_arrow(batch)).collect::<Result<_>>()?))
     }
 
     /// `{"columns": [...], "rows": [[...], ...]}`. Each value keeps its own type.
@@ -75,34 +69,24 @@ impl QueryResult {
 /// What is known of a result before its first row.
 #[derive(Debug)]
 pub(crate) struct Header {
-    pub columns: Vec<String>,
-    pub types: Vec<Type>,
+    pub columns: ResultColumns,
     pub warnings: Vec<String>,
 }
 
 impl Header {
-    pub fn new(columns: impl IntoIterator<Item = (String, Type)>, warnings: &[String]) -> Arc<Self> {
-        let (columns, types) = columns.into_iter().unzip();
-        Arc::new(Self { columns, types, warnings: warnings.to_vec() })
+    pub fn new(columns: ResultColumns, warnings: &[String]) -> Arc<Self> {
+        Arc::new(Self { columns, warnings: warnings.to_vec() })
     }
 
     pub fn select(&self, columns: &[usize]) -> Arc<Self> {
-        Self::new(columns.iter().map(|&at| (self.columns[at].clone(), self.types[at].clone())), &self.warnings)
+        let (names, types) = (self.columns.names(), self.columns.types());
+        Self::new(columns.iter().map(|&at| (names[at].clone(), types[at].clone())).collect(), &self.warnings)
     }
 
-    pub fn export_schema(&self) -> Result<SchemaRef> {
-        let fields = self.columns.iter().zip(&self.types).map(|(name, ty)| {
-            let exported = export_array(&new_empty_array(&ty.data_type()), ty)?;
-            Ok(Field::new(name, exported.data_type().clone(), true))
-        });
-        Ok(Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?)))
-    }
-
-    /// `schema` is this header's [`export_schema`](Self::export_schema).
-    pub fn export(&self, batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-        let columns = batch.columns().iter().zip(&self.types).map(|(column, ty)| export_array(column, ty));
-        let columns = columns.collect::<Result<_, _>>()?;
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        Ok(RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options).map_err(DataFusionError::from)?)
+    pub fn with_names(self: &Arc<Self>, names: &[String]) -> Arc<Self> {
+        if names == self.columns.names() {
+            return Arc::clone(self);
+        }
+        Self::new(names.iter().cloned().zip(self.columns.types().to_vec()).collect(), &self.warnings)
     }
 }

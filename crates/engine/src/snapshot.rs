@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::execution::context::QueryPlanner;
-use datafusion_cypher_planner::{GraphSchema, Planner};
+use datafusion_cypher_planner::{GraphSchema, Mode, Planner};
+use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_tables::{Manifest, NamedTable, OpenTables, Opener};
 
 use crate::cache::PlanCache;
@@ -24,6 +25,7 @@ pub(crate) struct Definition {
     pub joins: bool,
     pub strict: bool,
     pub always_parallel: bool,
+    pub plans_each_text: bool,
     /// Plans for other processes.
     pub workers: Option<Arc<dyn QueryPlanner + Send + Sync>>,
 }
@@ -91,17 +93,30 @@ impl Snapshot {
         self.setup.runtime.offload(work(Arc::clone(self))).await
     }
 
-    /// Plans a query that is not in the cache, and adds it. This needs the stack of one of the graph's threads.
-    pub async fn prepare(&self, text: &str, parameters: &Parameters) -> Result<Arc<Prepared>> {
-        let query = self.planner.plan(text, parameters).await.map_err(|error| match error.span() {
+    /// Plans a query for its text alone, and adds it to the cache. This needs the stack of one of the graph's threads.
+    pub async fn prepare(&self, text: &str, parameters: &Parameters, slot: &ExecutionSlot) -> Result<Arc<Prepared>> {
+        let query = self.planner_within(slot).plan(text, parameters).await.map_err(|error| match error.span() {
             Some(_) => error.with_source(text),
             None => error,
         })?;
-        if self.setup.definition.strict && !query.warnings().is_empty() {
-            return Err(CypherError::new(ErrorKind::SemanticError, "NotInSchema", query.warnings().join("\n")));
+        self.check_strictly(query.warnings())?;
+        let prepared = Arc::new(Prepared::new(query, None, &self.setup)?);
+        if prepared.query.mode() == Mode::Run {
+            self.cache.insert(text, None, parameters, &prepared);
         }
-        let prepared = Arc::new(Prepared::new(query, &self.setup)?);
-        self.cache.insert(text, parameters, &prepared);
         Ok(prepared)
+    }
+
+    /// The planner, held to the deadline and the memory pool of `slot`.
+    pub fn planner_within(&self, slot: &ExecutionSlot) -> Planner {
+        self.planner.clone().with_slot(slot.clone())
+    }
+
+    /// In a strict graph, a query's warnings are an error.
+    pub fn check_strictly(&self, warnings: &[String]) -> Result<()> {
+        if self.setup.definition.strict && !warnings.is_empty() {
+            return Err(CypherError::new(ErrorKind::SemanticError, "NotInSchema", warnings.join("\n")));
+        }
+        Ok(())
     }
 }

@@ -15,22 +15,21 @@ use crate::{QueryResult, Result, Type};
 /// It ends after its first error. Dropping it stops the query.
 pub struct QueryStream {
     execution: Execution,
-    schema: Option<SchemaRef>,
 }
 
 impl QueryStream {
-    pub(crate) fn new(execution: Execution) -> Self {
-        Self { execution, schema: None }
+    pub(crate) fn new(mut execution: Execution) -> Result<Self> {
+        execution.count_as_stream(None).map(|()| Self { execution })
     }
 
     /// The names of the columns.
     pub fn columns(&self) -> &[String] {
-        &self.execution.header.columns
+        self.execution.header.columns.names()
     }
 
     /// The Cypher type of each column.
     pub fn types(&self) -> &[Type] {
-        &self.execution.header.types
+        self.execution.header.columns.types()
     }
 
     /// What looks mistaken in the query, such as a label that the graph does not have.
@@ -40,7 +39,7 @@ impl QueryStream {
 
     /// The schema of the batches.
     pub fn schema(&self) -> Result<SchemaRef> {
-        self.execution.header.export_schema()
+        self.execution.header.columns.arrow_schema()
     }
 
     /// The next batch as a result of its own, whose [`rows`](QueryResult::rows) keep each value's type.
@@ -50,8 +49,9 @@ impl QueryStream {
 
     /// [`next_result`](Self::next_result) without blocking.
     pub async fn next_result_async(&mut self) -> Option<Result<QueryResult>> {
-        let batch = self.execution.next_batch().await.transpose()?;
-        Some(batch.map(|batch| QueryResult { header: Arc::clone(&self.execution.header), batches: vec![batch] }))
+        let batch = self.execution.next_streamed().await.transpose()?;
+        let header = Arc::clone(&self.execution.header);
+        Some(batch.map(|batch| QueryResult { header, batches: vec![batch], _reservation: None }))
     }
 
     /// The same batches, read without blocking.
@@ -62,13 +62,8 @@ impl QueryStream {
     }
 
     async fn next_exported(&mut self) -> Result<Option<RecordBatch>> {
-        let Some(batch) = self.execution.next_batch().await? else { return Ok(None) };
-        let header = &self.execution.header;
-        let schema = match &self.schema {
-            Some(schema) => schema,
-            None => self.schema.insert(header.export_schema()?),
-        };
-        header.export(&batch, schema).map(Some)
+        let Some(batch) = self.execution.next_streamed().await? else { return Ok(None) };
+        self.execution.header.columns.to_arrow(&batch).map(Some)
     }
 }
 

@@ -207,3 +207,34 @@ impl From<Interrupted> for DataFusionError {
         Self::External(Box::new(reason))
     }
 }
+
+/// A plan that is refused because no stack would hold it. It travels as [`DataFusionError::External`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PlanTooLarge;
+
+impl PlanTooLarge {
+    /// The most operators in a row.
+    pub const MAX_DEPTH: usize = 4096;
+    /// An input that is used twice counts twice, as it does in the physical plan.
+    const MAX_OPERATORS: usize = 200_000;
+
+    /// Fails for a plan of this many operators, with `depth` of them in a row, if that is too many.
+    pub fn check(operators: usize, depth: usize) -> Result<(), Self> {
+        if operators > Self::MAX_OPERATORS || depth > Self::MAX_DEPTH { Err(Self) } else { Ok(()) }
+    }
+}
+
+impl fmt::Display for PlanTooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "The plan has more than {} operators, or {} in a row", Self::MAX_OPERATORS, Self::MAX_DEPTH)
+    }
+}
+
+impl std::error::Error for PlanTooLarge {}
+
+impl From<PlanTooLarge> for DataFusionError {
+    fn from(error: PlanTooLarge) -> Self {
+        Self::External(Box::new(error))
+    }
+}

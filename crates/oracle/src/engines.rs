@@ -25,7 +25,7 @@ pub struct Way {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Setting {
     Usual,
-    /// Batches of one row, on several threads.
+    /// Batches of one row, on several threads, and with every literal left in its plan.
     TinyBatches,
     Without(FastPath),
     /// Across two workers in this process.
@@ -98,7 +98,7 @@ impl Way {
         }
         let builder = match self.setting {
             Setting::Usual => builder.threads(2),
-            Setting::TinyBatches => builder.threads(3).batch_size(1),
+            Setting::TinyBatches => builder.threads(3).batch_size(1).share_plans(false),
             Setting::Without(fast_path) => builder.threads(1).disable(fast_path),
             Setting::Workers => across_workers(builder.threads(2))?,
         };

@@ -1,4 +1,4 @@
-//! The deadline check inside a join's filter.
+//! The deadline check inside a join's filter or a sort's key.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -12,7 +12,7 @@ use datafusion::logical_expr::ColumnarValue;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion_cypher_slot::ExecutionSlot;
 
-/// Checks the slot, then evaluates a condition. Unlike an `AND`, it adds no work for each row.
+/// Checks the slot, then evaluates an expression. Unlike an `AND`, it adds no work for each row.
 #[derive(Debug)]
 pub(crate) struct DeadlineCheck {
     condition: Arc<dyn PhysicalExpr>,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::Schema;
-use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{JoinType, Result};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_expr::expressions::lit;
@@ -24,19 +24,20 @@ use datafusion_cypher_slot::ExecutionSlot;
 
 use crate::checkpoint::CheckpointExec;
 use crate::deadline_check::DeadlineCheck;
+use crate::deadline_sort::DeadlineSortExec;
 
 /// Makes a plan stop when the [`ExecutionSlot`] in its options is cancelled or passes its deadline.
 ///
 /// ```text
-/// NestedLoopJoinExec: filter=a < b         CheckpointExec
-///                                     =>     NestedLoopJoinExec: filter=within_deadline(a < b)
+/// HashJoinExec: filter=a < b               CheckpointExec
+///                                     =>     HashJoinExec: filter=within_deadline(a < b)
 /// CrossJoinExec                            CheckpointExec
 ///                                            CrossJoinExec
 /// ```
 ///
-/// A nested-loop join does not return while nothing matches, so its filter makes the check. A checkpoint makes it
-/// between batches, and yields to other tasks. One goes above each operator that can emit many batches without
-/// reading one: joins, scans, sorts, grouped aggregates and unnests.
+/// A join does not return while its filter rejects everything, so the filter makes the check. In a sort, the first key
+/// does. A checkpoint makes it between batches, and yields to other tasks. One goes above each operator that can emit
+/// many batches without reading one: joins, scans, sorts, grouped aggregates and unnests.
 ///
 /// It must come after `EnsureCooperative`. Without a slot it changes nothing.
 #[derive(Debug, Default)]
@@ -54,8 +55,8 @@ impl PhysicalOptimizerRule for DeadlineJoins {
     fn optimize(&self, plan: Arc<dyn ExecutionPlan>, config: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
         let Some(slot) = ExecutionSlot::of(config) else { return Ok(plan) };
         plan.transform_up(|plan| {
-            if let Some(join) = plan.downcast_ref::<NestedLoopJoinExec>() {
-                return Ok(Transformed::yes(CheckpointExec::above(check_in_filter(join, slot)?, slot)));
+            if let Some(checked) = with_check_inside(plan.as_ref(), slot)? {
+                return Ok(Transformed::yes(CheckpointExec::above(checked, slot)));
             }
             // A view's plan comes here twice.
             if let Some(inner) = plan.downcast_ref::<CheckpointExec>().and_then(CheckpointExec::repeated) {
@@ -79,15 +80,38 @@ impl PhysicalOptimizerRule for DeadlineJoins {
     }
 }
 
-fn check_in_filter(join: &NestedLoopJoinExec, slot: &ExecutionSlot) -> Result<Arc<dyn ExecutionPlan>> {
-    let (condition, columns, schema) = match join.filter() {
+/// `None` for an operator that returns often enough without.
+fn with_check_inside(plan: &dyn ExecutionPlan, slot: &ExecutionSlot) -> Result<Option<Arc<dyn ExecutionPlan>>> {
+    // Without a filter these emit every pair that they find. A semi, anti or mark join only notes it.
+    let emits_pairs = |kind| matches!(kind, JoinType::Inner | JoinType::Left | JoinType::Right | JoinType::Full);
+    Ok(Some(if let Some(join) = plan.downcast_ref::<NestedLoopJoinExec>() {
+        Arc::new(NestedLoopJoinExecBuilder::from(join).with_filter(checked(join.filter(), slot)).build()?)
+    } else if let Some(join) = plan.downcast_ref::<HashJoinExec>()
+        && (join.filter().is_some() || !emits_pairs(*join.join_type()))
+    {
+        join.builder().with_filter(checked(join.filter(), slot)).build_exec()?
+    } else if let Some(join) = plan.downcast_ref::<SortMergeJoinExec>()
+        && join.filter().is_some()
+    {
+        let (left, right) = (Arc::clone(join.left()), Arc::clone(join.right()));
+        let (on, filter, order) = (join.on().to_vec(), checked(join.filter().as_ref(), slot), join.sort_options());
+        let (kind, nulls) = (join.join_type(), join.null_equality());
+        Arc::new(SortMergeJoinExec::try_new(left, right, on, filter, kind, order.to_vec(), nulls)?)
+    } else if let Some(sort) = plan.downcast_ref::<SortExec>().filter(|sort| sort.fetch().is_none()) {
+        DeadlineSortExec::instead_of(sort, slot)
+    } else {
+        return Ok(None);
+    }))
+}
+
+fn checked(filter: Option<&JoinFilter>, slot: &ExecutionSlot) -> Option<JoinFilter> {
+    let (condition, columns, schema) = match filter {
         Some(filter) => {
             (Arc::clone(filter.expression()), filter.column_indices().to_vec(), Arc::clone(filter.schema()))
         }
         None => (lit(true), Vec::new(), Arc::new(Schema::empty())),
     };
-    let filter = JoinFilter::new(DeadlineCheck::before(condition, slot), columns, schema);
-    Ok(Arc::new(NestedLoopJoinExecBuilder::from(join).with_filter(Some(filter)).build()?))
+    Some(JoinFilter::new(DeadlineCheck::before(condition, slot), columns, schema))
 }
 
 fn emits_without_reading(plan: &dyn ExecutionPlan) -> bool {
@@ -99,6 +123,5 @@ fn emits_without_reading(plan: &dyn ExecutionPlan) -> bool {
         || plan.is::<LazyMemoryExec>()
         || plan.is::<StreamingTableExec>()
         || plan.is::<CooperativeExec>()
-        || plan.is::<SortExec>() && plan.fetch().is_none()
         || plan.downcast_ref::<AggregateExec>().is_some_and(|aggregate| !aggregate.group_expr().is_empty())
 }

@@ -5,52 +5,65 @@ use std::time::{Duration, Instant};
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::physical_plan::{ExecutionPlan, displayable};
+use datafusion_cypher_exec::Deep;
+use datafusion_cypher_planner::QueryShape;
 
-use super::run::{Execution, Planned};
-use super::stack::Deep;
-use super::{Limits, Prepared};
+use super::{Execution, Prepared};
 use crate::result::Header;
 use crate::snapshot::Snapshot;
 use crate::{Result, Type};
 
+type Plan = Deep<Arc<dyn ExecutionPlan>>;
+
 /// A result with a row for each line of the plans. To `profile`, it first runs the query and drops its rows.
 pub(super) async fn start(
-    snapshot: Arc<Snapshot>,
-    planned: Planned,
+    mut execution: Execution,
+    plan: Plan,
     prepared: Option<Arc<Prepared>>,
-    limits: Limits,
+    shape: Option<Arc<QueryShape>>,
     profile: bool,
 ) -> Result<Execution> {
-    let mut plan = Deep::new(Arc::clone(&planned.ready.plan), planned.ready.plan.stack);
-    let mut execution = Execution::new(Arc::clone(&snapshot), planned, limits);
     let (start, mut rows) = (Instant::now(), 0);
     while profile && let Some(batch) = execution.next_batch().await? {
         rows += batch.num_rows();
     }
     let elapsed = start.elapsed();
 
-    let mut lines = Vec::new();
-    if let Some(prepared) = prepared {
-        lines.push("Graph plan:".to_owned());
-        lines.extend(prepared.query.graph_plan().lines().map(|line| format!("  {line}")));
+    let mut lines = describe(&execution.snapshot, prepared.as_deref(), &plan, profile);
+    if let Some((shape, lifting)) = shape.zip(prepared.as_ref().and_then(|prepared| prepared.lifting.as_ref())) {
+        lines = lines.into_iter().map(|line| shape.restore_literals(lifting, line)).collect();
     }
-    let place = if snapshot.setup.definition.workers.is_some() { ", on the coordinator" } else { "" };
-    lines.push(format!("Physical plan{place}:"));
-    plan.with(|plan| describe(plan.as_ref(), 1, profile, &mut lines));
     if profile {
         #[cfg(feature = "distributed")]
         lines.extend(datafusion_cypher_cluster::describe_workers(plan.as_ref()));
         lines.push(format!("Total: {}", measures(rows, Some(elapsed))));
     }
-    let header = Header::new([("plan".to_owned(), Type::String)], &execution.header.warnings);
+    let header = Header::new([("plan".to_owned(), Type::String)].into_iter().collect(), &execution.header.warnings);
     let batch = RecordBatch::try_from_iter([("plan", Arc::new(StringArray::from(lines)) as ArrayRef)])?;
-    Ok(Execution::of_batch(snapshot, header, batch, execution.limits))
+    Ok(execution.replaced_by(header, batch))
 }
 
-fn describe(plan: &dyn ExecutionPlan, mut depth: usize, profile: bool, lines: &mut Vec<String>) {
-    // These only let the query yield and stop.
-    if !matches!(plan.name(), "CheckpointExec" | "CooperativeExec") {
-        let mut line = format!("{}{}", "  ".repeat(depth), displayable(plan).one_line().to_string().trim_end());
+/// The lines of the graph plan, if the query is Cypher, and then of the physical plan.
+pub(crate) fn describe(snapshot: &Snapshot, prepared: Option<&Prepared>, plan: &Plan, profile: bool) -> Vec<String> {
+    plan.stack().run(|| {
+        let mut lines = Vec::new();
+        if let Some(prepared) = prepared {
+            lines.push("Graph plan:".to_owned());
+            lines.extend(prepared.query.graph_plan().lines().map(|line| format!("  {line}")));
+        }
+        let place = if snapshot.setup.definition.workers.is_some() { ", on the coordinator" } else { "" };
+        lines.push(format!("Physical plan{place}:"));
+        describe_operator(plan.as_ref(), 1, profile, &mut lines);
+        lines
+    })
+}
+
+fn describe_operator(plan: &dyn ExecutionPlan, mut depth: usize, profile: bool, lines: &mut Vec<String>) {
+    // These only let the query yield, stop and have enough stack.
+    if !matches!(plan.name(), "CheckpointExec" | "CooperativeExec" | "StackGuardExec") {
+        let (indent, text) = ("  ".repeat(depth), displayable(plan).one_line().to_string());
+        let mut own_lines = text.trim_end().lines().map(|line| format!("{indent}{line}"));
+        let mut line = own_lines.next().unwrap_or_default();
         if let Some(metrics) = plan.metrics().filter(|_| profile)
             && let Some(rows) = metrics.output_rows()
         {
@@ -59,11 +72,12 @@ fn describe(plan: &dyn ExecutionPlan, mut depth: usize, profile: bool, lines: &m
             line += &format!("  [{}{}]", measures(rows, time), spilled.unwrap_or_default());
         }
         lines.push(line);
+        lines.extend(own_lines);
         depth += 1;
     }
     #[cfg(feature = "distributed")]
     lines.extend(datafusion_cypher_cluster::describe_stages(plan).iter().map(|line| "  ".repeat(depth) + line));
-    plan.children().into_iter().for_each(|input| describe(input.as_ref(), depth, profile, lines));
+    plan.children().into_iter().for_each(|input| describe_operator(input.as_ref(), depth, profile, lines));
 }
 
 fn measures(rows: usize, time: Option<Duration>) -> String {

@@ -78,7 +78,8 @@ impl Limits {
             if poll.is_pending() {
                 runtime.check_process()?;
                 if !is_blocking() && (self.deadline.is_some() || self.signals.is_some()) {
-                    wake_after_a_tick(&mut alarm, runtime, cx);
+                    let _inside = runtime.enter()?;
+                    wake_after_a_tick(&mut alarm, cx);
                 }
             }
             poll
@@ -87,8 +88,7 @@ impl Limits {
     }
 }
 
-fn wake_after_a_tick(alarm: &mut Option<Pin<Box<Sleep>>>, runtime: &Runtime, cx: &mut Context<'_>) {
-    let _inside = runtime.handle.enter();
+fn wake_after_a_tick(alarm: &mut Option<Pin<Box<Sleep>>>, cx: &mut Context<'_>) {
     if let Poll::Ready(()) = alarm.get_or_insert_with(|| Box::pin(tokio::time::sleep(TICK))).as_mut().poll(cx) {
         *alarm = None;
         cx.waker().wake_by_ref();

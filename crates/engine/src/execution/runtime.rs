@@ -4,17 +4,17 @@ use std::any::Any;
 use std::cell::Cell;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::thread::{self, LocalKey, Thread};
 use std::time::Duration;
 
+use datafusion_cypher_exec::Stack;
 use futures::FutureExt;
 use futures::future::{Either, select};
-use tokio::runtime::{Builder, Handle};
+use tokio::runtime::{Builder, EnterGuard, Handle};
 use tokio::sync::{Semaphore, oneshot};
 
-use super::stack::Stack;
 use crate::{CypherError, ErrorKind, Result};
 
 /// How often a waiting call looks at its deadline and its cancellation.
@@ -26,37 +26,62 @@ const MAX_JOBS: usize = 64;
 /// A merge reads each spilled run on a thread of its own, and the allocator keeps several MB for each thread.
 const LIMIT_PER_BLOCKING_THREAD: usize = 32 << 20;
 
+/// The threads that a graph's work runs on.
 pub(crate) struct Runtime {
-    pub handle: Handle,
-    /// Jobs wait for the blocking threads of `handle`, which may be few, so they have their own.
-    for_jobs: Handle,
-    owners: Vec<tokio::runtime::Runtime>,
+    /// A guest starts them only when it needs them.
+    own: OnceLock<Result<Threads>>,
+    /// Whether to work on the Tokio runtime of whoever awaits the work. A caller that blocks may hold up that runtime's
+    /// only thread, so its work still gets ours.
+    is_guest: bool,
+    threads: usize,
+    memory_limit: usize,
     jobs: Arc<Semaphore>,
     process: u32,
 }
 
+struct Threads {
+    main: tokio::runtime::Runtime,
+    /// Jobs wait for the blocking threads of `main`, which may be few, so they have their own.
+    for_jobs: tokio::runtime::Runtime,
+}
+
 impl Runtime {
-    pub fn new(threads: usize, memory_limit: Option<usize>) -> Result<Self> {
+    /// `memory_limit` is that of the pool that the work reserves from.
+    pub fn new(threads: usize, memory_limit: usize, is_guest: bool) -> Result<Self> {
+        let (jobs, process) = (Arc::new(Semaphore::new(MAX_JOBS)), std::process::id());
+        let runtime = Self { own: OnceLock::new(), is_guest, threads, memory_limit, jobs, process };
+        if !is_guest {
+            runtime.own()?;
+        }
+        Ok(runtime)
+    }
+
+    fn own(&self) -> Result<&Threads> {
         let start = |builder: &mut Builder| {
             builder.thread_name("cypher").thread_stack_size(Stack::LARGEST.bytes()).build().map_err(|error| {
                 let message = format!("Cannot start the graph's threads: {error}");
                 CypherError::new(ErrorKind::LimitExceeded, "NoThreads", message)
             })
         };
-        let mut builder = Builder::new_multi_thread();
-        if let Some(limit) = memory_limit {
-            builder.max_blocking_threads((limit / LIMIT_PER_BLOCKING_THREAD).clamp(4, 512));
-        }
-        // Operators run for a millisecond at a time, and by default timers fire only after 61 such turns.
-        builder.worker_threads(threads).event_interval(8).global_queue_interval(2).enable_all();
-        let (main, for_jobs) = (start(&mut builder)?, start(&mut Builder::new_current_thread())?);
-        Ok(Self {
-            handle: main.handle().clone(),
-            for_jobs: for_jobs.handle().clone(),
-            owners: vec![main, for_jobs],
-            jobs: Arc::new(Semaphore::new(MAX_JOBS)),
-            process: std::process::id(),
-        })
+        let threads = self.own.get_or_init(|| {
+            let mut builder = Builder::new_multi_thread();
+            builder.max_blocking_threads((self.memory_limit / LIMIT_PER_BLOCKING_THREAD).clamp(4, 512));
+            // Operators run for a millisecond at a time, and by default timers fire only after 61 such turns.
+            builder.worker_threads(self.threads).event_interval(8).global_queue_interval(2).enable_all();
+            Ok(Threads { main: start(&mut builder)?, for_jobs: start(&mut Builder::new_current_thread())? })
+        });
+        threads.as_ref().map_err(CypherError::clone)
+    }
+
+    fn of_host(&self) -> Option<Handle> {
+        let current = (self.is_guest && !is_blocking()).then(Handle::try_current)?.ok()?;
+        let is_own = matches!(self.own.get(), Some(Ok(own)) if own.main.handle().id() == current.id());
+        (!is_own).then_some(current)
+    }
+
+    /// Has tasks and timers start on the right runtime, until the guard is dropped.
+    pub fn enter(&self) -> Result<Option<EnterGuard<'_>>> {
+        Ok(if self.of_host().is_some() { None } else { Some(self.own()?.main.enter()) })
     }
 
     /// Runs work that may block or recurse deeply on a thread of its own. Dropping the future drops the work.
@@ -64,28 +89,25 @@ impl Runtime {
         &self,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        let turn = Arc::clone(&self.jobs).acquire_owned().await;
-        self.offload_at_once(async move {
-            let _turn = turn;
-            work.await
-        })
-        .await
-    }
-
-    /// For a job that another job may be waiting for, and that so must not queue behind it.
-    pub async fn offload_at_once<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = Result<T>> + Send + 'static,
-    ) -> Result<T> {
         self.check_process()?;
+        // A job that waits for another must not make that one queue behind it.
+        let turn = if IN_JOB.get() { None } else { Some(Arc::clone(&self.jobs).acquire_owned().await) };
+        let (main, for_jobs) = match self.of_host() {
+            Some(host) => (host.clone(), host),
+            None => self.own().map(|own| (own.main.handle().clone(), own.for_jobs.handle().clone()))?,
+        };
         let (mut sender, receiver) = oneshot::channel();
-        let (handle, work) = (self.handle.clone(), AssertUnwindSafe(work.boxed()).catch_unwind());
-        self.for_jobs.spawn_blocking(move || {
-            let outcome = match handle.block_on(select(pin!(sender.closed()), work)) {
-                Either::Left(_) => return,
-                Either::Right((outcome, _)) => outcome,
+        let work = AssertUnwindSafe(work.boxed()).catch_unwind();
+        for_jobs.spawn_blocking(move || {
+            let (_turn, _in_job) = (turn, Flag::raise(&IN_JOB));
+            let run = || match main.block_on(select(pin!(sender.closed()), work)) {
+                Either::Left(_) => None,
+                Either::Right((outcome, _)) => Some(outcome),
             };
-            drop(sender.send(outcome.unwrap_or_else(|panic| Err(panic_error(panic)))));
+            // Our own threads have nearly all of this left, and a host's have far less.
+            if let Some(outcome) = stacker::maybe_grow(Stack::LARGEST.bytes() / 2, Stack::LARGEST.bytes(), run) {
+                drop(sender.send(outcome.unwrap_or_else(|panic| Err(panic_error(panic)))));
+            }
         });
         receiver.await.unwrap_or_else(|_| Err(internal("a job was lost")))
     }
@@ -103,7 +125,7 @@ impl Runtime {
 impl Drop for Runtime {
     fn drop(&mut self) {
         // The default would block, which panics inside another runtime.
-        for owner in std::mem::take(&mut self.owners) {
+        for owner in self.own.take().into_iter().flatten().flat_map(|own| [own.main, own.for_jobs]) {
             if self.check_process().is_ok() { owner.shutdown_background() } else { std::mem::forget(owner) }
         }
     }
@@ -121,6 +143,22 @@ fn internal(cause: &str) -> CypherError {
 thread_local! {
     static WAKER: Waker = Arc::new(Unpark(thread::current())).into();
     static BLOCKING: Cell<bool> = const { Cell::new(false) };
+    static IN_JOB: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps one of this thread's flags raised until it is dropped.
+struct Flag(&'static LocalKey<Cell<bool>>, bool);
+
+impl Flag {
+    fn raise(flag: &'static LocalKey<Cell<bool>>) -> Self {
+        Self(flag, flag.replace(true))
+    }
+}
+
+impl Drop for Flag {
+    fn drop(&mut self) {
+        self.0.set(self.1);
+    }
 }
 
 struct Unpark(Thread);
@@ -133,13 +171,7 @@ impl Wake for Unpark {
 
 /// Drives a future on this thread, polling it at least once a [`TICK`]. Unlike Tokio's, it works inside a runtime.
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            BLOCKING.set(self.0);
-        }
-    }
-    let _restore = Restore(BLOCKING.replace(true));
+    let _blocking = Flag::raise(&BLOCKING);
     // Inside a task, Tokio's budget would run out and never be renewed.
     let mut future = pin!(tokio::task::coop::unconstrained(future));
     WAKER.with(|waker| {

@@ -6,12 +6,12 @@ use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
-use datafusion_csr_exec::CsrPlanner;
+use datafusion_cypher_exec::HeadroomPool;
+use datafusion_cypher_planner::{SessionUse, configure_session};
+use datafusion_cypher_rules::with_workarounds;
 use datafusion_cypher_udfs::register_all;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-use super::memory::HeadroomPool;
-use super::rules;
 use crate::Result;
 use crate::snapshot::Definition;
 
@@ -54,8 +54,9 @@ impl Sessions {
         &self.tables.runtime_env().memory_pool
     }
 
-    pub fn memory_limit(&self) -> Option<usize> {
-        if let MemoryLimit::Finite(limit) = self.memory_pool().memory_limit() { Some(limit) } else { None }
+    /// A host's pool may have no limit, but the machine has.
+    pub fn memory_limit(&self) -> usize {
+        if let MemoryLimit::Finite(limit) = self.memory_pool().memory_limit() { limit } else { default_memory_limit() }
     }
 
     /// It has DataFusion's functions and Cypher's, and no tables.
@@ -66,11 +67,11 @@ impl Sessions {
         let mut config = self.tables.config().clone();
         // Names are case-sensitive in Cypher, and the tables are the same.
         config.options_mut().sql_parser.enable_ident_normalization = false;
-        let mut state = SessionStateBuilder::new_with_default_features()
+        let builder = SessionStateBuilder::new_with_default_features()
             .with_config(config)
             .with_runtime_env(Arc::clone(self.tables.runtime_env()))
-            .with_physical_optimizer_rules(rules::with_deadlines(self.tables.physical_optimizers().to_vec()))
-            .build();
+            .with_physical_optimizer_rules(self.tables.physical_optimizers().to_vec());
+        let mut state = with_workarounds(builder)?.build();
         register_all(&mut state)?;
         Ok(self.sql.get_or_init(|| state))
     }
@@ -78,34 +79,18 @@ impl Sessions {
 
 fn for_cypher(tables: &SessionState, graph: &Definition, is_small: bool) -> Result<SessionState> {
     let mut config = tables.config().clone().with_create_default_catalog_and_schema(false);
-    let options = config.options_mut();
-    // They keep what they have learnt when a plan runs again, as a cached plan or a subquery does.
-    options.set("datafusion.optimizer.enable_dynamic_filter_pushdown", "false")?;
-    // The planner has chosen the sides. DataFusion takes any join's output to be small, and would build tables from it.
-    options.optimizer.join_reordering = false;
-    // Logical plans prove more `CASE` expressions to be never null than physical ones, and the check takes that for a fault.
-    options.execution.skip_physical_aggregate_schema_check = true;
     if is_small {
-        options.execution.target_partitions = 1;
+        config = config.with_target_partitions(1);
     }
-    let (logical, physical) = if graph.joins {
-        (rules::joins_logical(tables.optimizers()), rules::joins_physical(tables.physical_optimizers()))
-    } else {
-        options.optimizer.max_passes = 1;
-        options.optimizer.enable_round_robin_repartition = false;
-        (rules::indexed_logical(), rules::indexed_physical())
-    };
-    let physical = if is_small { rules::on_one_thread(physical) } else { physical };
-    let mut builder = SessionStateBuilder::new();
-    *builder.analyzer() = Some(tables.analyzer().clone());
-    Ok(builder
+    let mut builder = SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(Arc::clone(tables.runtime_env()))
         .with_table_options(tables.table_options().clone())
-        .with_query_planner(graph.workers.clone().unwrap_or_else(|| Arc::new(CsrPlanner)))
-        .with_optimizer_rules(logical)
-        .with_physical_optimizer_rules(rules::with_deadlines(physical))
-        .build())
+        .with_optimizer_rules(tables.optimizers().to_vec())
+        .with_physical_optimizer_rules(tables.physical_optimizers().to_vec());
+    *builder.analyzer() = Some(tables.analyzer().clone());
+    let builder = configure_session(builder, if graph.joins { SessionUse::Joins } else { SessionUse::Indexed })?;
+    Ok(graph.workers.clone().into_iter().fold(builder, SessionStateBuilder::with_query_planner).build())
 }
 
 /// The pool of a process that is ours alone, and its limit.

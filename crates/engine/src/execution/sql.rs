@@ -11,12 +11,13 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::context::SQLOptions;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion_cypher_exec::ReusablePlan;
+use datafusion_cypher_planner::ResultColumns;
 use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::Typed;
 
-use super::ready::Ready;
-use super::run::Planned;
-use crate::host::CypherFunction;
+use super::Planned;
+use crate::host::{CypherFunction, Warnings, to_scalar};
 use crate::result::Header;
 use crate::snapshot::Snapshot;
 use crate::{CypherError, ErrorKind, Parameters, Result};
@@ -29,16 +30,31 @@ pub(super) async fn plan(
 ) -> Result<Planned> {
     let mut state = session(&snapshot)?;
     slot.install(state.config_mut().options_mut());
-    state.register_udtf(CypherFunction::NAME, Arc::new(CypherFunction::of_snapshot(snapshot, parameters)));
+    let warnings = Warnings::default();
+    let function = CypherFunction::of_snapshot(snapshot, parameters.clone(), warnings.clone());
+    state.register_udtf(CypherFunction::NAME, Arc::new(function));
     let plan = state.create_logical_plan(text).await.map_err(invalid_sql)?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     read_only.verify_plan(&plan).map_err(|_| {
         CypherError::new(ErrorKind::ReadOnly, "ReadOnly", "Only queries can run here: this statement makes a change")
     })?;
+    let plan = with_parameters(plan, &parameters).map_err(invalid_sql)?;
     // Type errors show only here, and are the query's fault.
     let plan = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {}).map_err(invalid_sql)?;
-    let (header, plan) = in_cypher_types(plan)?;
-    Ok(Planned { header, ready: Ready::plan(state, &plan, slot, false).await?, home: None })
+    let (columns, plan) = in_cypher_types(plan)?;
+    let ready = ReusablePlan::new(state, &plan, slot).await?.into();
+    Ok(Planned { header: Header::new(columns, &warnings.take()), ready, home: None })
+}
+
+/// Fills in SQL's own `$name`s.
+fn with_parameters(plan: LogicalPlan, parameters: &Parameters) -> Result<LogicalPlan, DataFusionError> {
+    let names = plan.get_parameter_names()?;
+    if names.is_empty() {
+        return Ok(plan);
+    }
+    let used = parameters.iter().filter(|(name, _)| names.contains(&format!("${name}")));
+    let values = used.map(|(name, value)| Ok((name.clone(), to_scalar(value)?)));
+    plan.with_param_values(values.collect::<Result<Vec<_>, DataFusionError>>()?)
 }
 
 /// A table is `Name`, and also `nodes.Name`, `relationships.Name` or `tables.Name`, since one name may be of each kind.
@@ -61,7 +77,7 @@ fn session(snapshot: &Snapshot) -> Result<SessionState> {
     Ok(SessionStateBuilder::new_from_existing(state).with_catalog_list(Arc::new(catalogs)).build())
 }
 
-fn in_cypher_types(plan: LogicalPlan) -> Result<(Arc<Header>, LogicalPlan)> {
+fn in_cypher_types(plan: LogicalPlan) -> Result<(ResultColumns, LogicalPlan)> {
     let (mut columns, mut converted) = (Vec::new(), Vec::new());
     for (position, (table, field)) in plan.schema().iter().enumerate() {
         let Typed { expr, ty } = Typed::column(Expr::from((table, field)), field)?;
@@ -70,7 +86,7 @@ fn in_cypher_types(plan: LogicalPlan) -> Result<(Arc<Header>, LogicalPlan)> {
     }
     let is_unchanged = columns.iter().zip(plan.schema().fields()).all(|((_, ty), f)| ty.data_type() == *f.data_type());
     let plan = if is_unchanged { plan } else { LogicalPlanBuilder::from(plan).project(converted)?.build()? };
-    Ok((Header::new(columns, &[]), plan))
+    Ok((columns.into_iter().collect(), plan))
 }
 
 fn invalid_sql(error: DataFusionError) -> CypherError {

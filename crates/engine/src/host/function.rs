@@ -1,62 +1,85 @@
-//! The table function `cypher('query')`, or `cypher('query', '{"parameter": 1}')`.
+//! The table function `cypher('query')`, or `cypher('query', parameters)`.
 
 use std::fmt;
 use std::sync::Arc;
 
 use datafusion::catalog::{TableFunctionArgs, TableFunctionImpl, TableProvider};
-use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::Expr;
+use datafusion_cypher_slot::ExecutionSlot;
+use parking_lot::Mutex;
 
-use super::table::{CypherTable, limits_of};
-use crate::execution::block_on;
+use super::arguments::{Placeholders, parameters_of};
+use super::table::CypherTable;
 use crate::snapshot::Snapshot;
-use crate::{Graph, Parameters, Value};
+use crate::{Graph, Parameters};
+
+/// A host may never ask for its warnings. Past this many, the oldest go.
+const MAX_WARNINGS: usize = 1000;
 
 pub(crate) struct CypherFunction {
     snapshot: Box<dyn Fn() -> Arc<Snapshot> + Send + Sync>,
-    parameters: Parameters,
+    /// All that there will be, or `None` if the host may fill in placeholders later.
+    parameters: Option<Parameters>,
+    warnings: Warnings,
 }
+
+/// Gathers the warnings of the queries that are used as tables, each once. Clones share them.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Warnings(Arc<Mutex<Vec<String>>>);
 
 impl CypherFunction {
     pub const NAME: &str = "cypher";
 
     /// Follows the graph's refreshes.
-    pub fn of_graph(graph: Graph) -> Self {
-        Self { snapshot: Box::new(move || graph.snapshot()), parameters: Parameters::new() }
+    pub fn of_graph(graph: Graph, warnings: Warnings) -> Self {
+        Self { snapshot: Box::new(move || graph.snapshot()), parameters: None, warnings }
     }
 
-    pub fn of_snapshot(snapshot: Arc<Snapshot>, parameters: Parameters) -> Self {
-        Self { snapshot: Box::new(move || Arc::clone(&snapshot)), parameters }
+    pub fn of_snapshot(snapshot: Arc<Snapshot>, parameters: Parameters, warnings: Warnings) -> Self {
+        Self { snapshot: Box::new(move || Arc::clone(&snapshot)), parameters: Some(parameters), warnings }
     }
 }
 
 impl TableFunctionImpl for CypherFunction {
     fn call_with_args(&self, arguments: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
-        let mut parameters = self.parameters.clone();
-        let text = match arguments.exprs().iter().map(text_of).collect::<Option<Vec<_>>>().as_deref() {
-            Some(&[text]) => text,
-            Some(&[text, json]) => {
-                parameters.extend(parse_parameters(json)?);
-                text
-            }
-            _ => return plan_err!("cypher() takes a query in quotes, and optionally its parameters as JSON in quotes"),
+        let (exprs, session) = (arguments.exprs(), arguments.session());
+        let Some(text) = exprs.first().filter(|_| exprs.len() <= 2).and_then(|text| text.as_literal()?.try_as_str()?)
+        else {
+            return plan_err!("cypher() takes a query in quotes, and optionally its parameters as a struct or as JSON");
         };
-        let snapshot = (self.snapshot)();
-        let runtime = &snapshot.setup.runtime;
-        let table = runtime.offload_at_once(CypherTable::plan(Arc::clone(&snapshot), text.to_owned(), parameters));
-        // A table function cannot be async, and must know its columns.
-        Ok(Arc::new(block_on(limits_of(arguments.session().config_options()).watch(runtime, table))?))
+        let mut parameters = self.parameters.clone().unwrap_or_default();
+        let mut placeholders = Placeholders::default();
+        match exprs.get(1) {
+            Some(Expr::Literal(argument, _)) => parameters.extend(parameters_of(argument, session)?),
+            Some(argument) => placeholders.add_argument(argument, text, &parameters, session)?,
+            None => {}
+        }
+        if self.parameters.is_none() {
+            placeholders.add_missing(text, &parameters);
+        }
+        let deadline = ExecutionSlot::of(session.config_options()).and_then(ExecutionSlot::deadline);
+        let late = (!placeholders.is_empty()).then_some(&placeholders);
+        let table = Arc::new(CypherTable::new((self.snapshot)(), text, parameters, late, deadline, &self.warnings)?);
+        if placeholders.is_empty() { Ok(table) } else { placeholders.view_of(table) }
     }
 }
 
-fn text_of(argument: &Expr) -> Option<&str> {
-    argument.as_literal()?.try_as_str()?
-}
+impl Warnings {
+    pub fn add(&self, new: &[String]) {
+        let mut kept = self.0.lock();
+        for warning in new {
+            if !kept.contains(warning) {
+                kept.push(warning.clone());
+            }
+        }
+        let excess = kept.len().saturating_sub(MAX_WARNINGS);
+        kept.drain(..excess);
+    }
 
-fn parse_parameters(json: &str) -> Result<Parameters> {
-    let members: serde_json::Map<_, _> = serde_json::from_str(json)
-        .map_err(|error| plan_datafusion_err!("the parameters of cypher() must be a JSON object: {error}"))?;
-    members.into_iter().map(|(name, value)| Ok((name, Value::from_json(&value)?))).collect()
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock())
+    }
 }
 
 impl fmt::Debug for CypherFunction {

@@ -1,53 +1,71 @@
 //! A Cypher query as a table.
-//!
-//! To the host it is a leaf. So the host needs no planner of ours, and its rules cannot change what the query means.
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Instant;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::config::ConfigOptions;
+use datafusion::common::plan_err;
 use datafusion::error::DataFusionError;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableType};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown as PushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use datafusion_cypher_exec::Stack;
 use datafusion_cypher_planner::Mode;
 use datafusion_cypher_slot::ExecutionSlot;
-use futures::{TryFutureExt, TryStreamExt};
 
-use crate::execution::{Execution, Limits, Prepared, Selection};
+use super::Warnings;
+use super::arguments::{HIDDEN_COLUMN, Placeholders, carried, filled_in};
+use super::exec::{CypherExec, Scan};
+use crate::execution::Selection;
 use crate::snapshot::Snapshot;
-use crate::{CypherError, ErrorKind, Parameters, QueryStream, Result};
+use crate::{CypherError, ErrorKind, Parameters, Result, Value};
 
-#[derive(Clone)]
 pub(super) struct CypherTable {
     snapshot: Arc<Snapshot>,
-    prepared: Arc<Prepared>,
-    parameters: Arc<Parameters>,
+    text: Arc<str>,
+    parameters: Parameters,
+    /// With the hidden column, if there are placeholders.
     schema: SchemaRef,
 }
 
 impl CypherTable {
-    pub async fn plan(snapshot: Arc<Snapshot>, text: String, parameters: Parameters) -> Result<Self> {
-        let prepared = match snapshot.cache.get(&text, &parameters) {
-            Some(prepared) => prepared,
-            None => snapshot.prepare(&text, &parameters).await?,
+    /// Checks the query and finds its columns. A table function cannot wait, so the scan plans it.
+    pub fn new(
+        snapshot: Arc<Snapshot>,
+        text: &str,
+        parameters: Parameters,
+        placeholders: Option<&Placeholders>,
+        deadline: Option<Instant>,
+        warnings: &Warnings,
+    ) -> Result<Self> {
+        let slot = ExecutionSlot::new(Some(Arc::clone(snapshot.setup.sessions.memory_pool())));
+        slot.set_deadline(deadline);
+        let planner = snapshot.planner_within(&slot);
+        let describe = |parameters: &Parameters| Stack::LARGEST.run(|| planner.describe(text, parameters));
+        let description = match placeholders {
+            None => describe(&parameters)?,
+            Some(Placeholders { samples, .. }) => {
+                let with_unknown_as = |unknown: Value| {
+                    let or_unknown = |sample: &Value| if sample.is_null() { unknown.clone() } else { sample.clone() };
+                    let samples = samples.iter().map(|(name, sample)| (name.clone(), or_unknown(sample)));
+                    describe(&parameters.clone().into_iter().chain(samples).collect())
+                };
+                // Null may stand anywhere but in SKIP and LIMIT.
+                with_unknown_as(Value::Null).or_else(|error| with_unknown_as(1.into()).map_err(|_| error))?
+            }
         };
-        if prepared.query.mode() != Mode::Run {
+        if description.mode != Mode::Run {
             let message = "A query that is used as a table cannot start with EXPLAIN or PROFILE";
             return Err(CypherError::new(ErrorKind::Unsupported, "Unsupported", message));
         }
-        Ok(Self { schema: prepared.header.export_schema()?, snapshot, prepared, parameters: Arc::new(parameters) })
+        snapshot.check_strictly(&description.warnings)?;
+        warnings.add(&description.warnings);
+        let mut fields = description.columns.arrow_schema()?.fields().to_vec();
+        fields.extend(placeholders.map(|_| Arc::new(Field::new(HIDDEN_COLUMN, DataType::Boolean, true))));
+        Ok(Self { snapshot, text: text.into(), parameters, schema: Arc::new(Schema::new(fields)) })
     }
-}
-
-/// The deadline of the query around this one. If that one is cancelled, it drops this one.
-pub(super) fn limits_of(options: &ConfigOptions) -> Limits {
-    Limits::new(ExecutionSlot::of(options).and_then(ExecutionSlot::deadline), None, None)
 }
 
 #[async_trait]
@@ -60,43 +78,34 @@ impl TableProvider for CypherTable {
         TableType::View
     }
 
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<PushDown>, DataFusionError> {
+        Ok(filters.iter().map(|filter| carried(filter).map_or(PushDown::Unsupported, |_| PushDown::Exact)).collect())
+    }
+
     async fn scan(
         &self,
-        _session: &dyn Session,
+        session: &dyn Session,
         projection: Option<&Vec<usize>>,
-        _filters: &[Expr],
+        filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>, DataFusionError> {
         let columns = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
         let schema = Arc::new(self.schema.project(&columns)?);
-        let rows = Rows { table: self.clone(), selection: Selection { columns, limit }, schema: Arc::clone(&schema) };
-        Ok(Arc::new(StreamingTableExec::try_new(schema, vec![Arc::new(rows)], None, [], false, limit)?))
-    }
-}
-
-#[derive(Debug)]
-struct Rows {
-    table: CypherTable,
-    selection: Selection,
-    schema: SchemaRef,
-}
-
-impl PartitionStream for Rows {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, task: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let CypherTable { snapshot, prepared, parameters, .. } = self.table.clone();
-        let limits = limits_of(task.session_config().options());
-        let started = Execution::start_selection(snapshot, prepared, parameters, self.selection.clone(), limits);
-        let batches = started.map_ok(|execution| QueryStream::new(execution).into_async()).try_flatten_stream();
-        Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.schema), batches.err_into()))
+        if schema.column_with_name(HIDDEN_COLUMN).is_some() {
+            return plan_err!(
+                "placeholders reach cypher() only by the rules push_down_filter and optimize_projections"
+            );
+        }
+        let mut parameters = self.parameters.clone();
+        parameters.extend(filled_in(filters, session)?);
+        let (snapshot, text) = (Arc::clone(&self.snapshot), Arc::clone(&self.text));
+        let scan = Scan { snapshot, text, parameters, selection: Selection { columns, limit } };
+        Ok(Arc::new(CypherExec::plan(scan, schema, session.config_options()).await?))
     }
 }
 
 impl fmt::Debug for CypherTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CypherTable").field("columns", &self.prepared.header.columns).finish_non_exhaustive()
+        f.debug_struct("CypherTable").field("text", &self.text).finish_non_exhaustive()
     }
 }

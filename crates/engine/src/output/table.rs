@@ -36,7 +36,7 @@ pub(super) fn first_rows(result: &QueryResult, max_rows: usize) -> Result<Vec<Ve
         wanted -= rows;
         batch.slice(0, rows)
     });
-    QueryResult { header: result.header.clone(), batches: batches.collect() }.rows()
+    QueryResult { header: result.header.clone(), batches: batches.collect(), _reservation: None }.rows()
 }
 
 fn render(columns: &[String], rows: &[Vec<Value>]) -> Table {

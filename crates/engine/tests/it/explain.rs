@@ -22,6 +22,17 @@ fn explain_does_not_run_the_query_and_profile_does() {
 }
 
 #[test]
+fn profile_measures_the_operators_that_a_cached_plan_has() {
+    let graph = sample().build().unwrap();
+    let query =
+        "MATCH (person:Person)-[:KNOWS]->() WHERE person.age > 3 RETURN person.age + 1 AS age, count(*) ORDER BY age";
+    let rows = graph.query(query).execute().unwrap().num_rows();
+    let plan = graph.query(query).explain(true).unwrap();
+    let sort = plan.lines().find(|line| line.contains("SmallInputSortExec")).unwrap_or_else(|| panic!("{plan}"));
+    assert!(sort.contains(&format!("[rows={rows}, time=")) && plan.contains("LightweightProjectionExec"), "{plan}");
+}
+
+#[test]
 fn profile_counts_the_rows_of_one_run() {
     let graph = sample().build().unwrap();
     for _ in 0..2 {

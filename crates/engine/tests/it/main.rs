@@ -11,6 +11,7 @@ mod memory;
 mod output;
 mod queries;
 mod schema;
+mod shared_plans;
 mod snapshots;
 mod sql;
 mod tables;

@@ -1,6 +1,6 @@
-use datafusion_cypher::ErrorKind;
+use datafusion_cypher::{CypherError, ErrorKind, Result};
 
-use crate::common::{answer, both_ways, ring};
+use crate::common::{answer, both_ways, parameter, ring};
 
 const MB: usize = 1 << 20;
 
@@ -75,4 +75,16 @@ fn a_condition_on_every_step_prunes_an_open_range() {
     for graph in both_ways(ring(200, 20)) {
         assert_eq!(crate::common::text(graph.query(query).timeout(std::time::Duration::from_secs(60)).execute()), "7");
     }
+}
+
+#[test]
+fn parameters_kept_results_and_open_streams_count() {
+    let graph = ring(100_000, 1).memory_limit(32 << 20).build().unwrap();
+    let is_refused = |error: Option<CypherError>| error.is_some_and(|error| error.kind() == ErrorKind::MemoryLimit);
+    assert!(is_refused(graph.execute("RETURN size($s)", &parameter("s", "x".repeat(40 << 20))).err()));
+
+    let query = || graph.query("MATCH (n) RETURN n.id + 1, n.id + 2");
+    assert!(is_refused((0..100).map(|_| query().execute()).collect::<Result<Vec<_>>>().err()));
+    assert!(is_refused((0..1000).map(|_| query().stream()).collect::<Result<Vec<_>>>().err()));
+    assert_eq!(query().execute().unwrap().num_rows(), 100_000);
 }

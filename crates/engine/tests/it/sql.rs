@@ -1,4 +1,5 @@
-use datafusion_cypher::ErrorKind;
+use datafusion_cypher::datafusion::common::record_batch;
+use datafusion_cypher::{ErrorKind, Graph, NodeTable};
 
 use crate::common::{both_ways, parameter, sample, text};
 
@@ -23,6 +24,8 @@ fn sql_reads_the_tables_and_joins_them_with_cypher() {
             sql("SELECT r['properties']['name'] FROM cypher('MATCH (r:Robot {id: $id}) RETURN r', '{\"id\": \"r2\"}')"),
             "'Sam'"
         );
+        let own = "SELECT $x, * FROM cypher('RETURN $y + 1', {y: CAST($x AS BIGINT)})";
+        assert_eq!(text(graph.sql_query(own).parameters(&parameter("x", 2)).execute()), "2, 3");
         let with_parameter = "SELECT * FROM cypher('RETURN $x + 1')";
         assert_eq!(text(graph.sql_query(with_parameter).parameters(&parameter("x", 2)).execute()), "3");
     }
@@ -61,4 +64,20 @@ fn bad_sql_is_the_users_error_and_changes_nothing() {
     }
     assert_eq!(text(graph.sql("SELECT count(*) FROM Person")), "5");
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_warnings_of_cypher_reach_the_result() {
+    let result = sample().build().unwrap().sql("SELECT * FROM cypher('MATCH (n:Persn) RETURN count(*)')").unwrap();
+    assert!(matches!(result.warnings(), [warning] if warning.contains("Persn")), "{:?}", result.warnings());
+}
+
+#[test]
+fn a_grouped_top_k_keeps_the_groups_without_a_value() {
+    let rows = record_batch!(("id", Int64, vec![1, 2, 3]), ("x", Int64, vec![Some(5), None, Some(7)])).unwrap();
+    for graph in both_ways(Graph::builder().nodes(NodeTable::new("N", rows, "id"))) {
+        assert_eq!(text(graph.sql("SELECT id, max(x) m FROM N GROUP BY id ORDER BY m DESC LIMIT 2")), "2, null; 3, 7");
+        let last = "MATCH (n) RETURN n.id, min(n.x) AS m ORDER BY m LIMIT 3";
+        assert_eq!(text(graph.query(last).execute()), "1, 5; 3, 7; 2, null");
+    }
 }

@@ -2,3 +2,4 @@
 
 mod deadlines;
 mod distinct_counts;
+mod workarounds;

@@ -12,8 +12,9 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 
 /// Stands in for DataFusion's last check. A sort by a constant is dropped; the constant's projection then moves below a
 /// cross join, which forgets that it is one; and the check refuses the plan for want of that sort.
-#[derive(Debug)]
-pub(super) struct RestoreSorts;
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct RestoreSorts;
 
 impl PhysicalOptimizerRule for RestoreSorts {
     fn optimize(&self, plan: Arc<dyn ExecutionPlan>, options: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {

@@ -1,4 +1,4 @@
-//! Keeps a small plan on one thread.
+//! Keeps a plan for one partition on one thread.
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,10 +26,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 ///
 /// It must come before `EnforceDistribution`, which then finds nothing to exchange.
 #[derive(Debug)]
-pub(super) struct ChainPartitions;
+pub(crate) struct ChainPartitions;
 
 impl PhysicalOptimizerRule for ChainPartitions {
-    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
+    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, config: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
+        if config.execution.target_partitions > 1 {
+            return Ok(plan);
+        }
         plan.transform_up(|plan| match plan.output_partitioning().partition_count() {
             1 => Ok(Transformed::no(plan)),
             _ => Ok(Transformed::yes(ChainExec::above(plan))),
@@ -47,7 +50,7 @@ impl PhysicalOptimizerRule for ChainPartitions {
 }
 
 #[derive(Debug)]
-pub(super) struct ChainExec {
+pub(crate) struct ChainExec {
     input: Arc<dyn ExecutionPlan>,
     properties: Arc<PlanProperties>,
 }

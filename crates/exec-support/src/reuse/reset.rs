@@ -14,11 +14,13 @@ use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion_csr_exec::is_stateless;
+use datafusion_cypher_rules::is_pass_through;
 
-use super::chain::ChainExec;
-use super::few_rows::FewRowsExec;
-use super::lean::LeanExec;
+use super::lightweight_projection::LightweightProjectionExec;
+use super::small_input::SmallInputExec;
+use super::stack_guard::StackGuardExec;
+use super::started::StartedExec;
+use crate::is_stateless;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -39,13 +41,13 @@ impl Residue {
 
     fn of_operator(plan: &dyn ExecutionPlan) -> Self {
         if is_stateless(plan)
-            || plan.is::<LeanExec>()
-            || plan.is::<FewRowsExec>()
-            || plan.is::<ChainExec>()
+            || plan.is::<LightweightProjectionExec>()
+            || plan.is::<SmallInputExec>()
+            || plan.is::<StackGuardExec>()
             || plan.is::<CooperativeExec>()
             || plan.is::<PlaceholderRowExec>()
             || plan.is::<EmptyExec>()
-            || plan.name() == "CheckpointExec"
+            || is_pass_through(plan)
         {
             Self::Nothing
         } else if plan.is::<FilterExec>()
@@ -71,4 +73,10 @@ pub(super) fn reset(plan: &Plan, least: Residue) -> Result<Plan> {
     let is_same = old.iter().zip(&new).all(|(old, new)| Arc::ptr_eq(old, new));
     let renewed = if is_same { Arc::clone(plan) } else { Arc::clone(plan).with_new_children(new)? };
     if Residue::of_operator(plan.as_ref()) >= least { renewed.reset_state() } else { Ok(renewed) }
+}
+
+/// A copy of one operator, to keep beside the plan. With its inputs it would keep alive what they hold after a reset.
+pub(super) fn without_inputs(plan: &Plan) -> Option<Plan> {
+    let leaves = plan.children().into_iter().map(|input| StartedExec::instead_of(input, None));
+    Arc::clone(plan).with_new_children(leaves.collect()).ok()
 }

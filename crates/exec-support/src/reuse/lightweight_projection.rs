@@ -11,48 +11,47 @@ use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::Result;
 use datafusion::common::cast::as_boolean_array;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::utils::take_function_args;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt, future};
 
-use super::few_rows::FewRowsExec;
+use super::measure::Measure;
+use super::reset::without_inputs;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
-/// Replaces the projections of a finished plan, and the sorts and groupings of one partition. In a small plan it
-/// replaces the filters too; elsewhere it pays that they gather their rows into full batches.
-pub(super) fn without_metrics(plan: Plan, is_small: bool) -> Result<Plan> {
-    plan.transform_up(|plan| {
+/// It must see no optimizer rule: its properties stay as they are, whatever input it gets.
+#[derive(Debug, Clone)]
+pub(super) struct LightweightProjectionExec {
+    input: Plan,
+    step: Arc<Step>,
+    /// Lends its properties and its description. It never runs.
+    original: Plan,
+    measure: Measure,
+}
+
+impl LightweightProjectionExec {
+    /// What can stand in for `plan`, if it is a projection or, `with_filters`, a filter.
+    pub fn instead_of(plan: &Plan, with_filters: bool, measure: Measure) -> Option<Plan> {
         let (condition, columns) = if let Some(projection) = plan.downcast_ref::<ProjectionExec>() {
             (None, projection.expr().iter().map(|column| Arc::clone(&column.expr)).collect())
-        } else if let Some(filter) = plan.downcast_ref::<FilterExec>().filter(|_| is_small && plan.fetch().is_none()) {
+        } else {
+            let filter = plan.downcast_ref::<FilterExec>().filter(|_| with_filters && plan.fetch().is_none())?;
             let input = filter.input().schema();
             let kept = filter.projection().as_deref().map_or_else(|| (0..input.fields().len()).collect(), Vec::from);
             let columns = kept.into_iter().map(|at| Arc::new(Column::new(input.field(at).name(), at)) as _);
             (Some(Arc::clone(filter.predicate())), columns.collect())
-        } else {
-            return Ok(FewRowsExec::instead_of(&plan).map_or(Transformed::no(plan), Transformed::yes));
         };
-        let step = Arc::new(Step { condition, columns, schema: plan.schema() });
-        let (input, properties) = (Arc::clone(plan.children()[0]), Arc::clone(plan.properties()));
-        Ok(Transformed::yes(Arc::new(LeanExec { input, step, properties }) as Plan))
-    })
-    .data()
-}
-
-/// It must see no optimizer rule: its properties stay as they are, whatever input it gets.
-#[derive(Debug)]
-pub(super) struct LeanExec {
-    input: Plan,
-    step: Arc<Step>,
-    properties: Arc<PlanProperties>,
+        let (input, step) = (Arc::clone(plan.children()[0]), Step { condition, columns, schema: plan.schema() });
+        Some(Arc::new(Self { original: without_inputs(plan)?, input, step: Arc::new(step), measure }))
+    }
 }
 
 #[derive(Debug)]
@@ -75,20 +74,20 @@ impl Step {
     }
 }
 
-impl ExecutionPlan for LeanExec {
+impl ExecutionPlan for LightweightProjectionExec {
     fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let step = Arc::clone(&self.step);
-        let batches = self.input.execute(partition, task)?.map(move |batch| step.apply(&batch?));
+        let (step, meter) = (Arc::clone(&self.step), self.measure.meter(partition));
+        let batches = self.input.execute(partition, task)?.map(move |batch| meter.record(|| step.apply(&batch?)));
         let batches = batches.try_filter(|batch| future::ready(batch.num_rows() > 0));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 
     fn name(&self) -> &str {
-        "LeanExec"
+        "LightweightProjectionExec"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
-        &self.properties
+        self.original.properties()
     }
 
     fn children(&self) -> Vec<&Plan> {
@@ -97,16 +96,21 @@ impl ExecutionPlan for LeanExec {
 
     fn with_new_children(self: Arc<Self>, children: Vec<Plan>) -> Result<Plan> {
         let [input] = take_function_args(self.name(), children)?;
-        Ok(Arc::new(Self { input, step: Arc::clone(&self.step), properties: Arc::clone(&self.properties) }))
+        Ok(Arc::new(Self { input, ..Self::clone(&self) }))
     }
 
     fn reset_state(self: Arc<Self>) -> Result<Plan> {
         Ok(self)
     }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        self.measure.metrics()
+    }
 }
 
-impl DisplayAs for LeanExec {
-    fn fmt_as(&self, _format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
+impl DisplayAs for LightweightProjectionExec {
+    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Lightweight")?;
+        self.original.fmt_as(format, f)
     }
 }

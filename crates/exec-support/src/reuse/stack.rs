@@ -1,14 +1,12 @@
 //! Plans are polled and dropped by recursion, and a caller's thread may have little stack.
 
 use std::ops::Deref;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use datafusion::logical_expr::LogicalPlan;
-
-use crate::{CypherError, ErrorKind, Result};
-
-const MAX_DEPTH: usize = 4096;
-/// An input that is used twice counts twice, as it does in the physical plan.
-const MAX_OPERATORS: usize = 200_000;
+use datafusion_cypher_slot::PlanTooLarge;
+use futures::{Stream, StreamExt};
 
 /// Unoptimized code has much larger frames.
 const SCALE: usize = if cfg!(debug_assertions) { 6 } else { 1 };
@@ -17,50 +15,59 @@ const BYTES_FOR_EXPRESSIONS: usize = SCALE << 20;
 
 /// Enough stack for one plan.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Stack {
+pub struct Stack {
     depth: usize,
 }
 
 impl Stack {
+    /// Enough for expressions alone.
     pub const SMALLEST: Self = Self { depth: 0 };
-    pub const LARGEST: Self = Self { depth: MAX_DEPTH };
+    /// Enough for any plan that is not too large.
+    pub const LARGEST: Self = Self { depth: PlanTooLarge::MAX_DEPTH };
 
-    pub fn for_plan(plan: &LogicalPlan) -> Result<Self> {
+    /// Enough for `plan`, and for the physical plan that it becomes.
+    pub fn for_plan(plan: &LogicalPlan) -> Result<Self, PlanTooLarge> {
         let (mut level, mut depth, mut operators) = (vec![plan], 0, 0);
         while !level.is_empty() {
             depth += 1;
             operators += level.len();
-            if depth > MAX_DEPTH || operators > MAX_OPERATORS {
-                let message = format!("The plan has more than {MAX_OPERATORS} operators, or {MAX_DEPTH} in a row");
-                return Err(CypherError::new(ErrorKind::LimitExceeded, "QueryTooLarge", message));
-            }
+            PlanTooLarge::check(operators, depth)?;
             level = level.into_iter().flat_map(LogicalPlan::inputs).collect();
         }
         Ok(Self { depth })
     }
 
+    /// Its size.
     pub fn bytes(self) -> usize {
         BYTES_FOR_EXPRESSIONS + self.depth * BYTES_FOR_AN_OPERATOR
     }
 
-    /// Switches to a new stack only if too little of this one is left.
+    /// Switches to a new stack only if too little of this one is left. The new one has room for nested calls to stay on it.
     pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
-        stacker::maybe_grow(self.bytes(), self.bytes(), work)
+        stacker::maybe_grow(self.bytes(), 2 * self.bytes(), work)
     }
 }
 
-/// A value that is dropped with enough stack.
-pub(crate) struct Deep<T> {
+/// A value that is dropped, and as a stream polled, with enough stack.
+#[derive(Debug, Clone)]
+pub struct Deep<T> {
     value: Option<T>,
-    pub(super) stack: Stack,
+    stack: Stack,
 }
 
 impl<T> Deep<T> {
-    pub(super) fn new(value: T, stack: Stack) -> Self {
+    /// `stack` is enough for all that is done with `value`.
+    pub fn new(value: T, stack: Stack) -> Self {
         Self { value: Some(value), stack }
     }
 
-    pub(super) fn with<R>(&mut self, work: impl FnOnce(&mut T) -> R) -> R {
+    /// The stack that the value needs.
+    pub fn stack(&self) -> Stack {
+        self.stack
+    }
+
+    /// Works on the value with enough stack.
+    pub fn with<R>(&mut self, work: impl FnOnce(&mut T) -> R) -> R {
         let value = self.value.as_mut().expect("the value is there until it is dropped");
         self.stack.run(|| work(value))
     }
@@ -71,6 +78,14 @@ impl<T> Deref for Deep<T> {
 
     fn deref(&self) -> &T {
         self.value.as_ref().expect("the value is there until it is dropped")
+    }
+}
+
+impl<T: Stream + Unpin> Stream for Deep<T> {
+    type Item = T::Item;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T::Item>> {
+        self.with(|stream| stream.poll_next_unpin(cx))
     }
 }
 

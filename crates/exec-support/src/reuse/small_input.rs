@@ -1,4 +1,4 @@
-//! Sorts and groupings that cost little to start.
+//! The small-input sort and aggregate, which cost little to start.
 //!
 //! DataFusion's own set up metrics, spilling and buffers each time they run, which takes longer than the work on a few
 //! rows. These call the same kernels directly, and hand over to DataFusion's operator if more rows come.
@@ -18,25 +18,30 @@ use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion::physical_plan::aggregates::group_values::new_group_values;
 use datafusion::physical_plan::aggregates::order::GroupOrdering;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
 use futures::{StreamExt, TryStreamExt, stream};
-use parking_lot::Mutex;
+
+use super::measure::Measure;
+use super::reset::without_inputs;
+use super::started::StartedExec;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
 /// It must see no optimizer rule: its properties stay as they are, whatever input it gets.
 #[derive(Debug, Clone)]
-pub(super) struct FewRowsExec {
+pub(super) struct SmallInputExec {
     input: Plan,
     /// Never runs itself, so it holds no state.
     original: Plan,
+    measure: Measure,
 }
 
-impl FewRowsExec {
+impl SmallInputExec {
     /// What can stand in for `plan`, if anything.
-    pub fn instead_of(plan: &Plan) -> Option<Plan> {
+    pub fn instead_of(plan: &Plan, measure: Measure) -> Option<Plan> {
         let [input] = plan.children()[..] else { return None };
         let is_plain_grouping = |grouping: &AggregateExec| {
             let has_keys = !grouping.group_expr().is_true_no_grouping();
@@ -49,7 +54,8 @@ impl FewRowsExec {
         };
         let applies = input.properties().partitioning.partition_count() == 1
             && (plan.is::<SortExec>() || plan.downcast_ref().is_some_and(is_plain_grouping));
-        applies.then(|| Arc::new(Self { input: Arc::clone(input), original: Arc::clone(plan) }) as Plan)
+        let original = applies.then(|| without_inputs(plan))??;
+        Some(Arc::new(Self { input: Arc::clone(input), original, measure }))
     }
 
     async fn run(self, mut input: SendableRecordBatchStream, task: Arc<TaskContext>) -> Result<Output> {
@@ -59,18 +65,20 @@ impl FewRowsExec {
             batches.push(batch);
             if rows >= task.session_config().batch_size() {
                 let all = RecordBatchStreamAdapter::new(schema, stream::iter(batches).map(Ok).chain(input));
-                let rest =
-                    Replay { rows: Mutex::new(Some(Box::pin(all))), properties: self.input.properties().clone() };
-                let original = self.original.with_new_children(vec![Arc::new(rest)])?.reset_state()?;
-                return Ok(original.execute(0, task)?.right_stream());
+                let rest = StartedExec::instead_of(&self.input, Some(Box::pin(all)));
+                let original = self.original.with_new_children(vec![rest])?.reset_state()?;
+                let output = original.execute(0, task)?;
+                self.measure.include(|| original.metrics());
+                return Ok(output.right_stream());
             }
         }
         let all = if batches.len() == 1 { batches.remove(0) } else { concat_batches(&schema, &batches)? };
-        let output = match (self.original.downcast_ref(), self.original.downcast_ref()) {
-            (Some(sort), _) => sorted(sort, all)?,
-            (_, Some(grouping)) => grouped(grouping, &all)?,
-            _ => return Err(internal_datafusion_err!("{} has no quick form", self.original.name())),
-        };
+        let output =
+            self.measure.meter(0).record(|| match (self.original.downcast_ref(), self.original.downcast_ref()) {
+                (Some(sort), _) => sorted(sort, all),
+                (_, Some(grouping)) => grouped(grouping, &all),
+                _ => Err(internal_datafusion_err!("{} has no quick form", self.original.name())),
+            })?;
         Ok(stream::iter((output.num_rows() > 0).then_some(Ok(output))).left_stream())
     }
 }
@@ -126,14 +134,14 @@ fn column(expr: &Arc<dyn PhysicalExpr>, rows: &RecordBatch) -> Result<ArrayRef> 
     expr.evaluate(rows)?.into_array_of_size(rows.num_rows())
 }
 
-impl ExecutionPlan for FewRowsExec {
+impl ExecutionPlan for SmallInputExec {
     fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let output = self.clone().run(self.input.execute(partition, Arc::clone(&task))?, task);
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(output).try_flatten())))
     }
 
     fn name(&self) -> &str {
-        "FewRowsExec"
+        "SmallInputExec"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -146,56 +154,21 @@ impl ExecutionPlan for FewRowsExec {
 
     fn with_new_children(self: Arc<Self>, children: Vec<Plan>) -> Result<Plan> {
         let [input] = take_function_args(self.name(), children)?;
-        Ok(Arc::new(Self { input, original: Arc::clone(&self.original) }))
+        Ok(Arc::new(Self { input, ..Self::clone(&self) }))
     }
 
     fn reset_state(self: Arc<Self>) -> Result<Plan> {
         Ok(self)
     }
-}
 
-/// A stream that has started already, as a plan.
-struct Replay {
-    rows: Mutex<Option<SendableRecordBatchStream>>,
-    properties: Arc<PlanProperties>,
-}
-
-impl ExecutionPlan for Replay {
-    fn execute(&self, _partition: usize, _task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        self.rows.lock().take().ok_or_else(|| internal_datafusion_err!("a stream was asked for twice"))
-    }
-
-    fn name(&self) -> &str {
-        "ReplayExec"
-    }
-
-    fn properties(&self) -> &Arc<PlanProperties> {
-        &self.properties
-    }
-
-    fn children(&self) -> Vec<&Plan> {
-        Vec::new()
-    }
-
-    fn with_new_children(self: Arc<Self>, _children: Vec<Plan>) -> Result<Plan> {
-        Ok(self)
+    fn metrics(&self) -> Option<MetricsSet> {
+        self.measure.metrics()
     }
 }
 
-impl fmt::Debug for Replay {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl DisplayAs for Replay {
-    fn fmt_as(&self, _format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl DisplayAs for FewRowsExec {
-    fn fmt_as(&self, _format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
+impl DisplayAs for SmallInputExec {
+    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("SmallInput")?;
+        self.original.fmt_as(format, f)
     }
 }

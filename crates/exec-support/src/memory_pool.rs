@@ -1,4 +1,4 @@
-//! The memory pool of a graph that stands alone.
+//! A memory pool that many sorts and queries can share.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 /// Like DataFusion's fair pool, but with room kept for small consumers. There, a sort that merges its spilled runs takes
 /// all that it can get, and the next partition or query fails for want of a few bytes.
 #[derive(Debug)]
-pub(super) struct HeadroomPool {
+pub struct HeadroomPool {
     limit: usize,
     usage: Mutex<Usage>,
 }
@@ -44,6 +44,7 @@ impl Role {
 }
 
 impl HeadroomPool {
+    /// A pool of `limit` bytes.
     pub fn new(limit: usize) -> Self {
         Self { limit, usage: Mutex::default() }
     }

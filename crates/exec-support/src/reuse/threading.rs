@@ -1,4 +1,4 @@
-//! Whether a cached query runs on the caller's thread or on all of them. An estimate decides at first, and then its runs.
+//! Whether a reused plan runs on the caller's thread or on all of them. An estimate decides at first, and then its runs.
 
 use std::time::Duration;
 
@@ -11,7 +11,10 @@ const LONGEST_STALL: f64 = 10e-3;
 /// The time of the way that is not taken shrinks by this at each run, so that it is tried again some time.
 const FADING: f64 = 0.99;
 
-pub(super) struct Threading {
+/// The choice for one query.
+#[derive(Debug)]
+pub struct Threading {
+    /// Whether its next run should be on one thread.
     pub is_small: bool,
     /// The recent time of a run with threads, then of one without.
     seconds: [Option<f64>; 2],
@@ -20,10 +23,12 @@ pub(super) struct Threading {
 }
 
 impl Threading {
+    /// Starts with an estimate.
     pub fn new(is_small: bool) -> Self {
         Self { is_small, seconds: [None; 2], was_slow: false }
     }
 
+    /// Learns from a run.
     pub fn record(&mut self, was_small: bool, time: Duration) {
         let time = time.as_secs_f64();
         let is_slow = was_small && (WORTH_THREADS..LONGEST_STALL).contains(&time);
