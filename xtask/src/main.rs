@@ -1,5 +1,6 @@
 //! The project's own tasks: `cargo xtask --help`.
 
+mod api;
 mod bench;
 mod layers;
 mod package;
@@ -35,6 +36,12 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Check that programs written against an earlier commit's public API still compile
+    Api {
+        /// The commit whose documented examples are compiled, besides the kept programs of the release
+        #[arg(default_value = api::RELEASED)]
+        commit: String,
+    },
     /// Package every library crate for publishing, and check that the packages compile
     Package {
         /// Do not compile them
@@ -68,6 +75,7 @@ fn run(task: Task) -> Result<()> {
         Task::Test => test(&workspace),
         Task::Lint => lint(&workspace),
         Task::Conformance { suite, folder, arguments } => conformance(&workspace, &suite, folder, &arguments),
+        Task::Api { commit } => api::check(&workspace, &commit),
         Task::Package { no_verify, allow_dirty } => package::package(&workspace, !no_verify, allow_dirty),
         Task::Dist => python::dist(&workspace.sh, workspace.target()),
         Task::Bench { wheel, arguments } => bench::run(&workspace, wheel, &arguments),
