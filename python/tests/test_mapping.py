@@ -253,3 +253,29 @@ def test_several_labels_in_a_cell(tmp_path):
 def test_wrong_arguments_are_type_errors(make):
     with pytest.raises(TypeError):
         make()
+
+
+def test_graph_toml_has_the_same_keys(tmp_path):
+    csv(tmp_path, "bins.csv", "aisle,shelf,name\n1,1,x\n1,2,y\n")
+    csv(tmp_path, "moves.csv", "item,kind,to\nnut,BIN,y\nbolt,bin,x\n")
+    manifest = """
+        tables = [{ name = "bins", path = "bins.csv" }]
+        nodes = [
+            { name = "Bin", sql = "SELECT * FROM bins", key = ["aisle", "shelf"] },
+            { name = "Item", key = "name" },
+        ]
+        [[relationships]]
+        name = "IN"
+        path = "moves.csv"
+        source = { table = "Item", column = "item" }
+        target = { table = ["Bin"], column = "to", references = "name", table_column = "kind" }
+    """
+    assert Graph.open(csv(tmp_path, "graph.toml", manifest)).execute(PAIRS).rows() == [("bolt", "x"), ("nut", "y")]
+    for wrong, cause in [
+        (manifest.replace('path = "moves.csv"', ""), "needs a `path` or `sql`"),
+        (manifest.replace('path = "bins.csv"', 'path = "bins.csv", sql = "SELECT 1"'), "not both"),
+        (manifest.replace('key = "name"', "key = 7"), "a name, or a list of names"),
+        (manifest.replace('key = "name"', "key = []"), "Item"),
+    ]:
+        with pytest.raises(CypherError, match=cause):
+            Graph.open(csv(tmp_path, "graph.toml", wrong))

@@ -1,3 +1,4 @@
+import struct
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -139,3 +140,11 @@ def test_long_vectors_keep_their_rows_and_their_nulls():
             "MATCH (n) WHERE n.id % $step = 0 AND n.v[9] >= 0 RETURN n.v ORDER BY n.id", {"step": step}
         )
         assert [vector for (vector,) in found.rows()] == list(filter(None, vectors[::step]))
+
+
+def test_a_big_endian_arrow_stream_is_refused(tmp_path):
+    # The flatbuffer of a message that holds a schema, whose one field says "big-endian". No writer at hand makes one.
+    message = struct.pack("<I5H2xiHBxI3H2xiH6x", 16, 10, 12, 4, 6, 8, 12, 4, 1, 12, 6, 8, 4, 8, 1)
+    (tmp_path / "n.arrows").write_bytes(struct.pack("<iI", -1, len(message)) + message)
+    with pytest.raises(CypherError, match=r"n\.arrows: its numbers are big-endian"):
+        Graph([NodeTable("N", tmp_path / "n.arrows", "id")])

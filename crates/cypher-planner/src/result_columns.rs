@@ -1,10 +1,11 @@
 //! Turns the batches of a plan into plain Arrow, or into values.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::{RecordBatch, RecordBatchOptions, new_empty_array};
-use arrow::datatypes::{Field, Schema, SchemaRef};
-use datafusion_cypher_udfs::{CypherError, ErrorKind, Type, Value, export_array};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion_cypher_udfs::{CypherError, ErrorKind, Type, Value, export_array, import_decimals};
 
 use crate::{PlannedQuery, Result};
 
@@ -15,6 +16,8 @@ use crate::{PlannedQuery, Result};
 pub struct ResultColumns {
     names: Vec<String>,
     types: Vec<Type>,
+    /// By their positions, the columns whose batches hold decimals in place of their Cypher type.
+    decimals: BTreeMap<usize, DataType>,
     arrow_schema: OnceLock<SchemaRef>,
 }
 
@@ -28,11 +31,19 @@ impl PlannedQuery {
 impl FromIterator<(String, Type)> for ResultColumns {
     fn from_iter<I: IntoIterator<Item = (String, Type)>>(columns: I) -> Self {
         let (names, types) = columns.into_iter().unzip();
-        Self { names, types, arrow_schema: OnceLock::new() }
+        Self { names, types, decimals: BTreeMap::new(), arrow_schema: OnceLock::new() }
     }
 }
 
 impl ResultColumns {
+    /// Says that the batches hold these decimal types at these positions, as those of a SQL query may. They stay
+    /// decimals in Arrow, and are floats or integers as values.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_decimals(self, decimals: BTreeMap<usize, DataType>) -> Self {
+        Self { decimals, arrow_schema: OnceLock::new(), ..self }
+    }
+
     /// The name of each column.
     pub fn names(&self) -> &[String] {
         &self.names
@@ -48,8 +59,12 @@ impl ResultColumns {
         let mut rows = Vec::with_capacity(batches.iter().map(RecordBatch::num_rows).sum());
         for batch in batches {
             self.check_width(batch)?;
+            let mut columns = batch.columns().to_vec();
+            for &position in self.decimals.keys() {
+                columns[position] = import_decimals(&columns[position], &self.types[position])?;
+            }
             for row in 0..batch.num_rows() {
-                let cells = batch.columns().iter().zip(&self.types);
+                let cells = columns.iter().zip(&self.types);
                 rows.push(cells.map(|(column, ty)| Value::from_array(column, ty, row)).collect::<Result<_>>()?);
             }
         }
@@ -59,7 +74,9 @@ impl ResultColumns {
     /// The batch in types that every Arrow reader takes. Values of mixed types become strings.
     pub fn to_arrow(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         self.check_width(batch)?;
-        let columns = batch.columns().iter().zip(&self.types).map(|(column, ty)| export_array(column, ty));
+        let columns = batch.columns().iter().zip(&self.types).enumerate().map(|(position, (column, ty))| {
+            if self.decimals.contains_key(&position) { Ok(Arc::clone(column)) } else { export_array(column, ty) }
+        });
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         Ok(RecordBatch::try_new_with_options(self.arrow_schema()?, columns.collect::<Result<_>>()?, &options)?)
     }
@@ -69,9 +86,9 @@ impl ResultColumns {
         if let Some(schema) = self.arrow_schema.get() {
             return Ok(Arc::clone(schema));
         }
-        let fields = self.names.iter().zip(&self.types).map(|(name, ty)| {
+        let fields = self.names.iter().zip(&self.types).enumerate().map(|(position, (name, ty))| {
             let exported = export_array(&new_empty_array(&ty.data_type()), ty)?;
-            Ok(Field::new(name, exported.data_type().clone(), true))
+            Ok(Field::new(name, self.decimals.get(&position).unwrap_or(exported.data_type()).clone(), true))
         });
         let schema = Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?));
         Ok(Arc::clone(self.arrow_schema.get_or_init(|| schema)))

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod budget;
+mod decimal;
 mod error;
 mod function;
 mod kernel;
@@ -17,6 +18,7 @@ mod vector;
 pub mod wire;
 
 pub use aggregate::Aggregator;
+pub use decimal::{Decimal, Digits, import_decimals};
 pub use error::{CypherError, ErrorKind};
 pub use function::{Builtin, Function, Outcomes, Procedure};
 pub use kernel::export::export_array;

@@ -1,9 +1,11 @@
 //! A finished query's rows.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
-use arrow::datatypes::SchemaRef;
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion_cypher_planner::ResultColumns;
 
@@ -43,6 +45,21 @@ impl QueryResult {
     /// Every row as Cypher values. Each value keeps its own type, even in a column of mixed types.
     pub fn rows(&self) -> Result<Vec<Vec<Value>>> {
         self.header.columns.to_values(&self.batches)
+    }
+
+    /// For each of a SQL query's columns of decimals, its position and the digits of each row.
+    #[doc(hidden)]
+    pub fn decimal_digits(&self) -> Result<BTreeMap<usize, Vec<Option<String>>>> {
+        let mut digits: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+        let columns = self.batches.iter().flat_map(|batch| batch.columns().iter().enumerate());
+        for (position, column) in columns.filter(|(_, column)| column.data_type().is_decimal()) {
+            let texts = cast(column, &DataType::Utf8)?;
+            digits
+                .entry(position)
+                .or_default()
+                .extend(texts.as_string::<i32>().iter().map(|text| text.map(str::to_owned)));
+        }
+        Ok(digits)
     }
 
     /// The rows in types that every Arrow reader takes. Values of mixed types become strings.

@@ -39,11 +39,17 @@ impl QueryResult {
     /// Returns a tuple of Python values for each row.
     fn rows<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyTuple>>> {
         guarded(py, || {
-            let tuple = |row: Vec<engine::Value>| {
+            let decimals = detached(py, || self.0.decimal_digits()).map_err(raise)?;
+            let tuple = |(number, row): (usize, Vec<engine::Value>)| {
                 py.check_signals()?;
-                PyTuple::new(py, row.into_iter().map(|value| to_python(py, value)).collect::<PyResult<Vec<_>>>()?)
+                let cell = |(position, value)| match decimals.get(&position).and_then(|digits| digits[number].as_ref())
+                {
+                    Some(digits) => py.import("decimal")?.call_method1("Decimal", (digits,)),
+                    None => to_python(py, value),
+                };
+                PyTuple::new(py, row.into_iter().enumerate().map(cell).collect::<PyResult<Vec<_>>>()?)
             };
-            detached(py, || self.0.rows()).map_err(raise)?.into_iter().map(tuple).collect()
+            detached(py, || self.0.rows()).map_err(raise)?.into_iter().enumerate().map(tuple).collect()
         })
     }
 

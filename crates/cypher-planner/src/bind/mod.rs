@@ -6,6 +6,7 @@
 mod binder;
 mod catalog;
 mod constant;
+mod decimals;
 mod errors;
 mod expr;
 mod limits;
@@ -47,5 +48,7 @@ pub(crate) fn bind(
         let var = binder.variable_for(&name, records, &mut steps);
         results.push((name, var));
     }
-    Ok(plan::Query { steps, columns: results, ..binder.output })
+    let mut query = plan::Query { steps, columns: results, ..binder.output };
+    decimals::keep_decimals_exact(&mut query, schema)?;
+    Ok(query)
 }

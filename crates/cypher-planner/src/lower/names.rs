@@ -71,6 +71,7 @@ impl<'a> Names<'a> {
         let name = self.variables.name(var);
         let column = self.fresh(&match access {
             Access::Property(property) => format!("{name}.{property}"),
+            Access::Decimal(property, _) => format!("exact({name}.{property})"),
             Access::HasLabel(label) => format!("{name}:{label}"),
             Access::DictionaryCode(property) => format!("code({name}.{property})"),
             Access::Labels => format!("labels({name})"),

@@ -67,6 +67,10 @@ impl<'a> ElementTable<'a> {
                 },
                 _ => lit(false),
             }),
+            (Access::Decimal(name, scale), _) => match self.common().properties.get(name) {
+                Some(column) if self.is_in(&read.element) && column.ty != Type::Null => column.exact_decimals(*scale),
+                _ => null(&read.ty),
+            },
             (Access::Labels, Self::Nodes(_, nodes)) => labels(nodes),
             (Access::HasLabel(label), Self::Relationships(..)) => Ok(match self.relationship_type(schema)? {
                 Expr::Literal(own, _) => lit(own.try_as_str().flatten() == Some(label)),

@@ -80,6 +80,8 @@ pub(crate) enum Leniency {
 pub(crate) enum Access {
     /// Its type unifies the property's types in the operand's tables.
     Property(String),
+    /// The exact value of a property that holds decimals, with so many digits after the point.
+    Decimal(String, u32),
     /// For a relationship: whether this is its type.
     HasLabel(String),
     Labels,

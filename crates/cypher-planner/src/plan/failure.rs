@@ -91,6 +91,7 @@ impl Step {
                 Aggregator::Avg | Aggregator::StDev | Aggregator::StDevP => {
                     !matches!(call.arguments[0].ty, Type::Integer | Type::Float)
                 }
+                Aggregator::DecimalSum => false,
                 Aggregator::Sum => call.arguments[0].ty != Type::Float,
                 _ => true,
             }),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, cast, ident, lit};
-use datafusion_cypher_udfs::{Type, Typed};
+use datafusion_cypher_udfs::{Decimal, Digits, Function, Type, Typed};
 
 use super::{EdgeSet, Endpoint, GraphSchema, TableColumn};
 use crate::Result;
@@ -27,6 +27,15 @@ impl TableColumn {
         // Arrow keeps the name of the items when it casts from a fixed size, whatever name is asked for.
         let lists = cast(ident(self.field.name()), List(Arc::clone(item)));
         matches!(item.data_type(), Float16 | Float32).then(|| cast(lists, embedding_type()))
+    }
+
+    /// The exact values of a column of decimals, with `scale` digits after the point.
+    pub fn exact_decimals(&self, scale: u32) -> Result<Expr> {
+        let own = Decimal::column(ident(self.field.name()), &self.field)?;
+        Ok(match Digits::of_column(self.field.data_type()).map_or(0, |digits| scale - digits.scale) {
+            0 => own.expr,
+            more => Function::Decimal(Decimal::Rescale(more)).call(vec![own])?.expr,
+        })
     }
 
     /// The values of a label column, if it holds a list in each row.

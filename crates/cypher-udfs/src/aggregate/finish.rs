@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::temporal::Duration;
 use crate::value::array_to_values;
 use crate::value::keys::canonical;
-use crate::{CypherError, Type, Value, values_to_array};
+use crate::{CypherError, Type, Value, decimal, values_to_array};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Finish {
@@ -35,6 +35,12 @@ impl Finish {
             Aggregator::Min | Aggregator::Max => {
                 let sole_rows: UInt32Array = groups.map(|mut rows| rows.next().map(|row| row as u32)).collect();
                 return Ok(take(lists[0].values(), &sole_rows, None)?);
+            }
+            Aggregator::DecimalSum => {
+                let numbers = lists[0].values().as_binary();
+                return Ok(decimal::array_of(
+                    groups.map(|rows| Some(decimal::total(&numbers.slice(rows.start, rows.len())))),
+                ));
             }
             Aggregator::Count => return Ok(Arc::new(groups.map(|rows| rows.len() as i64).collect::<Int64Array>())),
             _ => {}

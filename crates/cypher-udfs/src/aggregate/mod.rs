@@ -1,5 +1,6 @@
 //! Cypher's aggregating functions.
 
+mod decimal_sum;
 mod deviation;
 mod finish;
 mod first;
@@ -49,6 +50,9 @@ pub enum Aggregator {
     PercentileDisc,
     /// The sum of integers, each taken as often as a second argument says. Only the total must fit. No query can name it.
     WeightedSum,
+    /// The sum of the exact values of decimals.
+    #[doc(hidden)]
+    DecimalSum,
 }
 
 impl Aggregator {
@@ -67,6 +71,7 @@ impl Aggregator {
         match self {
             Self::CountRows | Self::Count => "count",
             Self::Sum | Self::WeightedSum => "sum",
+            Self::DecimalSum => "decimal_sum",
             Self::Avg => "avg",
             Self::Min => "min",
             Self::Max => "max",
@@ -88,11 +93,13 @@ impl Aggregator {
         signature::check(self.name(), arity..=arity, arguments, |_, ty| match self {
             Self::CountRows | Self::Count | Self::Min | Self::Max | Self::Collect => true,
             Self::WeightedSum => *ty == Type::Integer,
+            Self::DecimalSum => *ty == Type::Bytes,
             Self::Sum | Self::Avg => ty.is_number() || *ty == Type::Duration,
             Self::StDev | Self::StDevP | Self::PercentileCont | Self::PercentileDisc => ty.is_number(),
         })?;
         Ok(match (self, arguments.first()) {
             (Self::CountRows | Self::Count | Self::WeightedSum, _) | (Self::Sum, Some(Type::Null)) => Type::Integer,
+            (Self::DecimalSum, _) => Type::Bytes,
             (Self::Collect, Some(ty)) => Type::list(ty.clone()),
             (Self::Sum | Self::Min | Self::Max | Self::PercentileDisc, Some(ty)) => ty.clone(),
             (Self::Avg, Some(ty @ (Type::Duration | Type::Any))) => ty.clone(),
@@ -172,6 +179,7 @@ impl Aggregator {
             (Self::Sum, Type::Float) | (Self::StDev | Self::StDevP, _) => Value::Float(0.0),
             (Self::Sum, Type::Duration) => Value::Duration(Default::default()),
             (Self::CountRows | Self::Count | Self::Sum | Self::WeightedSum, _) => Value::Integer(0),
+            (Self::DecimalSum, _) => Value::Bytes(crate::decimal::encode(Default::default()).to_vec()),
             (Self::Collect, _) => Value::List(Vec::new()),
             _ => Value::Null,
         }

@@ -41,6 +41,7 @@ impl Udaf {
         match (self.selection.keep, self.finish.aggregator, &self.finish.arguments[0]) {
             (Keep::All, Sum, Type::Integer) => Method::IntegerSum,
             (Keep::All, Sum, Type::Float) => Method::FloatSum,
+            (Keep::All, Aggregator::DecimalSum, _) => Method::DecimalSum,
             (Keep::All, StDev | StDevP, _) => Method::Deviation,
             (Keep::All, PercentileCont | PercentileDisc, Type::Integer | Type::Float) => Method::Percentile,
             _ => Method::Gather,
@@ -53,6 +54,7 @@ impl Udaf {
         let types = match self.method() {
             Method::IntegerSum => vec![IntegerSum::state_type()],
             Method::FloatSum => vec![FloatSum::state_type()],
+            Method::DecimalSum => vec![DataType::Binary],
             Method::Deviation => vec![DataType::Float64; Moments::PARTS],
             Method::Percentile => vec![list(&arguments[0]), arguments[1].clone()],
             Method::Gather => arguments.iter().map(list).collect(),
@@ -67,6 +69,7 @@ impl Udaf {
         match self.method() {
             Method::IntegerSum => Box::new(Sum::<IntegerSum>::new()),
             Method::FloatSum => Box::new(Sum::<FloatSum>::new()),
+            Method::DecimalSum => Box::new(super::decimal_sum::DecimalSum::default()),
             Method::Deviation => Box::new(Deviation::new(finish)),
             Method::Percentile if finish.arguments[0] == Type::Integer => {
                 Box::new(Percentile::<Int64Type>::new(finish))
@@ -81,6 +84,7 @@ impl Udaf {
 enum Method {
     IntegerSum,
     FloatSum,
+    DecimalSum,
     Deviation,
     Percentile,
     Gather,

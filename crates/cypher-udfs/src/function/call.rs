@@ -100,6 +100,7 @@ impl Function {
                 ("slice", format!("{}..{}", if *from { "a" } else { "" }, if *to { "b" } else { "" }))
             }
             Self::Map(keys) => ("map", keys.join(", ")),
+            Self::Decimal(function) => ("decimal", snake_case(&format!("{function:?}"))),
             Self::Field(name) => ("field", name.clone()),
             Self::Cast(to) => ("cast", to.to_string()),
             Self::Narrow(ty @ (Type::Node(tables) | Type::Relationship(tables))) => {

@@ -34,6 +34,7 @@ impl Function {
             RelationshipRecord | Embed => 5,
             Slice { from, to } => 1 + usize::from(*from) + usize::from(*to),
             Map(keys) => keys.len(),
+            Decimal(function) => function.arity(),
             Procedure(procedure) => procedure.inputs().len(),
             _ => 1,
         };
@@ -67,6 +68,7 @@ impl Function {
                 unify_all(branches.iter().skip(1).step_by(2)).unify(default)
             }
             (F::Coalesce, _) => unify_all(types),
+            (F::Decimal(function), _) => function.result_type(types)?,
             (F::Cast(to), _) | (F::Narrow(to @ (T::Node(_) | T::Relationship(_))), _) => to.clone(),
             (F::InTables(_), [T::Node(_) | T::Relationship(_) | T::Any | T::Null]) => T::Boolean,
             (F::Size, [ty]) if is_list(ty) || *ty == T::String => T::Integer,

@@ -49,6 +49,7 @@ impl Function {
             (F::Add | F::Subtract | F::Multiply | F::Divide | F::Modulo | F::Power, [a, b]) => {
                 arithmetic::evaluate(self, a, b, budget)?
             }
+            (F::Decimal(function), _) => function.evaluate(args)?,
             (F::Negate, [value]) => arithmetic::negate(value)?,
             (F::Plus, [value @ (V::Integer(_) | V::Float(_) | V::Duration(_))]) | (F::Cast(_), [value]) => {
                 V::clone(value)

@@ -131,6 +131,9 @@ pub enum Function {
     /// Replaces the ids inside a value by records. The arguments are the value, node ids, their records,
     /// relationship ids and their records.
     Embed,
+    /// A step of exact arithmetic on decimal columns.
+    #[doc(hidden)]
+    Decimal(crate::Decimal),
     /// The rows of a procedure, as a list of maps.
     #[serde(skip)]
     Procedure(Arc<Procedure>),
@@ -207,6 +210,7 @@ impl Function {
             Self::NodesIn(_) => "nodes_in",
             Self::RelationshipsIn(_) => "relationships_in",
             Self::Embed => "embed",
+            Self::Decimal(_) => "decimal",
             Self::Procedure(procedure) => procedure.name(),
             Self::Named(builtin) => builtin.name(),
         }

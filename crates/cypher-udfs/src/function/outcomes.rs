@@ -65,7 +65,7 @@ impl Function {
             | (F::IsNull | F::IsNotNull | F::StartsWith | F::EndsWith | F::Contains | F::Case | F::Coalesce, _)
             | (F::List | F::Map(_) | F::Narrow(_) | F::NodesIn(_) | F::RelationshipsIn(_) | F::Embed, _)
             | (F::In, [_, T::List(_)])
-            | (F::NodeRecord | F::RelationshipRecord, _) => true,
+            | (F::NodeRecord | F::RelationshipRecord | F::Decimal(_), _) => true,
             (F::Named(builtin), _) => return builtin_outcomes(builtin.name(), types, arguments),
             (F::Cast(to), [from]) => from.unify(to) == *to,
             (F::Matches, _) => arguments[1]

@@ -24,6 +24,8 @@ use crate::{Type, Typed};
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Conversion {
     Import,
+    /// A column of decimals as exact numbers.
+    Decimal,
     Export,
     SortKey,
     GroupKey,
@@ -60,6 +62,7 @@ impl Conversion {
     pub fn udf(self, ty: Type) -> ScalarUDF {
         let (name, result) = match &self {
             Self::Import => (format!("as_{}", ty.to_string().to_lowercase()), ty.data_type()),
+            Self::Decimal => ("exact".into(), DataType::Binary),
             Self::Export => ("export".into(), ty.export_type()),
             Self::SortKey => ("sort_key".into(), DataType::LargeBinary),
             Self::GroupKey => ("group_key".into(), DataType::LargeBinary),
@@ -81,6 +84,7 @@ impl Conversion {
     fn convert(&self, array: &ArrayRef, ty: &Type, budget: &Budget) -> Result<ArrayRef> {
         match self {
             Self::Import => import_array(array, ty),
+            Self::Decimal => crate::decimal::import_exact(array),
             Self::Export => export_within(array, ty, budget),
             Self::SortKey | Self::SharedSortKey | Self::GroupKey => key_bytes(array, ty, budget),
             Self::ShortKey => short_keys(array, ty, budget),

@@ -12,7 +12,7 @@ use super::structs::member;
 use crate::budget::offset;
 use crate::error::Result;
 use crate::value::array_to_values;
-use crate::{CypherError, ErrorKind, Type, Value, temporal, values_to_array};
+use crate::{CypherError, Digits, ErrorKind, Type, Value, decimal, temporal, values_to_array};
 
 impl Type {
     /// The Cypher type of a user's column. A decimal is a float, or an integer if its scale is 0.
@@ -68,6 +68,7 @@ pub(crate) fn import_array(array: &ArrayRef, ty: &Type) -> Result<ArrayRef> {
             import_array(&arrow::compute::take(dictionary.values(), dictionary.keys(), None)?, ty)
         }
         (DataType::RunEndEncoded(_, values), _) => import_array(&cast(values.data_type())?, ty),
+        (_, Type::Float) if Digits::of_column(source).is_some() => decimal::import_floats(array),
         _ if ty.is_temporal() => temporal::import(array),
         (DataType::FixedSizeBinary(_), Type::String) => {
             offset(array.len() * uuid::fmt::Hyphenated::LENGTH)?;

@@ -62,6 +62,7 @@ pub(crate) fn select(function: &Function, types: &[Type], result: &Type) -> Opti
         (F::Narrow(T::Node(_)), [T::Node(_)]) | (F::Narrow(T::Relationship(_)), [T::Relationship(_)]) => {
             elements::narrow
         }
+        (F::Decimal(_), _) if !types.contains(&T::Null) => crate::decimal::kernel,
         (F::Named(builtin), _) => return builtin.kernel(types),
         _ => return None,
     })

@@ -77,16 +77,23 @@ fn session(snapshot: &Snapshot) -> Result<SessionState> {
     Ok(SessionStateBuilder::new_from_existing(state).with_catalog_list(Arc::new(catalogs)).build())
 }
 
+/// But for columns of decimals, which keep their type.
 fn in_cypher_types(plan: LogicalPlan) -> Result<(ResultColumns, LogicalPlan)> {
-    let (mut columns, mut converted) = (Vec::new(), Vec::new());
+    let (mut columns, mut converted, mut decimals) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let mut is_unchanged = true;
     for (position, (table, field)) in plan.schema().iter().enumerate() {
-        let Typed { expr, ty } = Typed::column(Expr::from((table, field)), field)?;
+        let Typed { mut expr, ty } = Typed::column(Expr::from((table, field)), field)?;
+        if field.data_type().is_decimal() {
+            decimals.insert(position, field.data_type().clone());
+            expr = Expr::from((table, field));
+        } else {
+            is_unchanged &= ty.data_type() == *field.data_type();
+        }
         columns.push((field.name().clone(), ty));
         converted.push(expr.alias(format!("column{position}")));
     }
-    let is_unchanged = columns.iter().zip(plan.schema().fields()).all(|((_, ty), f)| ty.data_type() == *f.data_type());
     let plan = if is_unchanged { plan } else { LogicalPlanBuilder::from(plan).project(converted)?.build()? };
-    Ok((columns.into_iter().collect(), plan))
+    Ok((ResultColumns::from_iter(columns).with_decimals(decimals), plan))
 }
 
 fn invalid_sql(error: DataFusionError) -> CypherError {

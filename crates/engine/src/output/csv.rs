@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use arrow::array::{Array, ArrayRef};
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field};
 use datafusion_cypher_udfs::export_array;
 
 use super::OutputError;
@@ -28,10 +28,13 @@ pub(super) fn write(mut stream: QueryStream, out: &mut impl Write) -> Result<(),
     Ok(writer.flush()?)
 }
 
-/// Turns values of mixed types into the same strings as in Arrow and Parquet results.
+/// Turns values of mixed types into the same strings as in Arrow and Parquet results, and SQL's decimals into their digits.
 fn unmixed(column: &ArrayRef, ty: &Type) -> Result<(ArrayRef, Type)> {
     fn is_mixed(ty: &Type) -> bool {
         matches!(ty, Type::Any) || matches!(ty, Type::List(item) if is_mixed(item))
+    }
+    if column.data_type().is_decimal() {
+        return Ok((arrow::compute::cast(column, &DataType::Utf8)?, Type::String));
     }
     if !is_mixed(ty) {
         return Ok((ArrayRef::clone(column), ty.clone()));

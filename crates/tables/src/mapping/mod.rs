@@ -3,6 +3,7 @@
 //!
 //! A table that has this shape already is left alone. Any other becomes a view, which adds the missing columns.
 
+mod decimals;
 mod endpoint;
 mod implied;
 mod keys;

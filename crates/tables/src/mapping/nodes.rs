@@ -23,6 +23,7 @@ pub(crate) struct MappedNodes {
 impl Mapper<'_> {
     pub async fn nodes(&mut self, definition: &NodeTable, data: OpenTable) -> Result<MappedNodes> {
         let NodeTable { table, key: key_columns, labels, label_column } = definition.clone();
+        self.warn_of_long_decimals(&table.name, &data, table.properties.as_deref()).await?;
         let hashes = self.hashes_as_text(definition, &data).await?;
         let is_loosely_typed = !hashes.is_empty() || table.is_implied();
         let mut rows = data.with_computed(hashes, self.opener.session)?;

@@ -24,6 +24,7 @@ impl Mapper<'_> {
         nodes: &[MappedNodes],
     ) -> Result<Vec<OpenRelationships>> {
         let mut open = definition.as_declared(&data);
+        self.warn_of_long_decimals(&open.name, &data, open.properties.as_deref()).await?;
         let (source, target) =
             (side("source", &definition.source, &data, nodes), side("target", &definition.target, &data, nodes));
         let sides = match (source, target) {

@@ -31,6 +31,7 @@ impl<'a> Binder<'a> {
         };
         let ty = match &access {
             Access::Property(name) => self.catalog.property_type(&element.ty, name).unwrap_or(Type::Null),
+            Access::Decimal(..) => Type::Bytes,
             Access::HasLabel(_) => Type::Boolean,
             Access::Labels => Type::list(Type::String),
             Access::Type | Access::ElementId => Type::String,
