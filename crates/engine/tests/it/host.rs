@@ -1,12 +1,16 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use datafusion_cypher::arrow::datatypes::DataType;
 use datafusion_cypher::arrow::util::display::array_value_to_string;
 use datafusion_cypher::datafusion::assert_batches_eq;
-use datafusion_cypher::datafusion::common::ScalarValue;
+use datafusion_cypher::datafusion::common::tree_node::TreeNode;
+use datafusion_cypher::datafusion::common::{Result as DataFusionResult, ScalarValue};
+use datafusion_cypher::datafusion::config::ConfigOptions;
 use datafusion_cypher::datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion_cypher::datafusion::logical_expr::{ColumnarValue, Volatility};
+use datafusion_cypher::datafusion::logical_expr::{ColumnarValue, LogicalPlan, Volatility};
+use datafusion_cypher::datafusion::optimizer::AnalyzerRule;
 use datafusion_cypher::datafusion::prelude::*;
 use datafusion_cypher::{
     CypherContext, ErrorKind, Graph, NodeTable, Parameters, Procedure, RelationshipTable, Type, Value,
@@ -89,7 +93,7 @@ async fn the_hosts_memory_pool_and_deadline_hold() {
 }
 
 /// The cells of the last column, or the error.
-async fn cells(frame: datafusion_cypher::datafusion::error::Result<DataFrame>) -> String {
+async fn cells(frame: DataFusionResult<DataFrame>) -> String {
     let batches = match async { frame?.collect().await }.await {
         Ok(batches) => batches,
         Err(error) => return error.to_string(),
@@ -174,16 +178,33 @@ fn awaited_work_runs_on_the_hosts_runtime_and_the_graph_outlives_it() {
     assert_eq!(answer(&graph, query), "'cypher'");
 }
 
+/// Counts the plans with graph operators that DataFusion is asked to plan.
+#[derive(Debug, Default)]
+struct CountPlans(AtomicUsize);
+
+impl AnalyzerRule for CountPlans {
+    fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> DataFusionResult<LogicalPlan> {
+        let is_ours = plan.exists(|node| Ok(matches!(node, LogicalPlan::Extension(_))))?;
+        self.0.fetch_add(is_ours.into(), Ordering::Relaxed);
+        Ok(plan)
+    }
+
+    fn name(&self) -> &str {
+        "CountPlans"
+    }
+}
+
 #[tokio::test]
 async fn a_table_reuses_its_physical_plan() {
-    let host = SessionContext::new();
+    let (host, plans) = (SessionContext::new(), Arc::new(CountPlans::default()));
+    host.add_analyzer_rule(Arc::clone(&plans) as _);
     let cypher = attach(&host, true).await;
     for (id, name) in [(1, "bike"), (2, "wheel"), (3, "spoke")] {
         let frame = cypher.cypher("MATCH (p {id: $id}) RETURN p.id, p.name AS name", &parameter("id", id)).await;
         assert_eq!(cells(frame.unwrap().select_columns(&["name"])).await, name);
     }
     let stats = cypher.graph().cache_stats();
-    assert_eq!((stats.hits, stats.misses), (2, 1));
+    assert_eq!((stats.hits, stats.misses, plans.0.load(Ordering::Relaxed)), (2, 1, 1));
 }
 
 #[tokio::test]
