@@ -1,10 +1,12 @@
 //! Grouping. Inside a subquery the outer row is one more key.
 
+use std::mem::take;
+
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::functions_aggregate::expr_fn::min;
 use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder, ident, lit, when};
 use datafusion_csr_exec::DistinctIds;
-use datafusion_cypher_udfs::{Type, Typed};
+use datafusion_cypher_udfs::{Aggregator, Type, Typed};
 
 use super::Lowerer;
 use super::relation::{OrderColumn, Relation, project, without_dependencies};
@@ -32,7 +34,7 @@ impl Lowerer<'_> {
         }
         let (mut rows, position) = self.positioned(rows)?;
         let mut groups: Vec<df::Expr> = rows.outer_row().into_iter().map(ident).collect();
-        let (mut calls, mut computed) = (Vec::new(), Vec::new());
+        let (mut calls, mut copies, mut computed) = (Vec::new(), Vec::new(), Vec::new());
         for key in keys {
             let (name, value) = (self.names.of(*key), self.variable(*key, &rows)?);
             match value.clone().group_key() {
@@ -44,14 +46,20 @@ impl Lowerer<'_> {
             }
         }
         for (var, call) in aggregates {
-            let arguments = call.arguments.iter().map(|argument| self.expr(argument, &rows)).collect::<Result<_>>()?;
+            let arguments = call.arguments.iter().map(|argument| self.expr(argument, &rows));
+            let mut arguments: Vec<Typed> = arguments.collect::<Result<_>>()?;
+            // Each group keeps a copy of a shared value. Made by a projection, the copies are counted first.
+            if !groups.is_empty() && call.function != Aggregator::Count {
+                let copied = arguments.iter_mut().filter(|argument| argument.ty.is_unbounded());
+                copied.for_each(|argument| argument.expr = self.projected(take(&mut argument.expr), &mut copies));
+            }
             let mut result = call.function.call(arguments, call.distinct, position.as_ref().map(ident))?.expr;
             if call.arguments.iter().any(|argument| argument.any(&mut |part| part.ty.is_unbounded())) {
                 result = result.map_children(|value| Ok(Transformed::yes(self.projected(value, &mut computed))))?.data;
             }
             calls.push(result.alias(self.names.of(*var)));
         }
-        rows = rows.with_columns(computed)?;
+        rows = rows.with_columns(copies)?.with_columns(computed)?;
         rows.order.clear();
         if let Some(position) = position.filter(|_| after.order && !keys.is_empty()) {
             let first = self.names.fresh("position");

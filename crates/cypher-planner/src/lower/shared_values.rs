@@ -32,7 +32,7 @@ impl Lowerer<'_> {
     /// A column for an aggregate's argument. A projection takes fewer rows at a time if their values
     /// are large, and a grouping does not.
     pub fn projected(&self, value: df::Expr, columns: &mut Vec<(String, df::Expr)>) -> df::Expr {
-        if matches!(value, df::Expr::Column(_) | df::Expr::Literal(..)) {
+        if matches!(value, df::Expr::Column(_)) {
             return value;
         }
         let known = columns.iter().find(|(_, known)| *known == value).map(|(name, _)| name.clone());

@@ -10,6 +10,7 @@ use datafusion_expr::{EmitTo, GroupsAccumulator};
 use super::Aggregator;
 use super::finish::Finish;
 use super::gather::for_counted_rows;
+use super::udaf::take_groups;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Moments {
@@ -55,13 +56,6 @@ impl Deviation {
     pub fn new(finish: Finish) -> Self {
         Self { finish, groups: Vec::new() }
     }
-
-    fn emit(&mut self, emit_to: EmitTo) -> Vec<Moments> {
-        if let EmitTo::First(groups) = emit_to {
-            self.groups.resize(groups.max(self.groups.len()), Moments::default());
-        }
-        emit_to.take_needed(&mut self.groups)
-    }
 }
 
 fn column(groups: &[Moments], part: impl Fn(&Moments) -> f64) -> ArrayRef {
@@ -98,11 +92,11 @@ impl GroupsAccumulator for Deviation {
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
-        Ok(column(&self.emit(emit_to), |group| group.deviation(self.finish.aggregator)))
+        Ok(column(&take_groups(&mut self.groups, emit_to), |group| group.deviation(self.finish.aggregator)))
     }
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
-        let groups = self.emit(emit_to);
+        let groups = take_groups(&mut self.groups, emit_to);
         Ok(vec![column(&groups, |g| g.count), column(&groups, |g| g.mean), column(&groups, |g| g.squares)])
     }
 

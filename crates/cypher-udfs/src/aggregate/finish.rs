@@ -1,7 +1,6 @@
 //! Turns the gathered values of each group into its result.
 
 use std::cmp::Ordering;
-use std::num::NonZeroI64;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, ListArray, UInt32Array};
@@ -11,9 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Aggregator;
 use super::deviation::Moments;
-use super::sum::narrow;
+use super::total::Total;
 use crate::error::Result;
-use crate::temporal::Duration;
 use crate::value::array_to_values;
 use crate::value::keys::canonical;
 use crate::{CypherError, Type, Value, decimal, values_to_array};
@@ -46,12 +44,12 @@ impl Finish {
             _ => {}
         }
         let results = groups.map(|rows| {
-            let Some(count) = NonZeroI64::new(rows.len() as i64) else {
+            if rows.is_empty() {
                 return Ok(self.aggregator.of_no_rows(&self.result));
-            };
+            }
             let mut values = array_to_values(&lists[0].values().slice(rows.start, rows.len()), &self.arguments[0])?;
             match self.aggregator {
-                Aggregator::Sum | Aggregator::Avg => self.sum_or_mean(&values, count),
+                Aggregator::Sum | Aggregator::Avg => self.sum_or_mean(&values),
                 Aggregator::StDev | Aggregator::StDevP => self.deviation(&values),
                 _ => {
                     values.iter().try_for_each(|value| self.number(value).map(drop))?;
@@ -63,28 +61,10 @@ impl Finish {
         values_to_array(&results.collect::<Result<Vec<_>>>()?, &self.result)
     }
 
-    fn sum_or_mean(&self, values: &[Value], count: NonZeroI64) -> Result<Value> {
-        let mean = self.aggregator == Aggregator::Avg;
-        if let Some(Value::Duration(_)) = values.first() {
-            let total = values.iter().try_fold(Duration::default(), |total, value| match value {
-                Value::Duration(duration) => total.plus(*duration),
-                other => Err(self.rejects(other, "only durations, or only numbers")),
-            })?;
-            return Ok(if mean { total.divided_by(count)? } else { total }.into());
-        }
-        let (mut integers, mut floats) = (0_i128, None);
-        for value in values {
-            match value {
-                Value::Integer(integer) => integers += i128::from(*integer),
-                Value::Float(float) => *floats.get_or_insert(0.0) += float,
-                other => return Err(self.rejects(other, "only numbers, or only durations")),
-            }
-        }
-        Ok(match floats {
-            _ if mean => Value::Float((integers as f64 + floats.unwrap_or(0.0)) / count.get() as f64),
-            Some(floats) => Value::Float(integers as f64 + floats),
-            None => Value::Integer(narrow(integers)?),
-        })
+    fn sum_or_mean(&self, values: &[Value]) -> Result<Value> {
+        let mut total = Total::default();
+        values.iter().try_for_each(|value| total.add(value, self))?;
+        total.result(self)
     }
 
     fn deviation(&self, values: &[Value]) -> Result<Value> {
@@ -133,7 +113,7 @@ impl Finish {
         value.as_f64().ok_or_else(|| self.rejects(value, "numbers"))
     }
 
-    fn rejects(&self, value: &Value, wanted: &str) -> CypherError {
+    pub(super) fn rejects(&self, value: &Value, wanted: &str) -> CypherError {
         CypherError::wrong_type(format!("{}() takes {wanted}, but found {}", self.aggregator.name(), value.type_name()))
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, UInt64Array, new_empty_array};
-use arrow::compute::interleave;
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, UInt64Array};
 use arrow::datatypes::{DataType, Field, FieldRef, Int32Type, UInt64Type};
 use datafusion_common::{Result, internal_err};
 use datafusion_expr::function::{AccumulatorArgs, StateFieldsArgs};
@@ -13,7 +12,8 @@ use datafusion_expr::{Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, Group
 
 use super::udaf::OneGroup;
 use crate::budget::{Budget, total_weight, weight};
-use crate::shared::arrays::{are_identical, gather, select};
+use crate::kernel::lists::concatenated;
+use crate::shared::arrays::{are_identical, copy_rows, select};
 use crate::shared::{LARGE_VALUE_BYTES, Memo};
 
 /// Takes a dictionary and, if the rows have an order, their positions. Its state is the same.
@@ -71,10 +71,9 @@ struct Firsts {
     is_ordered: bool,
     /// The values, which are numbered through all chunks. A large one has a chunk of its own.
     chunks: Vec<ArrayRef>,
-    /// The chunk and row of each value.
-    places: Vec<(usize, usize)>,
-    /// The numbers of the latest large values.
-    latest_large: VecDeque<u32>,
+    values: u32,
+    /// The numbers and the chunks of the latest large values.
+    latest_large: VecDeque<(u32, usize)>,
     /// For each group, the number of its value unless that is null, and the position of the row that had it.
     groups: Vec<(Option<u32>, u64)>,
     chunk_bytes: usize,
@@ -84,19 +83,17 @@ const UNSEEN: (Option<u32>, u64) = (None, u64::MAX);
 
 impl Firsts {
     fn new(data_type: DataType, is_ordered: bool) -> Self {
-        let (chunks, places, latest_large, groups) = Default::default();
-        Self { data_type, is_ordered, chunks, places, latest_large, groups, chunk_bytes: 0 }
+        let (chunks, values, latest_large, groups) = Default::default();
+        Self { data_type, is_ordered, chunks, values, latest_large, groups, chunk_bytes: 0 }
     }
 
     /// Keeps the values at these keys, and gives the number of the first.
     fn keep(&mut self, values: &ArrayRef, keys: Vec<i32>) -> Result<u32> {
-        let (first, keys) = (self.places.len() as u32, Int32Array::from(keys));
-        let mut chunk = gather(values, &keys, &Budget::default())?;
+        let (first, keys) = (self.values, Int32Array::from(keys));
         // A slice would keep alive all the values around it.
-        if chunk.len() < values.len() && chunk.get_array_memory_size() > 2 * total_weight(&chunk) + LARGE_VALUE_BYTES {
-            chunk = interleave(&[&chunk], &(0..chunk.len()).map(|row| (0, row)).collect::<Vec<_>>())?;
-        }
-        self.places.extend((0..chunk.len()).map(|row| (self.chunks.len(), row)));
+        let is_tight = values.len() == 1 && values.get_buffer_memory_size() <= 2 * total_weight(values);
+        let chunk = if is_tight { values.clone() } else { copy_rows(values, &keys)? };
+        self.values += chunk.len() as u32;
         self.chunk_bytes += total_weight(&chunk);
         self.chunks.push(chunk);
         Ok(first)
@@ -104,27 +101,23 @@ impl Firsts {
 
     fn keep_large(&mut self, values: &ArrayRef, key: i32) -> Result<u32> {
         let value = values.slice(key as usize, 1);
-        let is_same = |number: &&u32| are_identical(&self.chunks[self.places[**number as usize].0], &value);
-        if let Some(known) = self.latest_large.iter().find(is_same) {
+        let is_same = |(_, chunk): &&(u32, usize)| are_identical(&self.chunks[*chunk], &value);
+        if let Some((known, _)) = self.latest_large.iter().find(is_same) {
             return Ok(*known);
         }
         let number = self.keep(values, vec![key])?;
         self.latest_large.truncate(Memo::ENTRIES - 1);
-        self.latest_large.push_front(number);
+        self.latest_large.push_front((number, self.chunks.len() - 1));
         Ok(number)
     }
 
     /// The state of the emitted groups. The later ones start again, so that the values of these are freed.
     fn emit(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
-        let Self { chunks, places, mut groups, .. } =
+        let Self { chunks, mut groups, .. } =
             std::mem::replace(self, Self::new(self.data_type.clone(), self.is_ordered));
         let emitted = if let EmitTo::First(count) = emit_to { count } else { groups.len() };
         groups.resize(groups.len().max(emitted), UNSEEN);
-        let values = match &chunks[..] {
-            [] => new_empty_array(&self.data_type),
-            [only] => only.clone(),
-            _ => interleave(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &places)?,
-        };
+        let values = concatenated(chunks, &self.data_type, &Budget::default())?;
         let state = |groups: &[(Option<u32>, u64)]| -> Result<Vec<ArrayRef>> {
             let keys = groups.iter().map(|(number, _)| number.map(|number| number as i32)).collect();
             let positions = || Arc::new(UInt64Array::from_iter_values(groups.iter().map(|group| group.1))) as ArrayRef;
@@ -203,6 +196,6 @@ impl GroupsAccumulator for Firsts {
 
     fn size(&self) -> usize {
         // Emitting copies the chunks into one.
-        2 * self.chunk_bytes + size_of_val(&self.places[..]) + size_of_val(&self.groups[..])
+        2 * self.chunk_bytes + size_of_val(&self.groups[..])
     }
 }

@@ -3,9 +3,9 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, ListArray, UInt32Array, make_comparator, new_empty_array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, ListArray, make_comparator, new_empty_array};
 use arrow::buffer::{BooleanBuffer, OffsetBuffer};
-use arrow::compute::{SortOptions, concat, take};
+use arrow::compute::{SortOptions, concat};
 use arrow::datatypes::{DataType, Int64Type, UInt64Type};
 use arrow::row::{RowConverter, SortField};
 use datafusion_common::Result;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::finish::Finish;
 use crate::CypherError;
 use crate::budget::{Budget, total_weight};
-use crate::shared::arrays::{Dictionary, copy, plain_type};
+use crate::shared::arrays::{Dictionary, copy, copy_rows, plain_type};
 use crate::types::item_field;
 
 /// Fewer rows than this are not worth thinning out before the end.
@@ -225,7 +225,7 @@ pub(super) fn counted_rows(array: &ArrayRef, filter: Option<&BooleanArray>) -> O
     valid.into_iter().chain(passed).reduce(|left, right| &left & &right)
 }
 
-fn counted_row_numbers(array: &ArrayRef, filter: Option<&BooleanArray>) -> Vec<u32> {
+pub(super) fn counted_row_numbers(array: &ArrayRef, filter: Option<&BooleanArray>) -> Vec<u32> {
     counted_rows(array, filter)
         .map_or_else(|| (0..array.len() as u32).collect(), |rows| rows.set_indices_u32().collect())
 }
@@ -241,11 +241,14 @@ pub(super) fn for_counted_rows(array: &ArrayRef, filter: Option<&BooleanArray>, 
 
 /// Plain arrays of these rows, in buffers that hold little else.
 fn take_all(columns: &[ArrayRef], rows: Vec<u32>) -> Result<Vec<ArrayRef>> {
-    let (are_first, rows) = (rows.iter().zip(0..).all(|(row, at)| *row == at), UInt32Array::from(rows));
+    let (are_first, rows) = (
+        rows.iter().zip(0..).all(|(row, at)| *row == at),
+        Int32Array::from_iter_values(rows.into_iter().map(|row| row as i32)),
+    );
     let of_rows = |column: &ArrayRef| {
         let is_tight = || column.get_buffer_memory_size() <= 2 * total_weight(column);
         let taken =
-            if are_first && rows.len() == column.len() && is_tight() { column } else { &take(column, &rows, None)? };
+            if are_first && rows.len() == column.len() && is_tight() { column } else { &copy_rows(column, &rows)? };
         Ok(copy(taken, &Budget::default())?)
     };
     columns.iter().map(of_rows).collect()

@@ -7,6 +7,7 @@ mod first;
 mod gather;
 mod percentile;
 mod sum;
+mod total;
 mod udaf;
 
 use arrow::datatypes::DataType;

@@ -11,6 +11,7 @@ use datafusion_expr::{EmitTo, GroupsAccumulator};
 
 use super::finish::Finish;
 use super::gather::for_counted_rows;
+use super::udaf::take_groups;
 use crate::budget::offset;
 use crate::types::item_field;
 use crate::value::keys::canonical;
@@ -74,10 +75,7 @@ impl<T: Number> Percentile<T> {
     }
 
     fn emit(&mut self, emit_to: EmitTo) -> Vec<(Vec<T::Native>, Value)> {
-        if let EmitTo::First(groups) = emit_to {
-            self.groups.resize(groups.max(self.groups.len()), Default::default());
-        }
-        let emitted = emit_to.take_needed(&mut self.groups);
+        let emitted = take_groups(&mut self.groups, emit_to);
         self.numbers -= emitted.iter().map(|(numbers, _)| numbers.len()).sum::<usize>();
         emitted
     }

@@ -15,6 +15,7 @@ use super::finish::Finish;
 use super::gather::{Gather, Keep, Selection};
 use super::percentile::Percentile;
 use super::sum::{FloatSum, IntegerSum, Sum, Summand};
+use super::total::{Total, Totals};
 use crate::Type;
 use crate::shared::arrays::plain_type;
 use crate::types::item_field;
@@ -42,6 +43,7 @@ impl Udaf {
             (Keep::All, Sum, Type::Integer) => Method::IntegerSum,
             (Keep::All, Sum, Type::Float) => Method::FloatSum,
             (Keep::All, Aggregator::DecimalSum, _) => Method::DecimalSum,
+            (Keep::All, Sum | Avg, _) => Method::Total,
             (Keep::All, StDev | StDevP, _) => Method::Deviation,
             (Keep::All, PercentileCont | PercentileDisc, Type::Integer | Type::Float) => Method::Percentile,
             _ => Method::Gather,
@@ -55,6 +57,7 @@ impl Udaf {
             Method::IntegerSum => vec![IntegerSum::state_type()],
             Method::FloatSum => vec![FloatSum::state_type()],
             Method::DecimalSum => vec![DataType::Binary],
+            Method::Total => Total::state_types(),
             Method::Deviation => vec![DataType::Float64; Moments::PARTS],
             Method::Percentile => vec![list(&arguments[0]), arguments[1].clone()],
             Method::Gather => arguments.iter().map(list).collect(),
@@ -70,6 +73,7 @@ impl Udaf {
             Method::IntegerSum => Box::new(Sum::<IntegerSum>::new()),
             Method::FloatSum => Box::new(Sum::<FloatSum>::new()),
             Method::DecimalSum => Box::new(super::decimal_sum::DecimalSum::default()),
+            Method::Total => Box::new(Totals::new(finish)),
             Method::Deviation => Box::new(Deviation::new(finish)),
             Method::Percentile if finish.arguments[0] == Type::Integer => {
                 Box::new(Percentile::<Int64Type>::new(finish))
@@ -85,9 +89,18 @@ enum Method {
     IntegerSum,
     FloatSum,
     DecimalSum,
+    Total,
     Deviation,
     Percentile,
     Gather,
+}
+
+/// The states of the emitted groups. Without grouping keys, the one group is emitted even if it has had no row.
+pub(super) fn take_groups<T: Default>(groups: &mut Vec<T>, emit_to: EmitTo) -> Vec<T> {
+    if let EmitTo::First(count) = emit_to {
+        groups.resize_with(count.max(groups.len()), T::default);
+    }
+    emit_to.take_needed(groups)
 }
 
 fn data_types(fields: &[FieldRef]) -> Vec<DataType> {

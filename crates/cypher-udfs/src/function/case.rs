@@ -43,6 +43,7 @@ fn is_cheap(expr: &Expr) -> bool {
             Some(Call { kernel: Some(_), function, types, .. }) => match function {
                 F::Equal | F::NotEqual | F::Less | F::LessOrEqual | F::Greater | F::GreaterOrEqual => true,
                 F::InTables(_) | F::StartsWith | F::EndsWith => true,
+                F::Cast(Type::Any) => types[0].is_number(),
                 F::Field(_) => matches!(types[0], Type::Map(_)),
                 _ => false,
             },

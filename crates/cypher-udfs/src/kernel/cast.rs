@@ -6,9 +6,10 @@ use arrow::array::{Array, ArrayRef, AsArray, StructArray, new_null_array};
 
 use super::lists::map_items;
 use crate::Type;
-use crate::budget::Budget;
+use crate::budget::{Budget, total_weight};
 use crate::error::Result;
 use crate::types::same_keys;
+use crate::value::encoding::numbers_to_array;
 use crate::value::{read_values, write_values};
 
 pub(crate) fn cast_array(array: &ArrayRef, from: &Type, to: &Type, budget: &Budget) -> Result<ArrayRef> {
@@ -17,6 +18,10 @@ pub(crate) fn cast_array(array: &ArrayRef, from: &Type, to: &Type, budget: &Budg
     match (from, to) {
         _ if same_layout(from, to) => Ok(array.clone()),
         (Type::Null, _) => Ok(new_null_array(&to.data_type(), array.len())),
+        (Type::Integer | Type::Float, Type::Any) => {
+            budget.reserve(2 * total_weight(array))?;
+            numbers_to_array(array)
+        }
         (Type::List(from), Type::List(to)) if widens() => {
             map_items(array.as_list(), |items| cast_array(items, from, to, budget))
         }

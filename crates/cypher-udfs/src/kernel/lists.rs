@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::{concat, interleave, take};
+use arrow::compute::{concat, interleave};
 use arrow::datatypes::{DataType, Int64Type};
 
 use super::{Column, Input};
@@ -11,7 +11,7 @@ use crate::budget::{Budget, offset, total_weight, weight};
 use crate::error::Result;
 use crate::function::positions::{Steps, item_position, slice_range};
 use crate::shared::LARGE_VALUE_BYTES;
-use crate::shared::arrays::{gather, select};
+use crate::shared::arrays::{copy_rows, gather, select};
 use crate::types::item_field;
 use crate::{Function, Type};
 
@@ -103,10 +103,10 @@ pub(crate) fn reverse(input: &Input) -> Result<ArrayRef> {
     input.budget.reserve(input.args[0].weight(input.rows))?;
     let ranges = (0..input.rows).map(|row| lists.range(row).unwrap_or_default());
     let mut positions = input.budget.allocate(ranges.clone().map(|range| range.len()).sum())?;
-    ranges.clone().for_each(|range| positions.extend(range.rev().map(|at| at as u32)));
+    ranges.clone().for_each(|range| positions.extend(range.rev().map(|at| at as i32)));
     let parts = positions.chunks(ITEMS_BETWEEN_CHECKS).map(|positions| {
         input.budget.spend(positions.len())?;
-        Ok(take(lists.items(), &UInt32Array::from(positions.to_vec()), None)?)
+        copy_rows(lists.items(), &Int32Array::from(positions.to_vec()))
     });
     let items = concatenated(parts.collect::<Result<_>>()?, lists.items().data_type(), input.budget)?;
     list_array(items, OffsetBuffer::from_lengths(ranges.map(|range| range.len())), input.nulls())

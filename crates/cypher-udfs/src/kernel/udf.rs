@@ -2,9 +2,8 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use datafusion_common::config::ConfigOptions;
 use datafusion_common::{Result as DataFusionResult, ScalarValue};
@@ -82,10 +81,7 @@ pub(crate) fn scalar_array(scalar: ScalarValue) -> DataFusionResult<ArrayRef> {
 }
 
 pub(crate) fn into_scalar(array: &ArrayRef) -> DataFusionResult<ColumnarValue> {
-    Ok(ColumnarValue::Scalar(match array.as_list_opt::<i32>() {
-        Some(list) => ScalarValue::List(Arc::new(list.clone())),
-        None => ScalarValue::try_from_array(array, 0)?,
-    }))
+    ScalarValue::try_from_array(array, 0).map(ColumnarValue::Scalar)
 }
 
 /// Converts an argument, which stays a scalar if it is one.

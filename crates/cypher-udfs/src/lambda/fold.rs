@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array, PrimitiveArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array, PrimitiveArray};
 use arrow::buffer::NullBuffer;
-use arrow::compute::{CastOptions, cast_with_options, take};
+use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Float64Type, Int64Type};
 use datafusion_common::Result;
 
@@ -14,7 +14,7 @@ use super::items::{Items, Piece};
 use crate::budget::{Budget, total_weight};
 use crate::kernel::Column;
 use crate::kernel::lists::concatenated;
-use crate::shared::arrays::gather;
+use crate::shared::arrays::{copy_rows, gather};
 use crate::value::{read_values, write_values};
 use crate::{Function, Type, Value};
 
@@ -43,7 +43,7 @@ pub(super) fn fold(
         let ongoing = active.partition_point(|(_, range)| range.len() > position as usize);
         if ongoing < active.len() {
             // A copy, since a slice would keep the buffers of every row alive.
-            let done = take(&accumulators, &UInt32Array::from_iter_values(ongoing as u32..active.len() as u32), None)?;
+            let done = copy_rows(&accumulators, &Int32Array::from_iter_values(ongoing as i32..active.len() as i32))?;
             active[ongoing..].iter().for_each(|(row, _)| place_of_row[*row as usize] = places.next());
             reserved -= total_weight(&done).min(reserved);
             parts.push(done);

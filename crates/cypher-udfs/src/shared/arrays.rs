@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, Capacities, DictionaryArray, Int32Array, MutableArrayData, make_array, new_null_array,
+};
 use arrow::buffer::NullBuffer;
 use arrow::compute::take;
 use arrow::datatypes::{DataType, Int32Type};
@@ -75,17 +77,38 @@ pub(crate) fn gather(values: &ArrayRef, positions: &Int32Array, budget: &Budget)
         None if values.len() == 1 => total_weight(values) * positions.len(),
         None => positions.iter().flatten().map(|at| weight(values, at as usize..at as usize + 1)).sum(),
     })?;
-    // For a list, `take` makes room for as many items as the mean list has, however short the chosen ones are.
-    match values.data_type().is_nested() && total_weight(values) / values.len() > super::LARGE_VALUE_BYTES {
-        true => gather_runs(values, positions),
-        false => Ok(take(values, positions, None)?),
-    }
+    copy_rows(values, positions)
 }
 
-fn gather_runs(values: &ArrayRef, positions: &Int32Array) -> Result<ArrayRef> {
-    let null = new_null_array(values.data_type(), 1);
-    let rows: Vec<_> = positions.iter().map(|at| at.map_or(null.clone(), |at| values.slice(at as usize, 1))).collect();
-    Ok(arrow::compute::concat(&rows.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+/// Arrow's `take`, into buffers of about the size that is needed. For a slice of lists, `take` itself makes room for all
+/// the items around the slice, and does so for each time that a row is repeated.
+pub(crate) fn copy_rows(values: &ArrayRef, positions: &Int32Array) -> Result<ArrayRef> {
+    if !holds_lists(values.data_type()) {
+        return Ok(take(values, positions, None)?);
+    }
+    let source = values.to_data();
+    let capacities = match values.as_list_opt::<i32>() {
+        Some(lists) => {
+            let items = positions.iter().flatten().map(|at| lists.value_length(at as usize) as usize).sum();
+            Capacities::List(positions.len(), Some(Box::new(Capacities::Array(items))))
+        }
+        None => Capacities::Array(positions.len()),
+    };
+    let mut copy = MutableArrayData::with_capacities(vec![&source], positions.null_count() > 0, capacities);
+    for position in positions {
+        match position {
+            Some(at) => copy.extend(0, at as usize, at as usize + 1),
+            None => copy.extend_nulls(1),
+        }
+    }
+    Ok(make_array(copy.freeze()))
+}
+
+fn holds_lists(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Struct(fields) => fields.iter().any(|field| holds_lists(field.data_type())),
+        other => matches!(other, DataType::List(_)),
+    }
 }
 
 /// The rows of a batch, numbered so that rows with the same keys in all dictionaries have the same number.

@@ -35,12 +35,17 @@ impl Invocation<'_> {
         if rows == 0 {
             return Ok(ColumnarValue::Array(new_empty_array(self.result)));
         }
+        let reads_rows = args.iter().any(|arg| matches!(arg, ColumnarValue::Array(_)));
         let columns = args.into_iter().map(column).collect::<Result<Vec<_>>>()?;
         let varying = || columns.iter().filter(|column| !column.constant);
         if self.is_deterministic && varying().next().is_none() {
             let value = self.once(columns.into_iter().map(|column| column.array).collect(), kernel)?;
             return match self.shares_result() {
                 true => Ok(ColumnarValue::Array(select(&value, repeated(rows))?)),
+                // DataFusion would repeat a scalar without asking the pool.
+                false if reads_rows && total_weight(&value) > LARGE_VALUE_BYTES => {
+                    Ok(ColumnarValue::Array(gather(&value, &repeated(rows), &Budget::new(self.options, rows))?))
+                }
                 false => into_scalar(&value),
             };
         }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, LargeBinaryArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::array::{Array, ArrayRef, AsArray, LargeBinaryArray};
+use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow::datatypes::{Float64Type, Int64Type};
 
 use super::{ElementId, assemble, disassemble};
 use crate::budget::Budget;
@@ -50,6 +51,20 @@ pub(crate) fn to_array(values: &[&Value], write: impl Fn(&Value, &mut Vec<u8>), 
     let nulls = Some(values.iter().map(|value| !value.is_null()).collect::<NullBuffer>());
     let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
     Ok(Arc::new(LargeBinaryArray::try_new(OffsetBuffer::new(ends.into()), bytes.into(), nulls)?))
+}
+
+/// Integers or floats as `Any` values.
+pub(crate) fn numbers_to_array(numbers: &dyn Array) -> Result<ArrayRef> {
+    const WIDTH: usize = 1 + size_of::<u64>();
+    let (tag, words): (u8, ScalarBuffer<u64>) = match numbers.as_primitive_opt::<Int64Type>() {
+        Some(integers) => (INTEGER, integers.values().inner().clone().into()),
+        None => (FLOAT, numbers.as_primitive::<Float64Type>().values().inner().clone().into()),
+    };
+    let mut bytes = vec![tag; WIDTH * words.len()];
+    let values = bytes.as_chunks_mut::<WIDTH>().0.iter_mut().zip(words.iter());
+    values.for_each(|(value, word)| value[1..].copy_from_slice(&word.to_le_bytes()));
+    let offsets = OffsetBuffer::from_repeated_length(WIDTH, words.len());
+    Ok(Arc::new(LargeBinaryArray::try_new(offsets, bytes.into(), numbers.nulls().cloned())?))
 }
 
 pub(crate) fn encode(value: &Value, out: &mut Vec<u8>) {

@@ -48,6 +48,10 @@ async fn aggregates_follow_cypher() {
         ("collect distinct", r#"[{"a": [1]}, {"a": null}, {"a": [1]}, {"a": null}]"#, r#"[{"a": [1]}, {"a": null}]"#),
         ("stDev", "[1, 3, 5]", "2.0"),
         ("stDev", "[1]", "0.0"),
+        ("stDev", "[1000000001.0, null, 1000000003, 1000000005]", "2.0"),
+        ("stDev distinct", "[1, 3, 3, 5]", "2.0"),
+        ("percentileCont 0.25", "[2.0, null, 0.0, 8.0]", "1.0"),
+        ("percentileDisc 0.5", "[3, 2.5, 1]", "2.5"),
         ("stDevP", "[1, 3]", "1.0"),
         ("percentileDisc 0", "[30, 10, 20]", "10"),
         ("percentileDisc 0.5", "[40, 30, 10, 20]", "20"),
@@ -64,6 +68,8 @@ async fn aggregates_follow_cypher() {
     let duration = |text: &str| Value::Duration(text.parse().unwrap());
     let durations = || Value::List(vec![duration("P2DT3H"), duration("PT1H45S")]);
     assert_eq!(aggregate("sum", durations()).await.unwrap(), duration("P2DT4H45S"));
+    let mixed = Value::List(vec![duration("P1D"), Value::Null, 1.into()]);
+    assert_eq!(aggregate("sum", mixed).await.unwrap_err().kind(), ErrorKind::TypeError);
     assert_eq!(aggregate("avg", durations()).await.unwrap(), duration("P1DT2H22.5S"));
 }
 
@@ -72,6 +78,7 @@ async fn wrong_values_are_errors() {
     for (call, values, kind) in [
         ("sum", "[9223372036854775807, 1]", ErrorKind::ArithmeticError),
         ("sum", r#"[1, "a"]"#, ErrorKind::TypeError),
+        ("stDev", r#"[1, "a"]"#, ErrorKind::TypeError),
         ("avg", r#"["a"]"#, ErrorKind::SyntaxError),
         ("percentileCont 1.1", "[1]", ErrorKind::ArgumentError),
         ("percentileDisc -1", "[1]", ErrorKind::ArgumentError),
