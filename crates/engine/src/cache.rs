@@ -15,6 +15,9 @@ use crate::execution::Prepared;
 const MAX_ENTRIES: usize = 128;
 /// A longer text has data written into it, so it will hardly come again, and its plan is as large.
 const MAX_TEXT_BYTES: usize = 1 << 20;
+/// The texts of the cached plans may take so small a part of the memory limit. A plan holds each constant in several
+/// forms, and takes some 60 times the bytes of its text, so the plans take about a sixteenth.
+const LIMIT_PER_TEXT_BYTE: usize = 1024;
 /// A shape is found on the caller's thread, where no deadline can stop it. This much takes about a millisecond.
 const MAX_SHAPED_BYTES: usize = 32 << 10;
 /// Within this factor, two estimates of a query's work tell nothing about which plan is better.
@@ -41,15 +44,18 @@ struct Entries {
     /// Saves a text that comes again from being parsed. `None` is for a text whose plan is its own.
     shapes: LruCache<Box<str>, Option<Arc<QueryShape>>>,
     stats: CacheStats,
+    text_bytes: usize,
+    most_text_bytes: usize,
 }
 
 /// A plan, and all the parameters with which it answers one text.
 pub(crate) type Found<'a> = (Arc<Prepared>, Cow<'a, Parameters>);
 
 impl PlanCache {
-    pub fn new() -> Self {
+    pub fn new(memory_limit: usize) -> Self {
         let shapes = LruCache::new(const { NonZero::new(2 * MAX_ENTRIES).unwrap() });
-        Self(Mutex::new(Entries { plans: LruCache::unbounded(), shapes, stats: CacheStats::default() }))
+        let (plans, most_text_bytes) = (LruCache::unbounded(), memory_limit / LIMIT_PER_TEXT_BYTE);
+        Self(Mutex::new(Entries { plans, shapes, stats: CacheStats::default(), text_bytes: 0, most_text_bytes }))
     }
 
     pub fn shape_of(&self, text: &str) -> Option<Arc<QueryShape>> {
@@ -102,14 +108,16 @@ impl PlanCache {
         if text.len() > MAX_TEXT_BYTES {
             return;
         }
-        let plans = entries.plans.get_or_insert_mut(shape.map_or(text, QueryShape::key).into(), Vec::new);
+        let key = shape.map_or(text, QueryShape::key);
+        let plans = entries.plans.get_or_insert_mut(key.into(), Vec::new);
         // Another thread may have planned the same query meanwhile.
         if plans.iter().any(|other| other.parameters_for(shape, given).is_some()) {
             return;
         }
         plans.push(Arc::clone(plan));
         entries.stats.entries += 1;
-        let _freed_after_the_lock = entries.evict();
+        entries.text_bytes += key.len();
+        let _freed_after_the_lock: Vec<_> = std::iter::from_fn(|| entries.evict()).collect();
         drop(entries);
     }
 
@@ -120,10 +128,11 @@ impl PlanCache {
 
 impl Entries {
     fn evict(&mut self) -> Option<Arc<Prepared>> {
-        if self.stats.entries <= MAX_ENTRIES {
+        if self.stats.entries <= if self.text_bytes > self.most_text_bytes { 1 } else { MAX_ENTRIES } {
             return None;
         }
-        let (_, plans) = self.plans.iter_mut().next_back()?;
+        let (key, plans) = self.plans.iter_mut().next_back()?;
+        self.text_bytes -= key.len();
         let oldest = plans.remove(0);
         if plans.is_empty() {
             self.plans.pop_lru();

@@ -81,7 +81,8 @@ impl Snapshot {
         }
         let planner = definition.procedures.iter().cloned().fold(planner, Planner::with_procedure);
         let planner = definition.disabled.iter().copied().fold(planner, Planner::with_disabled);
-        Ok(Arc::new(Self { cache: PlanCache::new(), planner, schema, tables, setup }))
+        let cache = PlanCache::new(sessions.memory_limit());
+        Ok(Arc::new(Self { cache, planner, schema, tables, setup }))
     }
 
     /// Runs `work` on one of the graph's threads.

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod bound_batches;
 mod chain_partitions;
 mod checkpoint;
 mod deadline;
@@ -13,13 +14,17 @@ mod rule_sets;
 
 use datafusion::physical_plan::ExecutionPlan;
 
+pub use bound_batches::BoundBatches;
 pub use deadline::with_execution_deadline;
 pub use deadline_joins::DeadlineJoins;
 pub use distinct_counts::state_for_distinct_counts;
 pub use restore_sorts::RestoreSorts;
 pub use rule_sets::{with_chained_partitions, with_rules_for_ordered_plans, with_workarounds, without_leaf_pushdown};
 
-/// Whether `plan` is an operator that these rules add to pass rows on. It keeps nothing from one execution to the next.
+/// Whether `plan` is an operator that these rules add, and keeps nothing from one execution to the next.
 pub fn is_pass_through(plan: &dyn ExecutionPlan) -> bool {
-    plan.is::<checkpoint::CheckpointExec>() || plan.is::<chain_partitions::ChainExec>()
+    plan.is::<checkpoint::CheckpointExec>()
+        || plan.is::<chain_partitions::ChainExec>()
+        || plan.is::<bound_batches::PiecewiseExec>()
+        || plan.is::<bound_batches::RebatchExec>()
 }

@@ -13,12 +13,12 @@ use datafusion::physical_optimizer::{self as physical, PhysicalOptimizerRule};
 use crate::chain_partitions::ChainPartitions;
 use crate::distinct_counts::GuardedAggregateStatistics;
 use crate::nan_pruning::NoPruningByFloats;
-use crate::{DeadlineJoins, RestoreSorts};
+use crate::{BoundBatches, DeadlineJoins, RestoreSorts};
 
 type PhysicalRules = Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>>;
 
-/// Adds every rule and option of this crate that keeps DataFusion from a wrong answer, a refused plan or a missed
-/// deadline. The builder keeps its own rules. Call it after `with_config`, which would undo the options.
+/// Adds every rule and option of this crate that keeps DataFusion from a wrong answer, a refused plan, a missed
+/// deadline or a huge batch. The builder keeps its own rules. Call it after `with_config`, which would undo the options.
 ///
 /// # Errors
 /// If the builder's rules lack DataFusion's `SanityCheckPlan`, which [`RestoreSorts`] replaces.
@@ -30,7 +30,7 @@ pub fn with_workarounds(mut builder: SessionStateBuilder) -> Result<SessionState
     let last_check = position(rules, &RestoreSorts).or_else(|_| position(rules, &SanityCheckPlan::new()))?;
     rules[last_check] = Arc::new(RestoreSorts);
     rules.iter_mut().for_each(GuardedAggregateStatistics::guard);
-    let last: PhysicalRules = vec![Arc::new(NoPruningByFloats), Arc::new(DeadlineJoins)];
+    let last: PhysicalRules = vec![Arc::new(NoPruningByFloats), Arc::new(BoundBatches), Arc::new(DeadlineJoins)];
     rules.retain(|rule| last.iter().all(|last| last.name() != rule.name()));
     rules.extend(last);
     Ok(builder)

@@ -14,7 +14,7 @@ use datafusion::physical_plan::{ExecutionPlan, Partitioning};
 use datafusion::physical_planner::{ExtensionPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
 use datafusion_csr_exec::CsrPlanner;
-use datafusion_cypher_rules::DeadlineJoins;
+use datafusion_cypher_rules::{BoundBatches, DeadlineJoins};
 use datafusion_distributed::{
     BroadcastExec, DesiredTaskCountEvent, DesiredTaskCountEventResponse, DistributedConfig, DistributedExt,
     NetworkBoundaryExt, SessionStateBuilderExt,
@@ -63,7 +63,10 @@ impl Stages {
             event.plan.is::<ShareExec>().then(|| Ok(DesiredTaskCountEventResponse::desired(tasks)))
         };
 
-        let own = coordinator.physical_optimizers().iter().filter(|rule| rule.name() != DeadlineJoins::new().name());
+        // Their operators cannot be sent.
+        let (deadlines, batches) = (DeadlineJoins::new(), BoundBatches::new());
+        let own = coordinator.physical_optimizers().iter();
+        let own = own.filter(|rule| ![deadlines.name(), batches.name()].contains(&rule.name()));
         let rules = [Arc::new(Scans::Widen) as _].into_iter().chain(own.cloned()).collect();
         let session = SessionStateBuilder::new_with_default_features()
             .with_config(config.with_create_default_catalog_and_schema(false))

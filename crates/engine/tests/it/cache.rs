@@ -98,3 +98,12 @@ fn a_cached_plan_reads_the_clock_and_draws_anew() {
         }
     }
 }
+
+#[test]
+fn long_texts_take_a_part_of_the_memory_limit() {
+    let graph = Graph::builder().memory_limit(16 << 20).share_plans(false).build().unwrap();
+    for number in 0..10 {
+        graph.query(&format!("RETURN {number}, '{}'", "a".repeat(5000))).execute().unwrap();
+    }
+    assert_eq!(graph.cache_stats().entries, 3);
+}

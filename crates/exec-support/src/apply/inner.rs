@@ -19,6 +19,7 @@ use datafusion::physical_plan::{
     ExecutionPlan, ExecutionPlanProperties, Partitioning, execute_stream, execute_stream_partitioned,
 };
 use datafusion::prelude::SessionConfig;
+use datafusion_cypher_rules::is_pass_through;
 
 use super::SharedInput;
 use super::shared_input::Leaf;
@@ -82,6 +83,7 @@ impl Inner {
 
 fn holds_state(plan: &Plan) -> bool {
     !(is_stateless(plan.as_ref())
+        || is_pass_through(plan.as_ref())
         || plan.is::<ProjectionExec>()
         || plan.is::<FilterExec>()
         || plan.is::<UnionExec>()

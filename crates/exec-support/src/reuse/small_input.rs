@@ -6,7 +6,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::{SortColumn, concat_batches, lexsort_to_indices, take_record_batch};
 use arrow::datatypes::Schema;
 use datafusion::common::utils::take_function_args;
@@ -22,6 +22,7 @@ use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
+use datafusion_cypher_slot::{Splitter, weight};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::measure::Measure;
@@ -59,11 +60,15 @@ impl SmallInputExec {
     }
 
     async fn run(self, mut input: SendableRecordBatchStream, task: Arc<TaskContext>) -> Result<Output> {
-        let (schema, mut batches, mut rows) = (input.schema(), Vec::new(), 0);
+        let (schema, mut batches, mut rows, mut bytes) = (input.schema(), Vec::new(), 0, 0);
         while let Some(batch) = input.try_next().await? {
             rows += batch.num_rows();
+            // Joining the batches may copy each one's dictionary.
+            let values =
+                batch.columns().iter().map(|column| column.as_any_dictionary_opt().map_or(column, |d| d.values()));
+            bytes += values.map(|values| weight(values, 0..values.len())).sum::<usize>();
             batches.push(batch);
-            if rows >= task.session_config().batch_size() {
+            if rows >= task.session_config().batch_size() || bytes > Splitter::PIECE_BYTES {
                 let all = RecordBatchStreamAdapter::new(schema, stream::iter(batches).map(Ok).chain(input));
                 let rest = StartedExec::instead_of(&self.input, Some(Box::pin(all)));
                 let original = self.original.with_new_children(vec![rest])?.reset_state()?;
