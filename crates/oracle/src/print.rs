@@ -79,12 +79,17 @@ impl Display for Path {
 
 impl Display for Hop {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let range = self.range.map_or(String::new(), |(min, max)| format!("*{min}..{}", after("", &max)));
-        let inside = self.relationship.around(&range);
+        let bounds = |between| self.range.map(|(min, max)| format!("{min}{between}{}", after("", &max)));
+        let (inside, quantifier) = match (&self.each_step, bounds(",")) {
+            (Some((name, condition)), Some(bounds)) => {
+                (format!("{name}{} WHERE {condition}", self.relationship.around("")), format!("{{{bounds}}}"))
+            }
+            _ => (self.relationship.around(&after("*", &bounds(".."))), String::new()),
+        };
         let inside = if inside.is_empty() { inside } else { format!("[{inside}]") };
         let left = if self.direction == Direction::Left { "<" } else { "" };
         let right = if self.direction == Direction::Right { ">" } else { "" };
-        write!(f, "{left}-{inside}-{right}({})", self.end.around(""))
+        write!(f, "{left}-{inside}-{right}{quantifier}({})", self.end.around(""))
     }
 }
 
@@ -136,6 +141,8 @@ fn applied(operator: Operator, operands: &[Expr]) -> String {
         (Operator::IsNull, [of]) => format!("{} IS NULL", operand(of)),
         (Operator::IsNotNull, [of]) => format!("{} IS NOT NULL", operand(of)),
         (Operator::Case, [test, yes, no]) => format!("CASE WHEN {test} THEN {yes} ELSE {no} END"),
+        (Operator::Index, [list, index]) => format!("{}[{index}]", operand(list)),
+        (Operator::Take, [list, count]) => format!("{}[..{count}]", operand(list)),
         (Operator::List, _) => format!("[{}]", operands.iter().map(operand).format(", ")),
         _ => format!("{}({})", camel_case(&operator), operands.iter().format(", ")),
     }
@@ -157,6 +164,7 @@ fn infix(operator: Operator) -> Option<&'static str> {
         Operator::Add => "+",
         Operator::Subtract => "-",
         Operator::Multiply => "*",
+        Operator::Divide => "/",
         _ => return None,
     })
 }

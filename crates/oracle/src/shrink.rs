@@ -135,6 +135,8 @@ impl Editor {
         self.element(&mut path.start);
         for hop in &mut path.hops {
             self.clear(&mut hop.range);
+            self.clear(&mut hop.each_step);
+            hop.each_step.iter_mut().for_each(|(_, condition)| self.expr(condition));
             if hop.direction == Direction::Either && self.offer() {
                 hop.direction = Direction::Right;
             }

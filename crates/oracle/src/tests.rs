@@ -49,12 +49,11 @@ fn a_missing_row_is_noticed() {
 
 #[test]
 fn generated_queries_reach_the_fast_paths() {
-    use FastPath::*;
-    // These pay only on larger graphs, where the engine's own tests compare them.
-    let needs_many_rows = [DenseCounts, GroupByFirstAlike, OncePerNode, Spread, TopCut];
     let mut unreached = FastPath::ALL.to_vec();
-    unreached.retain(|fast_path| !needs_many_rows.contains(fast_path));
-    for number in 0..300 {
+    for number in 0..2_000 {
+        if unreached.is_empty() {
+            break;
+        }
         let mut random = Random::new([number, 0, 0]);
         let mut engines = Engines::new(tables(&mut random));
         let (case, _) = case(&mut random, &Graph::new(&engines.tables), 3);
@@ -64,4 +63,18 @@ fn generated_queries_reach_the_fast_paths() {
         unreached.retain(|fast_path| plan(Setting::Without(*fast_path)) == usual);
     }
     assert_eq!(unreached, []);
+}
+
+#[test]
+fn generated_guards_keep_zeros_away() {
+    let matters = |number: &u64| {
+        let mut random = Random::new([*number, 0, 0]);
+        let mut engines = Engines::new(tables(&mut random));
+        let (case, _) = case(&mut random, &Graph::new(&engines.tables), 2);
+        let text = case.query.to_string();
+        let unguarded = text.replace(" <> 0", " <> 9").replace(" = 0)", " = 9)").replace(" = 0 THEN", " = 9 THEN");
+        let mut fails = || engines.rows(Way::INDEXED, &unguarded, &case.parameters[0]).err();
+        unguarded != text && fails().is_some_and(|error| error.code() == "DivisionByZero")
+    };
+    assert_eq!((0..200).filter(matters).take(5).count(), 5);
 }

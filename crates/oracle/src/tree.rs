@@ -78,6 +78,8 @@ pub struct Hop {
     pub relationship: Element,
     pub direction: Direction,
     pub range: Option<(usize, Option<usize>)>,
+    /// For a range whose relationships have no name: what each must satisfy. It reads no other variable of its clause.
+    pub each_step: Option<(Name, Box<Expr>)>,
     pub end: Element,
 }
 
@@ -132,6 +134,12 @@ pub enum Operator {
     Add,
     Subtract,
     Multiply,
+    /// The one operator that can fail.
+    Divide,
+    Index,
+    /// `list[..count]`
+    Take,
+    Range,
     List,
     Case,
     Coalesce,
@@ -141,6 +149,7 @@ pub enum Operator {
     Length,
     Nodes,
     Relationships,
+    Labels,
     Type,
     StartNode,
     EndNode,
@@ -201,6 +210,23 @@ impl Expr {
 
     pub fn property(self, name: &'static str) -> Self {
         self.then(Operator::Property(name))
+    }
+
+    pub fn can_fail(&self) -> bool {
+        self.to_string().contains(" / ")
+    }
+
+    /// Whether it has no subquery, and reads the graph only at variables.
+    pub fn is_plain(&self) -> bool {
+        use Operator::{EndNode, HasLabel, Labels, Property, StartNode, Type};
+        match self {
+            Self::Literal(_) | Self::Parameter(_) | Self::Variable(_) => true,
+            Self::Apply(Property(_) | HasLabel(_) | Labels | Type | StartNode | EndNode, of) => {
+                matches!(of[0], Self::Variable(_))
+            }
+            Self::Apply(_, operands) => operands.iter().all(Self::is_plain),
+            _ => false,
+        }
     }
 
     pub fn aggregates(&self) -> bool {

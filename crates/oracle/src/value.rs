@@ -9,6 +9,8 @@ pub enum NoAnswer {
     /// Cypher allows several answers, as when `LIMIT` cuts between tied rows.
     Undetermined,
     TooMuchWork,
+    /// A row reaches a division by zero. The engine need not notice, if it has no use for that value.
+    Fails,
     /// A name or a type is wrong. Shrinking makes such queries.
     Invalid,
 }

@@ -14,6 +14,8 @@ mod order;
 mod selectivity;
 mod simplify;
 mod statistics;
+#[cfg(test)]
+mod tests;
 mod top_k_prefilter;
 mod uncollect;
 

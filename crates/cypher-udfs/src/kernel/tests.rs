@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::shared::arrays::{copy, select};
 use crate::value::compare::equals;
 use crate::value::{array_to_values, encoding};
-use crate::{Builtin, ElementId, Function, IdKind, PathIds, Tables, Type, Typed, Value, values_to_array};
+use crate::{Builtin, ElementId, Function, IdKind, Outcomes, PathIds, Tables, Type, Typed, Value, values_to_array};
 
 type Sample = (Type, Vec<Value>);
 
@@ -281,4 +281,29 @@ fn the_simplifier_keeps_guards_and_nulls() {
         |a, b| call(Function::Or, call(Function::Equal, x(), number(a)), call(Function::Equal, x(), number(b)));
     let expected = [Some(false), Some(false), Some(false), None];
     assert_eq!(run(&Function::And, vec![either(0, 1), either(2, 3)], &batch), truths(expected));
+}
+
+#[test]
+fn calls_that_are_said_to_be_safe_never_fail() {
+    let (samples, mut safe_calls) = (samples(), 0);
+    for function in functions() {
+        for samples in
+            samples.iter().map(|a| vec![a]).chain(samples.iter().cartesian_product(&samples).map(|(a, b)| vec![a, b]))
+        {
+            let (types, rows) = rows_of(&samples);
+            let Ok(result) = function.result_type(&types) else { continue };
+            for row in rows {
+                // First with nothing known of the arguments, then with the last one known.
+                let mut known = vec![Outcomes::default(); row.len()];
+                for last in [Outcomes::default(), Outcomes::of(&row[row.len() - 1])] {
+                    known[row.len() - 1] = last;
+                    if function.outcomes(&types, &known).is_some() {
+                        assert!(define(&function, &row, &result).is_ok(), "{function:?} {types:?} {row:?}");
+                        safe_calls += 1;
+                    }
+                }
+            }
+        }
+    }
+    assert!(safe_calls > 10_000, "{safe_calls}");
 }

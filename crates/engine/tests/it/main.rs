@@ -9,6 +9,7 @@ mod host;
 mod limits;
 mod memory;
 mod output;
+mod planning;
 mod queries;
 mod schema;
 mod shared_plans;

@@ -28,7 +28,7 @@ impl Generator<'_> {
     }
 
     /// A query that sees `scope` at first, and `outer` throughout, with its columns.
-    fn query(
+    pub(super) fn query(
         &mut self,
         parts: usize,
         clauses: usize,
@@ -118,7 +118,7 @@ impl Generator<'_> {
         columns.iter().map(item).collect()
     }
 
-    fn aggregate(&mut self, ty: Type, scope: &[Name]) -> Option<Expr> {
+    pub(super) fn aggregate(&mut self, ty: Type, scope: &[Name]) -> Option<Expr> {
         let (function, argument) = match (ty, self.random.below(100)) {
             (Type::Integer, 0..35) => return Some(count_rows()),
             (Type::Integer, 35..65) => (Aggregator::Count, Expr::Variable(self.random.try_pick(scope)?)),
@@ -161,12 +161,12 @@ impl Generator<'_> {
     }
 }
 
-fn count_rows() -> Expr {
+pub(super) fn count_rows() -> Expr {
     Expr::Aggregate(Aggregator::Count, false, None)
 }
 
 /// Keys that tell most values apart. The interpreter notices where they do not.
-fn sort_keys(name: Name) -> Vec<Expr> {
+pub(super) fn sort_keys(name: Name) -> Vec<Expr> {
     let value = Expr::Variable(name);
     match name.0 {
         Type::Node => vec![value.property(UNIQUE)],

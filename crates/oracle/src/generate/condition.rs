@@ -2,6 +2,7 @@
 
 use super::Generator;
 use super::expr::LISTS;
+use super::guard::looks_up_a_quotient;
 use super::tables::{LABELS, UNIQUE};
 use crate::tables::KEY;
 use crate::tree::{Expr, Iteration, Name, Operator, Subquery, Type};
@@ -22,7 +23,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn condition(&mut self, scope: &[Name]) -> Option<Expr> {
-        self.retry(|generator| generator.try_condition(scope))
+        self.retry(|generator| generator.try_condition(scope).filter(|found| !looks_up_a_quotient(found)))
     }
 
     pub(super) fn comparison(&mut self) -> Operator {
@@ -31,7 +32,13 @@ impl Generator<'_> {
     }
 
     fn try_condition(&mut self, scope: &[Name]) -> Option<Expr> {
+        if self.random.percent(self.divisions) {
+            return self.guard(scope);
+        }
         Some(match self.random.below(100) {
+            _ if self.random.percent(self.divisions) => {
+                self.risky_integer(scope)?.with(self.comparison(), self.expr(Type::Integer, scope)?)
+            }
             0..17 => {
                 let ty = self.random.pick(&[Type::Integer, Type::Integer, Type::Integer, Type::String, Type::Key]);
                 let left = self.varying(ty, scope)?;
@@ -134,7 +141,7 @@ impl Generator<'_> {
         })
     }
 
-    fn maybe_not(&mut self, condition: Expr) -> Expr {
+    pub(super) fn maybe_not(&mut self, condition: Expr) -> Expr {
         if self.random.percent(40) { condition.then(Operator::Not) } else { condition }
     }
 }

@@ -39,6 +39,9 @@ impl Generator<'_> {
     }
 
     fn particular(&mut self, ty: Type, scope: &[Name]) -> Option<Expr> {
+        if ty == Type::Integer && self.random.percent(self.divisions) {
+            return self.risky_integer(scope);
+        }
         Some(match (ty, self.random.below(100)) {
             (Type::Integer | Type::String | Type::Key, 0..30) => self.constant(|random| scalar(random, ty)),
             (Type::Integer, 30..62) => self.element(scope)?.property("x"),

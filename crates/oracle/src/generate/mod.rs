@@ -3,8 +3,10 @@
 mod clause;
 mod condition;
 mod expr;
+mod guard;
 mod pattern;
 mod random;
+mod shape;
 mod tables;
 mod witness;
 
@@ -27,7 +29,7 @@ const TOPICS: &[&[&str]] = &[
     &[], &[], &[], &["EXISTS {"], &["NOT EXISTS {"], &["COUNT {"], &["COLLECT {"], &["CALL "], &["CALL ", "LIMIT"],
     &["CALL ", "count("], &["UNION"], &["OPTIONAL MATCH", "WHERE"], &["OPTIONAL MATCH", "count("], &["collect(", "UNWIND l"],
     &["collect(", "IN l"], &[" <> n", "count("], &["NOT (n", "count("], &["), (", "count(*)"], &["*1..", "DISTINCT"],
-    &[" OR "], &[" | "],
+    &[" OR "], &[" | "], &[" WHERE ", "]->{"],
 ];
 
 /// A query with the right answers to its two runs. Few are kept in which some clause finds nothing.
@@ -39,6 +41,8 @@ pub fn case(random: &mut Random, graph: &Graph, most_clauses: usize) -> (Case, [
         let (clauses, fuel) = (clauses.min(most_clauses.max(1)), fuel * most_clauses.min(5) / 5);
         let (labelled, may_run_dry, topic) =
             (random.pick(&[15, 45, 80]), random.percent(dry_chance), random.pick(TOPICS));
+        let (divisions, shape) = (random.pick(&[0, 0, 25, 50]), random.percent(30).then(|| random.pick(shape::SHAPES)));
+        let (topic, fuel) = (if shape.is_some() { &[] } else { topic }, if divisions > 0 { fuel + 4 } else { fuel });
         let draw = |_| {
             let mut generator = Generator {
                 random,
@@ -47,16 +51,23 @@ pub fn case(random: &mut Random, graph: &Graph, most_clauses: usize) -> (Case, [
                 names: 0,
                 fuel,
                 labelled,
+                divisions,
+                guarded: Vec::new(),
                 parameters: Default::default(),
             };
-            let query = generator.statement(clauses);
+            let query = match shape {
+                Some(shape) => generator.shaped(shape)?,
+                None => generator.statement(clauses),
+            };
             let text = query.to_string();
-            topic.iter().all(|words| text.contains(words)).then_some(Case { query, parameters: generator.parameters })
+            let fits = topic.iter().all(|words| text.contains(words)) && (divisions == 0 || text.contains(" / "));
+            fits.then_some(Case { query, parameters: generator.parameters })
         };
         for case in (0..DRAWS_OF_ONE_KIND).filter_map(draw).take(ATTEMPTS_AT_ONE_KIND) {
             if let Ok(first) = answer(graph, &case.query, &case.parameters[0])
                 && (may_run_dry || !first.ran_dry)
                 && let Ok(second) = answer(graph, &case.query, &case.parameters[1])
+                && !((first.ran_dry || second.ran_dry) && guard::may_look_up_a_quotient(&case.query))
             {
                 return (case, [first, second]);
             }
@@ -74,6 +85,10 @@ struct Generator<'a> {
     fuel: usize,
     /// The chance that a node or a hop names a label or a type.
     labelled: usize,
+    /// The chance that an integer is a quotient, and that a condition is a guard.
+    divisions: usize,
+    /// The integers that a condition compares with zero, each with the variable that it reads.
+    guarded: Vec<(Name, Expr)>,
     parameters: [Vec<Value>; 2],
 }
 

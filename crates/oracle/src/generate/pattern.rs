@@ -7,7 +7,7 @@ use crate::tables::KEY;
 use crate::tree::{Clause, Direction, Element, Expr, Hop, Iteration, Name, Operator, Path, Shortest, Type};
 
 #[rustfmt::skip]
-const RANGES: &[(usize, Option<usize>)] = &[
+pub(super) const RANGES: &[(usize, Option<usize>)] = &[
     (0, Some(0)), (0, Some(1)), (0, Some(2)), (0, None), (1, Some(1)), (1, Some(2)), (1, Some(2)), (1, Some(3)),
     (1, Some(6)), (1, None), (1, None), (2, Some(1)), (2, Some(2)), (2, Some(3)), (2, None), (3, Some(3)),
 ];
@@ -61,13 +61,26 @@ impl Generator<'_> {
             let range = self.random.percent(16).then(|| self.random.pick(RANGES));
             let relationship =
                 self.relationship(if range.is_some() { RELATIONSHIPS } else { Type::Relationship }, before, scope);
+            let each_step =
+                range.filter(|_| relationship.name.is_none()).and_then(|range| self.each_step(range, before));
             let end = self.node(if number == hops { last } else { 5 }, before, scope);
-            Hop { relationship, direction: self.direction(), range, end }
+            Hop { relationship, direction: self.direction(), range, each_step, end }
         });
         let hops = hops.collect();
         let mut path = Path { name: self.declare(10, Type::Path, scope), shortest: None, start, hops };
         self.follow_graph(&mut path);
         path
+    }
+
+    /// At times, a condition on each relationship of a range that a quantifier can spell.
+    fn each_step(&mut self, (min, max): (usize, Option<usize>), before: &[Name]) -> Option<(Name, Box<Expr>)> {
+        (self.random.percent(35) && max.is_none_or(|max| max >= min.max(1))).then_some(())?;
+        let name = self.fresh(Type::Relationship);
+        let scope = [self.random.subset(before, 20), vec![name]].concat();
+        // Without a bound, the engine runs a subquery for every relationship of the graph.
+        let condition =
+            self.condition(&scope).filter(|found| max.is_some() || found.is_plain() || !found.can_fail())?;
+        Some((name, Box::new(condition)))
     }
 
     /// A path that declares no variable, as a pattern predicate must be.
@@ -76,7 +89,7 @@ impl Generator<'_> {
         let mut path = self.path(hops, scope, &mut scope.to_vec());
         (path.name, path.start.name) = (None, Some(known));
         for hop in &mut path.hops {
-            hop.relationship.name = None;
+            (hop.relationship.name, hop.each_step) = (None, None);
             hop.end.name = self.name(Type::Node, scope).filter(|_| self.random.percent(55));
         }
         self.follow_graph(&mut path);
@@ -88,7 +101,7 @@ impl Generator<'_> {
         let (start, end) = (self.node(80, &before, scope), self.node(25, &before, scope));
         let relationship = Element { name: None, ..self.relationship(RELATIONSHIPS, &before, &mut Vec::new()) };
         let range = (self.random.pick(&[0, 1, 1]), self.random.pick(&[None, None, Some(1), Some(2), Some(4)]));
-        let hops = vec![Hop { relationship, direction: self.direction(), range: Some(range), end }];
+        let hops = vec![Hop { relationship, direction: self.direction(), range: Some(range), each_step: None, end }];
         let filter = self.filter(45, scope);
         let (name, all) = (self.fresh(Type::Path), self.random.percent(45));
         let condition =
@@ -111,8 +124,10 @@ impl Generator<'_> {
             self.random.pick(&[(Type::Node, Operator::Nodes), (Type::Relationship, Operator::Relationships)]);
         let kinds = [Iteration::All, Iteration::None, Iteration::Any];
         let (item, kind) = (self.fresh(ty), self.random.pick(&kinds[..if only_simple { 2 } else { 3 }]));
-        let bound = self.expr(Type::Integer, before).unwrap_or(Expr::integer(1));
-        let body = Expr::Variable(item).property("x").with(self.comparison(), bound);
+        let comparison = self.comparison();
+        let is_guarded = |bound: &Expr| !bound.can_fail() || bound.is_plain() && comparison != Operator::Equal;
+        let bound = self.expr(Type::Integer, before).filter(is_guarded).unwrap_or(Expr::integer(1));
+        let body = Expr::Variable(item).property("x").with(comparison, bound);
         Expr::Iterate { kind, item, list: Box::new(path.then(part)), body: Box::new(body) }
     }
 
@@ -136,7 +151,7 @@ impl Generator<'_> {
     }
 
     fn inline(&mut self, name: &'static str, ty: Type, before: &[Name]) -> Option<(&'static str, Box<Expr>)> {
-        Some((name, Box::new(self.expr(ty, before)?)))
+        Some((name, Box::new(self.expr(ty, before).filter(|value| !value.can_fail())?)))
     }
 
     fn labels(&mut self, known: &[&'static str], chance: usize) -> Vec<&'static str> {

@@ -1,6 +1,8 @@
-//! Expressions. Every operand is evaluated: generated ones cannot fail.
+//! Expressions, from left to right, and no further than their value needs.
 
 use std::slice;
+
+use itertools::Itertools;
 
 use super::projection::{collect, ranked};
 use super::{Interpreter, Row, find, with};
@@ -9,12 +11,17 @@ use crate::value::{NoAnswer, Result, Value, all, any};
 
 impl Interpreter<'_> {
     pub(super) fn value(&self, expr: &Expr, row: &Row) -> Result<Value> {
-        let values = |exprs: &[Expr]| exprs.iter().map(|expr| self.value(expr, row)).collect::<Result<Vec<_>>>();
         Ok(match expr {
             Expr::Literal(value) => value.clone(),
             Expr::Parameter(number) => self.parameters[*number].clone(),
             Expr::Variable(name) => find(row, *name).ok_or(NoAnswer::Invalid)?.clone(),
-            Expr::Apply(operator, operands) => self.apply(*operator, &values(operands)?)?,
+            Expr::Apply(Operator::Case, parts) => {
+                self.value(&parts[if self.value(&parts[0], row)?.truth()? == Some(true) { 1 } else { 2 }], row)?
+            }
+            Expr::Apply(operator, operands) => {
+                let values = operands.iter().map(|operand| self.value(operand, row));
+                self.apply(*operator, &until_settled(Some(*operator), values)?)?
+            }
             Expr::Aggregate(..) => return Err(NoAnswer::Invalid),
             Expr::Subquery(kind, query) => {
                 let rows = ranked(self.query(query, row, row)?);
@@ -37,7 +44,14 @@ impl Interpreter<'_> {
                 let Some(items) = list.items()? else { return Ok(Value::Null) };
                 let results =
                     items.iter().map(|value| self.step().and(self.value(body, &with(row, *item, value.clone()))));
-                match self.iterate(*kind, items, results.collect::<Result<_>>()?)? {
+                let connective = match kind {
+                    // The engine reads the graph for all items at once, and orders a bag as it likes.
+                    _ if !body.is_plain() || matches!(list, Value::Bag(_)) => None,
+                    Iteration::All => Some(Operator::And),
+                    Iteration::Any | Iteration::None => Some(Operator::Or),
+                    Iteration::Filter | Iteration::Map | Iteration::Total => None,
+                };
+                match self.iterate(*kind, items, until_settled(connective, results)?)? {
                     Value::List(items) if matches!(list, Value::Bag(_)) => Value::bag(items),
                     other => other,
                 }
@@ -91,6 +105,15 @@ impl Interpreter<'_> {
             (Add, [Integer(a), Integer(b)]) => small(a + b)?,
             (Subtract, [Integer(a), Integer(b)]) => small(a - b)?,
             (Multiply, [Integer(a), Integer(b)]) => small(a.saturating_mul(*b))?,
+            (Divide, [Integer(a), Integer(b)]) => Integer(a.checked_div(*b).ok_or(NoAnswer::Fails)?),
+            (Range, [Integer(first), Integer(last @ ..100)]) => Value::List((*first..=*last).map(Integer).collect()),
+            (Index, [Value::List(items), Integer(index @ 0..)]) => items.get(*index as usize).cloned().unwrap_or(Null),
+            (Take, [Value::List(items), Integer(count @ 0..)]) => {
+                Value::List(items.iter().take(*count as usize).cloned().collect())
+            }
+            (Labels, [node @ Node(_)]) => {
+                Value::List(self.graph.contents(node)?.labels.iter().cloned().map(Value::String).collect())
+            }
             (Add, [Value::List(a), Value::List(b)]) => Value::List([a.as_slice(), b].concat()),
             (Add, [a, b]) => Value::bag([a.items()?, b.items()?].into_iter().flatten().flatten().cloned().collect()),
             (Size, [list]) => Value::count(list.items()?.unwrap_or_default().len()),
@@ -105,10 +128,21 @@ impl Interpreter<'_> {
             (Length, [TiedPath(length)]) => Value::count(*length),
             (Nodes, [Path(nodes, _)]) => Value::List(nodes.iter().copied().map(Node).collect()),
             (Relationships, [Path(_, walked)]) => Value::List(walked.iter().copied().map(Relationship).collect()),
-            (_, [Bag(_) | TiedPath(_)]) => return Err(NoAnswer::Undetermined),
+            (_, [Bag(_) | TiedPath(_), ..]) => return Err(NoAnswer::Undetermined),
             _ => return Err(NoAnswer::Invalid),
         })
     }
+}
+
+/// The values up to the one that decides the operator's result.
+fn until_settled(operator: Option<Operator>, values: impl Iterator<Item = Result<Value>>) -> Result<Vec<Value>> {
+    let is_open = |value: &Result<Value>| match (operator, value) {
+        (Some(Operator::And), Ok(value)) => *value != Value::Boolean(false),
+        (Some(Operator::Or), Ok(value)) => *value != Value::Boolean(true),
+        (Some(Operator::Coalesce), Ok(value)) => *value == Value::Null,
+        _ => true,
+    };
+    values.take_while_inclusive(is_open).collect()
 }
 
 fn truths(values: &[Value]) -> Result<Vec<Option<bool>>> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::tables::{KEY, KIND, Role, SOURCE, TARGET, Table};
 use crate::value::{NoAnswer, Result, Value};
 
@@ -37,9 +39,7 @@ impl Graph {
             };
             match &table.role {
                 Role::Nodes { labels: own } => {
-                    labels.extend(own.iter().copied().map(String::from));
-                    labels.sort();
-                    labels.dedup();
+                    labels = own.iter().copied().map(String::from).chain(labels).unique().collect();
                     keys.push((&table.name, properties.get(KEY).cloned()));
                     graph.nodes.push(Contents { labels, properties });
                 }

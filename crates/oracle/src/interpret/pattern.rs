@@ -77,7 +77,11 @@ impl Interpreter<'_> {
                 Direction::Left | Direction::Either if relationship.target == here => relationship.source,
                 _ => continue,
             };
-            if !walk.used.contains(&number) && self.fits(&hop.relationship, &Value::Relationship(number), &walk.row)? {
+            let step = Value::Relationship(number);
+            if !walk.used.contains(&number)
+                && self.fits(&hop.relationship, &step, &walk.row)?
+                && self.may_take(hop, step, &walk.row)?
+            {
                 self.step()?;
                 let mut walk = walk.clone();
                 walk.nodes.push(next);
@@ -86,6 +90,11 @@ impl Interpreter<'_> {
             }
         }
         Ok(longer)
+    }
+
+    fn may_take(&self, hop: &Hop, step: Value, row: &Row) -> Result<bool> {
+        let (Some((name, condition)), Some(_)) = (&hop.each_step, hop.range) else { return Ok(true) };
+        Ok(self.value(condition, &with(row, *name, step))?.truth()? == Some(true))
     }
 
     fn arrive(&self, pattern: &Element, walk: Walk) -> Result<Option<Walk>> {
