@@ -76,7 +76,7 @@ impl CursorOperator for Firsts {
     }
 
     fn flow(&self) -> Flow {
-        Flow { serial: true, ..Flow::of(RowMapping::InOrder) }
+        Flow { serial: true, unique: Some(self.0.clone()), ..Flow::of(RowMapping::InOrder) }
     }
 }
 

@@ -69,7 +69,7 @@ impl CursorOperator for ScanOperator {
     }
 
     fn flow(&self) -> Flow {
-        Flow { parallel: true, ..Flow::default() }
+        Flow { parallel: true, unique: Some(self.name.clone()), ..Flow::default() }
     }
 }
 

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use datafusion::execution::SessionStateBuilder;
 use datafusion_csr_exec::CsrPlanner;
+use datafusion_cypher_exec::PackedGrouping;
 use datafusion_cypher_rules::{
-    with_chained_partitions, with_rules_for_ordered_plans, with_workarounds, without_leaf_pushdown,
+    with_chained_partitions, with_rule_before_exchanges, with_rules_for_ordered_plans, with_workarounds,
+    without_leaf_pushdown,
 };
 
 use crate::Result;
@@ -40,7 +42,10 @@ pub fn configure_session(mut builder: SessionStateBuilder, usage: SessionUse) ->
     let builder = match usage {
         SessionUse::General => builder,
         SessionUse::Joins => with_chained_partitions(without_leaf_pushdown(builder))?,
-        SessionUse::Indexed => with_chained_partitions(with_rules_for_ordered_plans(builder))?,
+        SessionUse::Indexed => {
+            let builder = with_rules_for_ordered_plans(builder);
+            with_chained_partitions(with_rule_before_exchanges(builder, Arc::new(PackedGrouping::new()))?)?
+        }
     };
     Ok(with_workarounds(builder)?.with_query_planner(Arc::new(CsrPlanner)))
 }

@@ -19,7 +19,10 @@ pub use deadline::with_execution_deadline;
 pub use deadline_joins::DeadlineJoins;
 pub use distinct_counts::state_for_distinct_counts;
 pub use restore_sorts::RestoreSorts;
-pub use rule_sets::{with_chained_partitions, with_rules_for_ordered_plans, with_workarounds, without_leaf_pushdown};
+pub use rule_sets::{
+    with_chained_partitions, with_rule_before_exchanges, with_rules_for_ordered_plans, with_workarounds,
+    without_leaf_pushdown,
+};
 
 /// Whether `plan` is an operator that these rules add, and keeps nothing from one execution to the next.
 pub fn is_pass_through(plan: &dyn ExecutionPlan) -> bool {

@@ -85,10 +85,21 @@ pub fn without_leaf_pushdown(mut builder: SessionStateBuilder) -> SessionStateBu
 ///
 /// # Errors
 /// If the builder's rules lack DataFusion's `EnforceDistribution`, before which this one must come.
-pub fn with_chained_partitions(mut builder: SessionStateBuilder) -> Result<SessionStateBuilder> {
+pub fn with_chained_partitions(builder: SessionStateBuilder) -> Result<SessionStateBuilder> {
+    with_rule_before_exchanges(builder, Arc::new(ChainPartitions))
+}
+
+/// Adds a rule that must see a plan just before it gets its exchanges, in place of any rule of the same name.
+///
+/// # Errors
+/// If the builder's rules lack DataFusion's `EnforceDistribution`, which adds those.
+pub fn with_rule_before_exchanges(
+    mut builder: SessionStateBuilder,
+    rule: Arc<dyn PhysicalOptimizerRule + Send + Sync>,
+) -> Result<SessionStateBuilder> {
     let rules = physical_rules(&mut builder);
-    rules.retain(|rule| rule.name() != ChainPartitions.name());
-    rules.insert(position(rules, &EnforceDistribution::new())?, Arc::new(ChainPartitions));
+    rules.retain(|other| other.name() != rule.name());
+    rules.insert(position(rules, &EnforceDistribution::new())?, rule);
     Ok(builder)
 }
 

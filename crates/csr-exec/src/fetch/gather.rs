@@ -4,10 +4,10 @@ use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, ArrowPrimitiveType, BooleanBufferBuilder, Int64Array, StringArray, UInt32Array,
-    UInt64Array, make_array, new_null_array,
+    Array, ArrayData, ArrayRef, ArrowPrimitiveType, AsArray, BooleanArray, BooleanBufferBuilder, Int64Array,
+    StringArray, UInt32Array, UInt64Array, make_array, new_null_array,
 };
-use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{interleave, take};
 use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use datafusion::common::{Result, resources_err};
@@ -16,7 +16,7 @@ use datafusion_cypher_slot::{Splitter, weight};
 use foldhash::HashMap;
 
 use super::{Output, embeddings};
-use crate::id::{row_of, table_of};
+use crate::id::{ByTable, row_of, table_of};
 use crate::store::ColumnData;
 
 pub(super) fn gather(output: &Output, ids: &UInt64Array, budget: &mut Budget<'_>) -> Result<ArrayRef> {
@@ -36,6 +36,7 @@ pub(super) fn gather(output: &Output, ids: &UInt64Array, budget: &mut Budget<'_>
         }
         (_, Some(8)) => typed(output, ids.len(), fixed::<Int64Type>(output, ids, whole)),
         (_, Some(4)) => typed(output, ids.len(), fixed::<Int32Type>(output, ids, whole)),
+        (DataType::Boolean, _) => Ok(truths(output, ids, whole)),
         (DataType::Utf8, _) => strings(output, ids, whole, budget),
         _ => any_type(output, ids, whole, budget),
     }
@@ -130,23 +131,31 @@ fn fixed<T: ArrowPrimitiveType>(
     if let Some(data) = whole {
         let (stored, ids) = (data.fixed::<T::Native>(), ids.values());
         let values: Vec<_> = ids.iter().map(|&id| stored[row_of(id) as usize]).collect();
-        let nulls = data.fixed_nulls().map(|nulls| {
-            arrow::buffer::BooleanBuffer::collect_bool(ids.len(), |at| nulls.is_valid(row_of(ids[at]) as usize)).into()
-        });
+        let nulls = data
+            .fixed_nulls()
+            .map(|nulls| BooleanBuffer::collect_bool(ids.len(), |at| nulls.is_valid(row_of(ids[at]) as usize)).into());
         return (values.into(), nulls);
     }
     if output.sources.values().len() <= FEW_TABLES {
         return by_table::<T>(output, ids);
     }
-    let mut nulls = Nulls::new(ids.len());
-    let values = cells(output, ids, None).enumerate().map(|(at, cell)| match cell {
-        Some((data, row)) if data.fixed_nulls().is_none_or(|nulls| nulls.is_valid(row)) => data.fixed()[row],
-        _ => {
+    // Each table's values are found once, not once for each id.
+    let tables = output.sources.iter().filter_map(|(table, source)| {
+        let (data, mask) = source.data()?;
+        Some((table, (data.fixed::<T::Native>(), mask, data.fixed_nulls())))
+    });
+    let (tables, mut nulls) = (ByTable::new(tables), Nulls::new(ids.len()));
+    let values = ids.values().iter().enumerate().map(|(at, &id)| {
+        let value = tables.get(table_of(id)).first().and_then(|&(values, mask, stored_nulls)| {
+            let row = (row_of(id) & mask) as usize;
+            values.get(row).filter(|_| stored_nulls.is_none_or(|nulls| nulls.is_valid(row)))
+        });
+        value.copied().unwrap_or_else(|| {
             nulls.set(at);
             T::Native::default()
-        }
+        })
     });
-    (values.collect::<Vec<_>>().into(), nulls.finish())
+    (values.collect::<Vec<_>>().into(), NullBuffer::union(nulls.finish().as_ref(), ids.nulls()))
 }
 
 const FEW_TABLES: usize = 4;
@@ -180,6 +189,20 @@ fn by_table<T: ArrowPrimitiveType>(output: &Output, ids: &UInt64Array) -> (Buffe
 
 fn typed(output: &Output, len: usize, (values, nulls): (Buffer, Option<NullBuffer>)) -> Result<ArrayRef> {
     Ok(make_array(ArrayData::builder(output.data_type.clone()).len(len).add_buffer(values).nulls(nulls).build()?))
+}
+
+fn truths(output: &Output, ids: &UInt64Array, whole: Option<&ColumnData>) -> ArrayRef {
+    // A column of truths has one chunk. Neighbouring ids mostly have the same one.
+    let mut last: Option<(&ColumnData, &BooleanArray)> = None;
+    let values = cells(output, ids, whole).map(|cell| {
+        let (data, row) = cell?;
+        last.take_if(|(known, _)| !std::ptr::eq(*known, data));
+        let (_, truths) = last.get_or_insert_with(|| (data, data.chunks()[0].as_boolean()));
+        truths.is_valid(row).then(|| truths.value(row))
+    });
+    let values: Vec<Option<bool>> = values.collect();
+    let bits = |test: fn(Option<bool>) -> bool| BooleanBuffer::collect_bool(values.len(), |at| test(values[at]));
+    Arc::new(BooleanArray::new(bits(|value| value == Some(true)), Some(bits(|value| value.is_some()).into())))
 }
 
 fn strings(

@@ -57,6 +57,16 @@ pub(super) struct Request {
     pub relationships: Option<String>,
     pub length: Option<String>,
     pub reversed: bool,
+    /// One row stands for all trails from a start, and its `length` is their number.
+    pub counts: bool,
+    pub order: Option<StepOrder>,
+}
+
+/// How the edges' keys must change from one step to the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct StepOrder {
+    pub rises: bool,
+    pub strictly: bool,
 }
 
 impl Paths {
@@ -74,6 +84,8 @@ impl Paths {
             relationships: None,
             length: None,
             reversed: false,
+            counts: false,
+            order: None,
         };
         Self { graph, request, keep: Keep::default() }
     }
@@ -117,6 +129,20 @@ impl Paths {
     /// Adds the number of hops, as Int64.
     pub fn length(mut self, name: impl Into<String>) -> Self {
         self.request.length = Some(name.into());
+        self
+    }
+
+    /// Gives each input row that has trails once, with their number as an Int64 column, and nothing else of them. It needs
+    /// [`PathSearch::Trails`] over [`PathGraph::Hops`], to any node.
+    pub fn count(mut self, name: impl Into<String>) -> Self {
+        (self.request.length, self.request.counts) = (Some(name.into()), true);
+        self
+    }
+
+    /// Leaves out the trails in which a relationship's key does not rise, or fall, from that of the one before. The key is
+    /// a fourth column of [`PathGraph::Edges`], of integers or dates. A null is in order with any key.
+    pub fn in_order(mut self, rises: bool, strictly: bool) -> Self {
+        self.request.order = Some(StepOrder { rises, strictly });
         self
     }
 

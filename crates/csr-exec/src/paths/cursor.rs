@@ -93,7 +93,9 @@ async fn search_batches<G: Graph>(
                     let may_end = request.end_tables.as_ref().is_none_or(|tables| tables.contains(&start.table()));
                     let node = (graph.node_count() + row) as Node;
                     let has_path = request.min == 0 && may_end && target.is_none_or(|target| target == start);
-                    if has_path && output.push(node, 0, &Path { nodes: vec![node], edges: Vec::new() }) {
+                    if has_path
+                        && output.push(node, request.counts.into(), &Path { nodes: vec![node], edges: Vec::new() })
+                    {
                         output.pause().await?;
                     }
                 }

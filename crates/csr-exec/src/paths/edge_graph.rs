@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::{DataFusionError, Result, internal_datafusion_err, resources_err};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -21,6 +23,8 @@ use crate::Direction;
 pub(super) struct EdgeGraph {
     nodes: Numbering,
     relationships: Numbering,
+    /// By the number of a relationship. Empty if the edges have no keys.
+    keys: Vec<Option<i64>>,
     /// Forward, then backward.
     lanes: [Lane; 2],
     _memory: MemoryReservation,
@@ -39,13 +43,18 @@ type NumberedEdge = ([Node; 2], u32);
 const PIECE: usize = 1 << 14;
 
 impl EdgeGraph {
+    #[inline]
+    fn number(&self, edge: Edge) -> u32 {
+        self.lanes[edge.lane as usize].relationships[edge.position as usize]
+    }
+
     async fn build(plan: Arc<dyn ExecutionPlan>, task: Arc<TaskContext>) -> Result<Arc<Self>> {
         let memory = MemoryConsumer::new("PathEdgesExec").register(task.memory_pool());
         let mut pace = Pace::new(&task);
         let [mut nodes, mut relationships] =
             [0, 2].map(|column| Numbering::new(plan.schema().field(column).data_type()));
         let mut edges: Vec<NumberedEdge> = Vec::new();
-        let mut loops = HashSet::new();
+        let (mut loops, mut keys) = (HashSet::new(), Vec::new());
         let mut batches = execute_stream(plan, task)?;
         while let Some(batch) = batches.try_next().await? {
             if edges.len() + batch.num_rows() > MOST_NODES / 2 {
@@ -54,20 +63,27 @@ impl EdgeGraph {
                     MOST_NODES / 2
                 );
             }
-            let columns = batch.columns().iter().map(IdColumn::new).collect::<Result<Vec<_>>>()?;
+            let columns = batch.columns()[..3].iter().map(IdColumn::new).collect::<Result<Vec<_>>>()?;
+            let own_keys = batch.columns().get(3).map(|keys| cast(keys, &DataType::Int64)).transpose()?;
+            let own_keys = own_keys.as_ref().map(|keys| keys.as_primitive::<Int64Type>());
             for piece in (0..batch.num_rows()).step_by(PIECE) {
                 for row in piece..batch.num_rows().min(piece + PIECE) {
                     let [Some(from), Some(to), Some(id)] = [0, 1, 2].map(|column| columns[column].get(row)) else {
                         continue;
                     };
-                    let relationship = relationships.number(id);
+                    let relationship = relationships.add(id);
+                    if let Some(own) = own_keys.filter(|_| relationship as usize == keys.len()) {
+                        keys.push(own.is_valid(row).then(|| own.value(row)));
+                    }
                     // Both directions of a loop are the same step.
-                    if from != to || loops.insert(relationship) {
+                    if from != to || loops.insert(relationships.identity(relationship)) {
                         edges.push(([nodes.number(from), nodes.number(to)], relationship));
                     }
                 }
                 let lanes = 2 * (2 * edges.len() + nodes.len()) * size_of::<u32>();
-                let lists = edges.capacity() * size_of::<NumberedEdge>() + loops.allocation_size();
+                let lists = edges.capacity() * size_of::<NumberedEdge>()
+                    + loops.allocation_size()
+                    + keys.capacity() * size_of::<Option<i64>>();
                 memory.try_resize(nodes.bytes() + relationships.bytes() + lists + lanes)?;
                 pace.check().await?;
             }
@@ -75,7 +91,7 @@ impl EdgeGraph {
         let forward = Lane::build(&edges, 0, nodes.len(), &mut pace).await?;
         let backward = Lane::build(&edges, 1, nodes.len(), &mut pace).await?;
         memory.shrink(edges.capacity() * size_of::<NumberedEdge>());
-        Ok(Arc::new(Self { nodes, relationships, lanes: [forward, backward], _memory: memory }))
+        Ok(Arc::new(Self { nodes, relationships, keys, lanes: [forward, backward], _memory: memory }))
     }
 }
 
@@ -122,7 +138,12 @@ impl Graph for EdgeGraph {
 
     #[inline]
     fn relationship(&self, edge: Edge) -> u64 {
-        self.lanes[edge.lane as usize].relationships[edge.position as usize].into()
+        self.relationships.identity(self.number(edge))
+    }
+
+    #[inline]
+    fn key(&self, edge: Edge) -> Option<i64> {
+        *self.keys.get(self.number(edge) as usize)?
     }
 
     fn table(&self, node: Node) -> u32 {
@@ -141,7 +162,7 @@ impl Graph for EdgeGraph {
     }
 
     fn relationship_ids(&self, edges: &[Edge]) -> Result<ArrayRef> {
-        self.relationships.array(edges.iter().map(|&edge| self.relationships.id(self.relationship(edge) as u32)))
+        self.relationships.array(edges.iter().map(|&edge| self.relationships.id(self.number(edge))))
     }
 }
 

@@ -26,6 +26,11 @@ pub(super) trait Graph: Send + Sync + 'static {
     /// Equal for two edges exactly when they are the same relationship.
     fn relationship(&self, edge: Edge) -> u64;
 
+    /// What orders the edge among others, if the graph has such keys and its own is not null.
+    fn key(&self, _edge: Edge) -> Option<i64> {
+        None
+    }
+
     /// The number of the node's table.
     fn table(&self, node: Node) -> u32;
 

@@ -124,6 +124,21 @@ impl Numbering {
         number
     }
 
+    /// A number for an id that need not be found again. A row id gets a new one each time, which saves hashing it.
+    pub fn add(&mut self, id: Id<'_>) -> u32 {
+        if let Id::Key(_) = id {
+            return self.number(id);
+        }
+        self.ids.push(id);
+        self.ids.words.len() as u32 - 1
+    }
+
+    /// Equal for two numbers exactly when their ids are.
+    #[inline]
+    pub fn identity(&self, number: u32) -> u64 {
+        if self.ids.key_bytes.is_some() { number.into() } else { self.ids.words[number as usize] }
+    }
+
     pub fn find(&self, id: Id<'_>) -> Option<u32> {
         self.numbers.find(self.hasher.hash_one(id), |&known| self.ids.get(known) == id).copied()
     }

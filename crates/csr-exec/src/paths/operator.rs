@@ -26,6 +26,14 @@ impl Paths {
         if request.search == PathSearch::Ends && (request.wants_paths() || request.length.is_some()) {
             return plan_err!("a search for the ends of paths cannot give their nodes, relationships or length");
         }
+        let lists_trails = request.search == PathSearch::Trails;
+        let has_ends = request.new_target.is_some() || request.bound_target.is_some() || request.wants_paths();
+        if request.counts && (!lists_trails || has_ends || !matches!(graph, PathGraph::Hops(_))) {
+            return plan_err!("only trails over stored hops can be counted, and nothing else is then known of them");
+        }
+        if request.order.is_some() && !lists_trails {
+            return plan_err!("only a search for all trails can keep their steps in order");
+        }
         let (hops, edges, [node, relationship]) = match graph {
             PathGraph::Hops(hops) => (Some(Hops::new(hops)), None, [DataType::UInt64, DataType::UInt64]),
             PathGraph::Edges(plan) => {
@@ -60,7 +68,9 @@ impl Request {
 fn id_types(edges: &LogicalPlan) -> Result<[DataType; 2]> {
     let types: Vec<_> = edges.schema().fields().iter().map(|field| field.data_type().clone()).collect();
     match types.as_slice() {
-        [from, to, id] if from == to && types.iter().all(|id| matches!(id, DataType::UInt64 | DataType::Binary)) => {
+        [from, to, id] | [from, to, id, _]
+            if from == to && types[..3].iter().all(|id| matches!(id, DataType::UInt64 | DataType::Binary)) =>
+        {
             Ok([from.clone(), id.clone()])
         }
         _ => plan_err!("edges must be three UInt64 or Binary columns, the first two of one type, but are {types:?}"),
@@ -69,7 +79,7 @@ fn id_types(edges: &LogicalPlan) -> Result<[DataType; 2]> {
 
 /// Gives the columns names of their own, so that none is taken for a column of the other input.
 fn edges_plan(edges: LogicalPlan) -> Result<LogicalPlan> {
-    let columns = edges.schema().columns().into_iter().zip(["edge from", "edge to", "edge id"]);
+    let columns = edges.schema().columns().into_iter().zip(["edge from", "edge to", "edge id", "edge key"]);
     let edges =
         LogicalPlanBuilder::from(edges).project(columns.map(|(column, name)| Expr::Column(column).alias(name)))?;
     Shape { inputs: vec![edges.build()?], ..Default::default() }.plan(SharedEdges)
@@ -131,6 +141,7 @@ impl fmt::Display for PathsOperator {
         let max = max.map(|max| max.to_string()).unwrap_or_default();
         write!(f, "{search:?} of {min}..{max} hops from {from}")?;
         self.hops.iter().try_for_each(|hops| write!(f, " over {hops}"))?;
+        f.write_str(if self.request.counts { ", counted" } else { "" })?;
         bound_target.iter().try_for_each(|target| write!(f, " to bound {target}"))?;
         new_target.iter().try_for_each(|target| write!(f, " to {target}"))
     }

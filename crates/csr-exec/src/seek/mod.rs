@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
-use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Keep, Run, Shape};
+use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Flow, Keep, RowMapping, Run, Shape};
 
 use crate::store::{check_comparable, write_some};
 use crate::{NodeIndex, StoredColumn};
@@ -109,7 +109,7 @@ impl Seek {
         let outputs_ids = self.keep.wants(&self.name);
         let own = outputs_ids.then(|| Field::new(&self.name, DataType::UInt64, false)).into_iter().collect();
         let shown = arguments.clone();
-        let operator = SeekOperator { name: self.name, shown, probes, tables, outputs_ids };
+        let operator = SeekOperator { name: self.name, shown, probes, tables, outputs_ids, is_leaf: input.is_none() };
         Shape::new(input.into_iter().collect(), arguments, own, &self.keep).plan(operator)
     }
 }
@@ -132,6 +132,7 @@ struct SeekOperator {
     /// Each with the argument that probes it.
     tables: Vec<(Sought, usize)>,
     outputs_ids: bool,
+    is_leaf: bool,
 }
 
 #[derive(PartialEq)]
@@ -143,6 +144,11 @@ struct ProbePlan {
 impl CursorOperator for SeekOperator {
     fn name(&self) -> &'static str {
         "CsrSeekExec"
+    }
+
+    fn flow(&self) -> Flow {
+        let unique = self.is_leaf.then(|| self.name.clone());
+        Flow { unique, ..Flow::of(RowMapping::InOrder) }
     }
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {

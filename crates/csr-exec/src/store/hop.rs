@@ -56,6 +56,11 @@ impl Hop {
         (count > 0).then(|| sum as f64 / f64::from(count))
     }
 
+    /// The number of relationships from the node in this row. The adjacency must be loaded.
+    pub fn degree(&self, row: u32) -> Option<usize> {
+        Some(self.adjacency.loaded(self.direction)?.positions(row).len())
+    }
+
     /// Estimates how often a neighbour lies far from the one before it in their table, so that reading about it misses
     /// the cache. The adjacency must be loaded.
     pub fn scatter(&self) -> Option<f64> {

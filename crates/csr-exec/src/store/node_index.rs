@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::common::{Result, exec_err};
+use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::Expr;
 use datafusion_cypher_exec::operator::Loading;
 use futures::future::try_join_all;
 
 use super::key_map::KeyMap;
+use super::keys::Keys;
 use super::lazy::{Lazy, compute};
 use super::parts::Kept;
 use super::{StoredColumn, StoredTable, check_comparable};
@@ -102,6 +103,32 @@ impl NodeIndex {
             return None;
         }
         Some(Box::pin(async move { try_join_all(missing.iter().map(|index| index.warm())).await.map(drop) }))
+    }
+
+    /// Up to `most` of the rows that have `value` in one of this table's columns, as far as they are found at once in
+    /// what is loaded. It serves estimates.
+    pub fn sample(&self, column: &Arc<StoredColumn>, value: &ScalarValue, most: usize) -> Result<Vec<u32>> {
+        /// A column without an index is searched this far.
+        const SCANNED_ROWS: usize = 1 << 17;
+        let keys = Keys::of(&value.to_array()?)?;
+        let Some(key) = keys.get(0).filter(|_| value.data_type() == *column.data_type()) else { return Ok(Vec::new()) };
+        if Arc::ptr_eq(column, self.key()) {
+            return Ok(Vec::from_iter(self.loaded().ok().and_then(|map| map.find(key))));
+        }
+        if let Some(index) = column.value_index() {
+            let found = |row: u32| (row != NO_ROW).then_some(row);
+            return Ok(std::iter::successors(found(index.first(key)), |&row| found(index.next(row)))
+                .take(most)
+                .collect());
+        }
+        let (mut rows, mut start) = (Vec::new(), 0);
+        for slice in column.data().iter().flat_map(|data| data.slices(0..data.len().min(SCANNED_ROWS))) {
+            let values = Keys::of(&slice)?;
+            let places = std::iter::successors(values.position(key, 0), |&at| values.position(key, at + 1));
+            rows.extend(places.take(most - rows.len()).map(|at| (start + at) as u32));
+            start += slice.len();
+        }
+        Ok(rows)
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -74,6 +74,8 @@ impl<'a> Names<'a> {
             Access::Decimal(property, _) => format!("exact({name}.{property})"),
             Access::HasLabel(label) => format!("{name}:{label}"),
             Access::DictionaryCode(property) => format!("code({name}.{property})"),
+            Access::LabelsCode => format!("code(labels({name}))"),
+            Access::Presence(property) => format!("presence({name}.{property})"),
             Access::Labels => format!("labels({name})"),
             Access::Type => format!("type({name})"),
             Access::StartNode => format!("startNode({name})"),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder, Sort, ident, lit};
 use datafusion_csr_exec::{Chunk, RowNumber, TopCut};
+use datafusion_cypher_exec::TopOfGroups;
 
 use super::Lowerer;
 use super::relation::{OrderColumn, Relation, extend, place_in_group};
 use crate::Result;
-use crate::plan::{MOST_TOP_ROWS, SortKey, VarSet};
+use crate::plan::{GroupPrefilter, MOST_TOP_ROWS, SortKey, VarSet};
 
 /// More rows than any query gives, and few enough that DataFusion can add two such counts.
 const ALL_ROWS: u64 = i64::MAX as u64 / 2;
@@ -67,6 +68,18 @@ impl Lowerer<'_> {
     pub fn top_k_prefilter(&self, key: &SortKey, count: u64, rows: Relation) -> Result<Relation> {
         let key = self.expr(&key.expr, &rows)?.sort_key().sort(!key.descending, key.descending);
         rows.map(|plan| TopCut::new(count.min(ALL_ROWS) as usize, key).build(plan))
+    }
+
+    pub fn group_prefilter(&self, prefilter: &GroupPrefilter, rows: Relation) -> Result<Relation> {
+        let GroupPrefilter { key, count, groups, counted } = prefilter;
+        let key = self.expr(&key.expr, &rows)?.sort_key().sort(!key.descending, key.descending);
+        let groups = groups.iter().map(|var| Ok(self.variable(*var, &rows)?.group_key()));
+        let groups = groups.chain(rows.outer_row().map(|row| Ok(ident(row)))).collect::<Result<_>>()?;
+        let top = match counted {
+            Some(counted) => TopOfGroups::rows_of_each(*count as usize, key, groups, self.expr(counted, &rows)?.expr),
+            None => TopOfGroups::first_groups(*count as usize, key, groups),
+        };
+        rows.map(|plan| top.build(plan))
     }
 
     /// The rows with their order, if they have one, as one ascending UInt64 column.

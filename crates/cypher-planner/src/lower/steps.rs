@@ -97,6 +97,8 @@ impl Lowerer<'_> {
             Step::Sort(keys) => self.sort(keys, rows, live),
             Step::Slice { skip, limit } => self.slice(*skip, *limit, rows),
             Step::TopKPrefilter(key, count) => self.top_k_prefilter(key, *count, rows),
+            Step::GroupPrefilter(prefilter) => self.group_prefilter(prefilter, rows),
+            Step::Lookup(_) => self.apply(std::slice::from_ref(step), false, rows, after),
             Step::Apply { steps, optional } => self.apply(steps, *optional, rows, after),
             Step::Union { branches, outputs } => self.union(branches, outputs, rows, after),
             Step::FactorizedCount(factor) => self.factorized_count(factor, rows, live),

@@ -59,6 +59,10 @@ impl<'a> ElementTable<'a> {
                 Some(column) if self.is_in(&read.element) => Ok(column.read()?.cast(&read.ty)?.expr),
                 _ => null(&read.ty),
             },
+            (Access::Presence(name), _) => match self.common().properties.get(name) {
+                Some(column) => Ok(when(column.read()?.expr.is_not_null(), lit(true)).end()?),
+                None => null(&read.ty),
+            },
             (Access::HasLabel(label), Self::Nodes(_, nodes)) => Ok(match &nodes.label_column {
                 _ if nodes.labels.contains(label) => lit(true),
                 Some(column) if nodes.column_labels.contains_key(label) => match column.label_lists()? {
@@ -104,7 +108,8 @@ pub(super) fn null(ty: &Type) -> Result<Expr> {
 
 fn labels(nodes: &NodeSchema) -> Result<Expr> {
     let fixed = || nodes.labels.iter().map(|label| Typed::new(lit(label), Type::String));
-    let only_fixed = Function::List.call(fixed().collect())?.cast(&Type::list(Type::String))?.expr;
+    let only_fixed = Value::List(nodes.labels.iter().map(|label| label.as_str().into()).collect());
+    let only_fixed = Typed::literal(&only_fixed, &Type::list(Type::String))?.expr;
     let Some(column) = &nodes.label_column else { return Ok(only_fixed) };
     if let Some(own) = column.label_lists()? {
         // A union has each label once, in the order in which they first come.

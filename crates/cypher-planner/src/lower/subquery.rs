@@ -13,7 +13,7 @@ use super::steps::Wanted;
 use super::workers::{JoinKeys, KeyedSubquery, join_by_keys};
 use super::{Lowerer, shared_values};
 use crate::plan::{
-    ExprKind, FactorizedCount, PathMode, Step, SubqueryKind, Var, VarSet, any_expression, any_step, live_before,
+    ExprKind, FactorizedCount, Lookup, PathMode, Step, SubqueryKind, Var, VarSet, any_expression, any_step, live_before,
 };
 use crate::{FastPath, Result};
 
@@ -44,6 +44,8 @@ enum Correlation {
         /// Whether the subquery gives the same rows for the same node, which is all that it reads.
         depends_on_one_node: bool,
     },
+    /// The inner rows are remembered for each value of the input, and agree with an outer row in these columns.
+    Remembered(SharedInput, Vec<String>),
     Keys(JoinKeys),
 }
 
@@ -187,6 +189,9 @@ impl Lowerer<'_> {
         wanted: Wanted,
         may_join: bool,
     ) -> Result<(Correlation, Relation)> {
+        if let [Step::Lookup(lookup)] = steps {
+            return self.remembered(lookup, rows, wanted);
+        }
         let mut read = live_before(steps, wanted.variables.clone());
         read.retain(|var| rows.has(&self.names.of(*var)));
         let chunk = self.chunk(steps);
@@ -203,11 +208,23 @@ impl Lowerer<'_> {
                 steps,
                 &mut |expr| matches!(&expr.kind, ExprKind::Call(call, _) if !call.is_deterministic()),
             );
-        let read = self.columns_of(&read);
-        let row_number = self.names.fresh("row");
-        let input = SharedInput::new(&row_number, read.into_iter().filter(|name| rows.has(name)));
-        let outer = Rc::new(Outer { row_number, chunk, leaf: input.build(&rows.plan)? });
+        let (input, outer) = self.shared_input(&read, chunk, rows)?;
         Ok((Correlation::Shared { input, chunk, depends_on_one_node }, self.steps(steps, outer.start(), wanted)?))
+    }
+
+    fn remembered(&self, lookup: &Lookup, rows: &Relation, wanted: Wanted) -> Result<(Correlation, Relation)> {
+        let variables: VarSet = wanted.variables.iter().chain(&lookup.keys).copied().collect();
+        let (input, outer) = self.shared_input(&live_before(&lookup.steps, variables.clone()), Chunk::Batch, rows)?;
+        let start = if lookup.correlated { outer.start() } else { Relation::unit() };
+        let inner = self.steps(&lookup.steps, start, Wanted { variables, order: false })?;
+        Ok((Correlation::Remembered(input, self.names.all(&lookup.keys)), inner))
+    }
+
+    fn shared_input(&self, read: &VarSet, chunk: Chunk, rows: &Relation) -> Result<(SharedInput, Rc<Outer>)> {
+        let row_number = self.names.fresh("row");
+        let input = SharedInput::new(&row_number, self.columns_of(read).into_iter().filter(|name| rows.has(name)));
+        let leaf = input.build(&rows.plan)?;
+        Ok((input, Rc::new(Outer { row_number, chunk, leaf })))
     }
 
     fn join_back(
@@ -222,6 +239,9 @@ impl Lowerer<'_> {
             Correlation::Shared { input, chunk, depends_on_one_node } => {
                 let apply = Apply::new(input, inner, mode).chunk(chunk).once_per_id(depends_on_one_node);
                 rows.map(|plan| apply.keep(keep).build(plan))
+            }
+            Correlation::Remembered(input, keys) => {
+                rows.map(|plan| Apply::new(input, inner, mode).remembered(keys).keep(keep).build(plan))
             }
             Correlation::Keys(keys) => rows.map(|plan| join_by_keys(plan, inner, keys, &mode, &keep, self.names)),
         }

@@ -73,6 +73,12 @@ impl Lowerer<'_> {
         for (var, add) in outputs.into_iter().filter(|(var, _)| live.contains(var)) {
             paths = add(paths, self.names.of(var));
         }
+        if let Some(count) = walk.count {
+            paths = paths.count(self.names.of(count));
+        }
+        if let Some(order) = &walk.range.order {
+            paths = paths.in_order(order.rises != walk.reversed, order.strictly);
+        }
         rows.map(|plan| paths.build(plan))
     }
 
@@ -82,7 +88,9 @@ impl Lowerer<'_> {
             _ => Relation::unit(),
         };
         let columns = [edges.from, edges.to, edges.relationship];
-        let found = self.steps(&edges.steps, start, Wanted { variables: columns.into(), order: false })?;
-        Ok(PathGraph::Edges(Arc::new(project(found.plan, self.names.all(&columns).into_iter().map(ident).collect())?)))
+        let variables = columns.into_iter().chain(edges.order_key).collect();
+        let found = self.steps(&edges.steps, start, Wanted { variables, order: false })?;
+        let columns = columns.into_iter().chain(edges.order_key).map(|var| ident(self.names.of(var)));
+        Ok(PathGraph::Edges(Arc::new(project(found.plan, columns.collect())?)))
     }
 }

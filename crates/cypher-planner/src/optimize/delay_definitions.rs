@@ -19,7 +19,11 @@ pub(super) fn delay_definitions(steps: &mut Vec<Step>, needed: VarSet) {
                 waiting.push(step);
                 continue;
             }
-            Step::Filter(_) | Step::Sort(_) | Step::Slice { .. } | Step::TopKPrefilter(..) => {
+            Step::Filter(_)
+            | Step::Sort(_)
+            | Step::Slice { .. }
+            | Step::TopKPrefilter(..)
+            | Step::GroupPrefilter(_) => {
                 steps.extend(take_read_by(&step, &mut waiting));
             }
             _ => steps.append(&mut waiting),
@@ -50,6 +54,9 @@ fn drop_unread(steps: &mut Vec<Step>, mut live: VarSet) {
             Step::Apply { steps, .. } => delay_definitions(steps, live.clone()),
             Step::FactorizedCount(factor) => {
                 delay_definitions(&mut factor.steps, factor.inner_multiplicity.into_iter().collect())
+            }
+            Step::Lookup(lookup) => {
+                delay_definitions(&mut lookup.steps, live.iter().chain(&lookup.keys).copied().collect());
             }
             Step::Union { branches, .. } => {
                 for (steps, outputs) in branches {

@@ -7,13 +7,20 @@ mod distinct_first;
 mod fold_constants;
 mod group_by_dictionary_code;
 mod group_by_element;
+mod group_by_labels;
+mod group_prefilter;
 mod hoist;
 mod lift_lambdas;
 mod merge_filters;
 mod order;
+mod push_quantifiers;
 mod selectivity;
 mod simplify;
+mod skip_strings;
+mod sought;
+mod split_optionals;
 mod statistics;
+mod test_optional;
 #[cfg(test)]
 mod tests;
 mod top_k_prefilter;
@@ -64,6 +71,22 @@ pub enum FastPath {
     DenseCounts,
     /// Run a subquery or a costly condition that reads one node once for each node, not for each row.
     OncePerNode,
+    /// Run a subquery once for each value of all that it reads, or once as a hash join, not for each row.
+    Lookup,
+    /// Aggregate each of several `OPTIONAL MATCH`es by itself, where only distinct values matter.
+    SplitOptionals,
+    /// Turn an `OPTIONAL MATCH` whose variables are only compared with null into a test.
+    TestOptional,
+    /// Count the trails of a hop range without listing their last steps.
+    CountTrails,
+    /// Move `all()` and `none()` over a path into its search.
+    PushQuantifiers,
+    /// Drop rows before a sort of which only the first rows of each group matter, or only the first groups.
+    GroupPrefilter,
+    /// Group by a node's table instead of by its labels, and by a relationship's instead of by its type.
+    GroupByLabels,
+    /// Test a string for null, or compare it with another of its column, without fetching it.
+    SkipStrings,
 }
 
 impl FastPath {
@@ -86,6 +109,14 @@ impl FastPath {
         Self::GroupByFirstAlike,
         Self::DenseCounts,
         Self::OncePerNode,
+        Self::Lookup,
+        Self::SplitOptionals,
+        Self::TestOptional,
+        Self::CountTrails,
+        Self::PushQuantifiers,
+        Self::GroupPrefilter,
+        Self::GroupByLabels,
+        Self::SkipStrings,
     ];
 
     pub(crate) fn needs_index(self) -> bool {
@@ -100,6 +131,13 @@ impl FastPath {
                 | GroupByFirstAlike
                 | DenseCounts
                 | OncePerNode
+                | Lookup
+                | SplitOptionals
+                | CountTrails
+                | PushQuantifiers
+                | GroupPrefilter
+                | GroupByLabels
+                | SkipStrings
         )
     }
 }
@@ -115,15 +153,27 @@ pub(crate) fn optimize(
     let results: VarSet = columns.iter().map(|(_, var)| *var).collect();
     fold_constants::fold_constants(steps)?;
     simplify::simplify(steps)?;
+    if fast_paths.contains(&FastPath::PushQuantifiers) {
+        push_quantifiers::push_quantifiers(steps, variables, statistics)?;
+    }
     lift_lambdas::lift_lambdas(steps, variables)?;
     if fast_paths.contains(&FastPath::Uncollect) {
         count_collected::count_collected(steps, &results, variables)?;
     }
+    if fast_paths.contains(&FastPath::TestOptional) {
+        test_optional::test_optional(steps, &results, variables)?;
+    }
     if fast_paths.contains(&FastPath::GroupByElement) {
         group_by_element::group_by_element(steps, variables, statistics)?;
     }
+    if fast_paths.contains(&FastPath::SplitOptionals) {
+        split_optionals::split_optionals(steps, variables)?;
+    }
     if fast_paths.contains(&FastPath::GroupByFirstAlike) {
         group_by_dictionary_code::group_by_dictionary_code(steps, variables, statistics);
+    }
+    if fast_paths.contains(&FastPath::GroupByLabels) {
+        group_by_labels::group_by_labels(steps, variables)?;
     }
     if fast_paths.contains(&FastPath::DistinctFirst) {
         distinct_first::distinct_first(steps, variables)?;
@@ -137,6 +187,12 @@ pub(crate) fn optimize(
     let work = order::order_patterns(steps, &results, variables, statistics, fast_paths, slot)?;
     if fast_paths.contains(&FastPath::TopCut) {
         top_k_prefilter::top_k_prefilter(steps, work);
+    }
+    if fast_paths.contains(&FastPath::GroupPrefilter) {
+        group_prefilter::group_prefilter(steps, &results, work)?;
+    }
+    if fast_paths.contains(&FastPath::SkipStrings) {
+        skip_strings::skip_strings(steps, statistics, work)?;
     }
     hoist::hoist(steps, variables)?;
     merge_filters::merge_filters(steps)?;

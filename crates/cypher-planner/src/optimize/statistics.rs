@@ -8,8 +8,9 @@ use futures::future::try_join_all;
 use itertools::Itertools;
 use parking_lot::Mutex;
 
+use super::sought::SoughtNodes;
 use crate::backend::Backend;
-use crate::plan::{Access, Expr, ExprKind, Query, Route, Step, Var, any_expression, any_step};
+use crate::plan::{Access, Expr, ExprKind, HopRange, Query, Route, Sought, Step, Var, any_expression, any_step};
 use crate::schema::GraphSchema;
 use crate::{Parameters, Result};
 
@@ -19,7 +20,8 @@ const USUAL_LIST_LENGTH: f64 = 10.0;
 pub(crate) struct Statistics<'a> {
     pub schema: &'a GraphSchema,
     pub backend: &'a Backend,
-    /// By node table and property, for the properties that the query compares for equality or groups by.
+    /// By node table and property, for the properties that the query compares for equality or groups by: into how many
+    /// parts of the size of one value's rows the table falls.
     distinct: BTreeMap<(u32, String), f64>,
     /// Those of these properties that are too large to load for it.
     unloaded: BTreeSet<(u32, String)>,
@@ -28,10 +30,15 @@ pub(crate) struct Statistics<'a> {
     collected: Mutex<HashMap<Var, f64>>,
     degrees_after: Mutex<HashMap<(Route, Route), Option<f64>>>,
     scatters: Mutex<HashMap<Route, f64>>,
+    sought: SoughtNodes,
 }
 
 /// The dictionary of a property with more values than this no longer fits a cache, and takes long to build.
 const MOST_DICTIONARY_VALUES: f64 = 250_000.0;
+/// An open range is costed as if it ended here.
+const USUAL_DEPTH: u64 = 5;
+/// Beyond this depth the estimate of trails is too large for more hops to change any choice.
+const DEEPEST_ESTIMATE: u64 = 32;
 /// Degrees are sampled only for hops with at most this many routes.
 const MOST_SAMPLED_ROUTES: usize = 8;
 
@@ -56,9 +63,11 @@ impl<'a> Statistics<'a> {
             backend,
             degrees_after: Mutex::default(),
             scatters: Mutex::default(),
+            sought: SoughtNodes::default(),
         };
         let Some(index) = backend.index() else { return Ok(statistics) };
-        try_join_all(sampled_edge_sets(query).into_iter().map(|set| index.edge_sets[set as usize].load())).await?;
+        let edge_sets = sampled_edge_sets(query);
+        try_join_all(edge_sets.iter().map(|&set| index.edge_sets[set as usize].load())).await?;
         for (table, property) in compared_properties(query).into_iter().chain(grouped_properties(query)) {
             let known =
                 statistics.is_key(table, &property) || statistics.distinct.contains_key(&(table, property.clone()));
@@ -67,11 +76,17 @@ impl<'a> Statistics<'a> {
                 && let Some(column) = index.node_property(schema, table, &property)?
             {
                 if column.load_if_narrow().await? {
-                    statistics.distinct.insert((table, property), column.distinct_estimate().await? as f64);
+                    statistics.distinct.insert(
+                        (table, property),
+                        column.distinct_estimate().await? as f64 / column.present_share().await?,
+                    );
                 } else {
                     statistics.unloaded.insert((table, property));
                 }
             }
+        }
+        if !edge_sets.is_empty() {
+            statistics.sought = SoughtNodes::sample(query, parameters, schema, index)?;
         }
         Ok(statistics)
     }
@@ -96,6 +111,36 @@ impl<'a> Statistics<'a> {
             }
         }
         Some(sum / self.relationships(arrival).max(1.0))
+    }
+
+    /// The degree on `routes` of a node that a condition on `var` has found, where `mean` is that of all nodes.
+    pub fn degree_of_sought(&self, var: Var, routes: &[Route], mean: f64) -> f64 {
+        let back = routes.iter().map(|route| route.reversed()).collect_vec();
+        // People ask about well-connected nodes more often than about others, and the plan will serve other values too.
+        let usual = self.degree_after(&back, routes).map_or(mean, |skewed| (mean * skewed).sqrt());
+        let index = self.backend.index().filter(|_| routes.len() <= MOST_SAMPLED_ROUTES);
+        index
+            .and_then(|index| self.sought.degree(var, routes, self.schema, index))
+            .map_or(usual, |seen| seen.max(usual))
+    }
+
+    /// How many trails over `routes` start at one node, and how many of them are the longest.
+    pub fn trails(&self, routes: &[Route], range: &HopRange) -> (f64, f64) {
+        let starts = routes.iter().map(|route| route.ends(self.schema).0).sorted().dedup().collect_vec();
+        let degree = self.relationships(routes) / self.nodes(&starts);
+        let onward = self.degree_after(routes, routes).unwrap_or(degree);
+        let depth = range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(DEEPEST_ESTIMATE);
+        let of_each_length = (0..depth as i32).map(|later_hops| degree * onward.powi(later_hops));
+        of_each_length.fold((1.0, 0.0), |(all, _), longest| (all + longest, longest))
+    }
+
+    /// How many nodes one row finds by a property, or else by an id or by the node itself.
+    pub fn nodes_found(&self, tables: &[u32], property: Option<&Sought>, probe: &Expr, any_of: bool) -> f64 {
+        let probes = if any_of { self.list_length(probe) } else { 1.0 };
+        match property {
+            Some(Sought::Property(name)) => probes * self.nodes_per_value(tables, name),
+            _ => probes,
+        }
     }
 
     /// How often a node that `routes` lead to lies far from the one before it.

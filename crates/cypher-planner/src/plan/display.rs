@@ -4,7 +4,9 @@ use datafusion_cypher_udfs::Function;
 use itertools::Itertools;
 use recursive::recursive;
 
-use super::{Access, Expansion, Expr, ExprKind, Iteration, Query, Route, SortKey, Step, SubqueryKind, Var};
+use super::{
+    Access, Expansion, Expr, ExprKind, GroupPrefilter, Iteration, Query, Route, SortKey, Step, SubqueryKind, Var,
+};
 use crate::schema::GraphSchema;
 
 impl Query {
@@ -82,13 +84,20 @@ impl<'a> Printer<'a> {
             Step::Paths(walk) => {
                 let max = walk.range.max.map(|max| max.to_string()).unwrap_or_default();
                 let hop = self.hop(walk.from, &walk.routes, walk.target.var);
-                format!("{:?} {hop} *{}..{max}", walk.range.search, walk.range.min)
+                let counted = if walk.count.is_some() { ", counted" } else { "" };
+                let order = walk.range.order.iter().map(|order| format!(", in order of {}", order.property)).join("");
+                format!("{:?} {hop} *{}..{max}{counted}{order}", walk.range.search, walk.range.min)
             }
             Step::FactorizedCount(factor) => {
                 if factor.optional { "Multiply by the optional matches of" } else { "Multiply by the matches of" }
                     .to_owned()
             }
             Step::TopKPrefilter(key, count) => format!("Prefilter the top {count} by {}", self.sort_key(key)),
+            Step::GroupPrefilter(GroupPrefilter { key, count, groups, counted }) => {
+                let what = if counted.is_some() { "of each group" } else { "groups" };
+                format!("Prefilter the top {count} {what} of [{}] by {}", self.names(groups), self.sort_key(key))
+            }
+            Step::Lookup(lookup) => format!("Look up [{}] in what is computed once", self.names(&lookup.keys)),
             Step::PartialCount { node, .. } => format!("Partial count by {}", self.name(*node)),
             Step::DispatchMorsels => "Dispatch morsels".to_owned(),
         }

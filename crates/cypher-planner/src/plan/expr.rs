@@ -92,6 +92,10 @@ pub(crate) enum Access {
     ElementId,
     /// A code for the value of this property: the first node of the operand's one table that has it. Null without a value.
     DictionaryCode(String),
+    /// The first element of the operand's table that is sure to have the same labels, or type.
+    LabelsCode,
+    /// True where the property has a value, and else null.
+    Presence(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -1,5 +1,7 @@
 //! Patterns, narrowed to the tables they can match.
 
+use datafusion_cypher_udfs::Type;
+
 use super::{Expr, Var};
 use crate::schema::GraphSchema;
 
@@ -83,6 +85,17 @@ pub(crate) struct HopRange {
     /// The number of relationships.
     pub length: Var,
     pub each_step: Option<StepFilter>,
+    /// The search may leave out the trails that are not in this order. It comes with `each_step`.
+    pub order: Option<StepOrder>,
+}
+
+/// How a property changes from each relationship of a range to the next, from `left` to `right`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct StepOrder {
+    pub property: String,
+    pub ty: Type,
+    pub rises: bool,
+    pub strictly: bool,
 }
 
 /// Which of the paths of a hop range are wanted.

@@ -2,7 +2,7 @@
 
 use datafusion_cypher_udfs::{Aggregator, Type};
 
-use super::{Expansion, Expr, FactorizedCount, Join, PathWalk, Pattern, PatternNode, Seek, Var, Variables};
+use super::{Expansion, Expr, FactorizedCount, Join, Lookup, PathWalk, Pattern, PatternNode, Seek, Var, Variables};
 
 #[derive(Debug)]
 pub(crate) struct Query {
@@ -67,6 +67,9 @@ pub(crate) enum Step {
     },
     /// May drop any row that is not among the first so many by this key.
     TopKPrefilter(SortKey, u64),
+    GroupPrefilter(GroupPrefilter),
+    /// The only step of a subquery.
+    Lookup(Lookup),
     /// Hands the rows out in morsels, small batches that each core takes as it becomes free.
     DispatchMorsels,
 }
@@ -82,6 +85,17 @@ pub(crate) struct Aggregate {
 pub(crate) struct SortKey {
     pub expr: Expr,
     pub descending: bool,
+}
+
+/// May drop rows that sort late by `key`. Inside a subquery, the outer row is one more of the `groups`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct GroupPrefilter {
+    pub key: SortKey,
+    pub count: u64,
+    pub groups: Vec<Var>,
+    /// Each group keeps its rows up to the `count`-th that has a key and for which this is true. Without it, only the
+    /// first `count` groups are sure to keep a row: their first.
+    pub counted: Option<Expr>,
 }
 
 /// A call of one of a node table's search indexes.

@@ -33,6 +33,16 @@ pub(crate) struct Join {
     pub input_is_smaller: bool,
 }
 
+/// Gives each outer row those rows of `steps` that agree with it in `keys`. They run once for each value that they read.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Lookup {
+    pub steps: Vec<Step>,
+    /// Nodes of the outer row that `steps` find anew.
+    pub keys: Vec<Var>,
+    /// The steps start from the outer row, not from nothing.
+    pub correlated: bool,
+}
+
 /// Fixed hops that all end at one node.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Expansion {
@@ -74,6 +84,8 @@ pub(crate) struct PathWalk {
     /// The search starts at the pattern's right end.
     pub reversed: bool,
     pub edges: Option<Edges>,
+    /// Gets the number of trails, which are then not listed.
+    pub count: Option<Var>,
 }
 
 /// The only relationships that a search may use.
@@ -83,6 +95,8 @@ pub(crate) struct Edges {
     pub from: Var,
     pub relationship: Var,
     pub to: Var,
+    /// The value that the range's `order` is about.
+    pub order_key: Option<Var>,
     /// The steps start from the outer row of the enclosing subquery, not from nothing.
     pub correlated: bool,
 }

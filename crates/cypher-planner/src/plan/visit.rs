@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use recursive::recursive;
 
-use super::{Expr, ExprKind, IndexSearch, Iteration, Step, SubqueryKind, Var};
+use super::{Expr, ExprKind, GroupPrefilter, IndexSearch, Iteration, Lookup, Step, SubqueryKind, Var};
 
 pub(crate) type VarSet = BTreeSet<Var>;
 
@@ -47,6 +47,9 @@ macro_rules! parts {
                     }
                     Step::Sort(keys) => keys.$iter().map(|key| &$($mutable)? key.expr).collect(),
                     Step::TopKPrefilter(key, _) => vec![&$($mutable)? key.expr],
+                    Step::GroupPrefilter(GroupPrefilter { key, counted, .. }) => {
+                        std::iter::once(&$($mutable)? key.expr).chain(counted).collect()
+                    }
                     Step::Seek(seek) => vec![&$($mutable)? seek.probe],
                     Step::Join(join) => join.keys.$iter().map(|(input, _)| input).collect(),
                     _ => Vec::new(),
@@ -56,7 +59,7 @@ macro_rules! parts {
             /// The lists of steps directly inside it, but for those in its expressions.
             pub fn $lists(&$($mutable)? self) -> Vec<&$($mutable)? Vec<Step>> {
                 match self {
-                    Step::Apply { steps, .. } => vec![steps],
+                    Step::Apply { steps, .. } | Step::Lookup(Lookup { steps, .. }) => vec![steps],
                     Step::Union { branches, .. } => branches.$iter().map(|(steps, _)| steps).collect(),
                     Step::Join(join) => vec![&$($mutable)? join.steps],
                     Step::FactorizedCount(factor) => vec![&$($mutable)? factor.steps],
@@ -133,7 +136,9 @@ impl Step {
             }
             Self::Define(var, _) | Self::Unwind(var, _) | Self::Search(var, _) => vec![*var],
             Self::Aggregate { aggregates, .. } => aggregates.iter().map(|(var, _)| *var).collect(),
-            Self::Apply { steps, .. } => steps.iter().flat_map(Self::binds).collect(),
+            Self::Apply { steps, .. } | Self::Lookup(Lookup { steps, .. }) => {
+                steps.iter().flat_map(Self::binds).collect()
+            }
             Self::Join(join) => join.steps.iter().flat_map(Self::binds).collect(),
             Self::Union { outputs, .. } => outputs.clone(),
             Self::Scan(node) => vec![node.var],
@@ -144,20 +149,31 @@ impl Step {
             }
             Self::Paths(walk) => {
                 let target = (!walk.target_is_bound).then_some(walk.target.var);
-                [walk.relationships, walk.range.nodes, walk.range.length].into_iter().chain(target).collect()
+                [walk.relationships, walk.range.nodes, walk.range.length]
+                    .into_iter()
+                    .chain(target)
+                    .chain(walk.count)
+                    .collect()
             }
             Self::FactorizedCount(factor) => vec![factor.product],
             Self::PartialCount { total, .. } => vec![*total],
-            Self::Filter(_) | Self::Sort(_) | Self::Slice { .. } | Self::TopKPrefilter(..) | Self::DispatchMorsels => {
-                Vec::new()
-            }
+            Self::Filter(_)
+            | Self::Sort(_)
+            | Self::Slice { .. }
+            | Self::TopKPrefilter(..)
+            | Self::GroupPrefilter(_)
+            | Self::DispatchMorsels => Vec::new(),
         }
     }
 
     /// Turns the variables needed after it into those needed before it.
     #[recursive]
     pub fn make_live(&self, live: &mut VarSet) {
-        if let Self::Apply { steps, .. } | Self::Join(super::Join { steps, .. }) = self {
+        if let Self::Lookup(lookup) = self {
+            live.extend(&lookup.keys);
+            lookup.steps.iter().rev().for_each(|step| step.make_live(live));
+            live.extend(&lookup.keys);
+        } else if let Self::Apply { steps, .. } | Self::Join(super::Join { steps, .. }) = self {
             if let Self::Join(join) = self {
                 join.keys.iter().for_each(|(_, side)| side.add_free_variables(live));
             }
@@ -170,7 +186,9 @@ impl Step {
         self.expressions().into_iter().for_each(|expr| expr.add_free_variables(live));
         match self {
             Self::Match(pattern) => live.extend(pattern.nodes.iter().map(|node| node.var)),
-            Self::Aggregate { keys, .. } => live.extend(keys),
+            Self::Aggregate { keys, .. } | Self::GroupPrefilter(GroupPrefilter { groups: keys, .. }) => {
+                live.extend(keys)
+            }
             Self::PartialCount { node, multiplicity, .. } => live.extend(multiplicity.iter().chain([node])),
             Self::Union { branches, .. } => {
                 for (steps, outputs) in branches {

@@ -45,6 +45,16 @@ fn query_for(fast_path: FastPath) -> &'static str {
         GroupByElement => "MATCH (a)-->(b) RETURN b.id, b.name, sum(a.id) ORDER BY b.id",
         GroupByFirstAlike => "MATCH (a)-->(b) RETURN b.name, sum(a.id) ORDER BY b.name",
         OncePerNode => "MATCH ({name: 'name3'})-->(b)-->(c) RETURN sum(b.id * COUNT { (c)-->(d) WHERE d.id > c.id })",
+        Lookup => "MATCH (z {id: 5}), (a)-->(b) RETURN sum(a.id * COUNT { (b)-->(c)-->(z) })",
+        SplitOptionals => {
+            "MATCH (a) OPTIONAL MATCH (a)-->(b) OPTIONAL MATCH (a)<--(c) RETURN count(DISTINCT b), max(c.id)"
+        }
+        TestOptional => "MATCH (a) OPTIONAL MATCH (a)<--(b) WITH a, b WHERE b IS NULL RETURN sum(a.id)",
+        CountTrails => "MATCH ({id: 1})-[*1..2]-() RETURN count(*)",
+        PushQuantifiers => "MATCH p = ({id: 1})-[*1..2]->(b) WHERE all(n IN nodes(p) WHERE n.id > 0) RETURN sum(b.id)",
+        GroupPrefilter => "MATCH (a)--(b) WITH a, b ORDER BY b.id RETURN a.id, collect(b.id)[..2] ORDER BY a.id",
+        GroupByLabels => "MATCH (a)-[r]->() RETURN labels(a), type(r), count(*)",
+        SkipStrings => "MATCH (a)-->()-->(c) WHERE a.name = c.name RETURN count(*)",
         _ => panic!("{fast_path:?} needs a query here"),
     }
 }

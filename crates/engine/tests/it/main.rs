@@ -1,5 +1,6 @@
 //! The engine, through its public API.
 
+mod analytics;
 mod cache;
 mod common;
 mod deadlines;

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::logical_expr::LogicalPlan;
@@ -15,6 +16,7 @@ pub struct Apply {
     pub(super) mode: ApplyMode,
     pub(super) chunk: Chunk,
     pub(super) once_per_id: bool,
+    pub(super) lookup_keys: Option<Vec<String>>,
     pub(super) keep: Keep,
 }
 
@@ -84,13 +86,22 @@ impl SharedInput {
 impl Apply {
     /// Runs `inner`, whose leaves were built from `shared`, once for each batch.
     pub fn new(shared: SharedInput, inner: LogicalPlan, mode: ApplyMode) -> Self {
-        Self { shared, inner, mode, chunk: Chunk::Batch, once_per_id: false, keep: Keep::default() }
+        Self { shared, inner, mode, chunk: Chunk::Batch, once_per_id: false, lookup_keys: None, keep: Keep::default() }
     }
 
     /// Promises that the one shared column holds element ids, and that equal ids give equal inner rows with no negative
     /// weight. `Exists` and `Count` then run the inner plan only for the ids that their partition has not seen.
     pub fn once_per_id(mut self, once_per_id: bool) -> Self {
         self.once_per_id = once_per_id;
+        self
+    }
+
+    /// Promises that equal shared columns give equal inner rows, so that the inner plan runs once for each value of them.
+    /// An outer row then gets those of its inner rows that agree with it in the columns `keys`, which both sides have.
+    ///
+    /// If no column is shared, the inner plan needs no row number. The mode cannot be `Collect`.
+    pub fn remembered(mut self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.lookup_keys = Some(keys.into_iter().map(Into::into).collect());
         self
     }
 
@@ -104,5 +115,18 @@ impl Apply {
     pub fn keep(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         self.keep = Keep::only(names);
         self
+    }
+}
+
+impl fmt::Display for ApplyMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Join => f.write_str("join"),
+            Self::OptionalJoin => f.write_str("optional join"),
+            Self::Exists { name } => write!(f, "exists as {name}"),
+            Self::Count { name, weight: None } => write!(f, "count as {name}"),
+            Self::Count { name, weight: Some(weight) } => write!(f, "sum of {weight} as {name}"),
+            Self::Collect { name, value, .. } => write!(f, "collect {value} as {name}"),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod inner;
+mod lookup;
 mod memo;
 mod operator;
 mod shared_input;

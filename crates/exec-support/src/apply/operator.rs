@@ -14,6 +14,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::TryStreamExt;
 
 use super::inner::{Inner, without_round_robin};
+use super::lookup::Lookup;
 use super::memo::Memo;
 use super::{Apply, ApplyMode, Chunk, SharedInput, summary};
 use crate::operator::{Flow, Operator, Producer, RowMapping, Run, Shape, Slices, column, held_bytes, id_column};
@@ -21,7 +22,7 @@ use crate::operator::{Flow, Operator, Producer, RowMapping, Run, Shape, Slices, 
 impl Apply {
     /// The plan that applies the inner plan to the rows of `outer`.
     pub fn build(self, outer: LogicalPlan) -> Result<LogicalPlan> {
-        let Self { shared, inner, mode, chunk, once_per_id, keep } = self;
+        let Self { shared, inner, mode, chunk, once_per_id, lookup_keys, keep } = self;
         let once_per_id = once_per_id && matches!(mode, ApplyMode::Exists { .. } | ApplyMode::Count { .. });
         match shared.columns.as_slice() {
             _ if !once_per_id => {}
@@ -31,7 +32,12 @@ impl Apply {
         let mut reads = Vec::new();
         let mut read =
             |name: &String, data_type: &DataType| column(&inner, name, data_type).map(|_| reads.push(name.clone()));
-        read(&shared.row_number, &DataType::UInt32)?;
+        if lookup_keys.is_none() || !shared.columns.is_empty() {
+            read(&shared.row_number, &DataType::UInt32)?;
+        }
+        for key in lookup_keys.iter().flatten() {
+            read(key, outer.schema().field_with_unqualified_name(key)?.data_type())?;
+        }
         let mut own = Vec::new();
         match &mode {
             ApplyMode::Join | ApplyMode::OptionalJoin => {
@@ -51,6 +57,7 @@ impl Apply {
                 weight.iter().try_for_each(|weight| read(weight, &DataType::Int64))?;
                 own.push(Field::new(name, DataType::Int64, true));
             }
+            ApplyMode::Collect { .. } if lookup_keys.is_some() => return plan_err!("lists cannot be remembered"),
             ApplyMode::Collect { name, value, position } => {
                 let item = inner.schema().field_with_unqualified_name(value)?.data_type();
                 read(value, item)?;
@@ -62,22 +69,26 @@ impl Apply {
         for name in &shared.columns {
             outer.schema().field_with_unqualified_name(name)?;
         }
-        let reads = vec![shared.columns.clone(), reads];
-        let operator = ApplyOperator { shared, mode, chunk, once_per_id, own: own.clone() };
-        Shape { inputs: vec![outer, inner], reads, keep, own, ..Default::default() }.plan(operator)
+        let reads = vec![shared.columns.iter().chain(lookup_keys.iter().flatten()).cloned().collect(), reads];
+        let apply = ApplyOperator { shared, mode, chunk, once_per_id, own: own.clone() };
+        let shape = Shape { inputs: vec![outer, inner], reads, keep, own, ..Default::default() };
+        match lookup_keys {
+            Some(keys) => shape.plan(Lookup { apply, keys }),
+            None => shape.plan(apply),
+        }
     }
 }
 
-struct ApplyOperator {
-    shared: SharedInput,
-    mode: ApplyMode,
+pub(super) struct ApplyOperator {
+    pub shared: SharedInput,
+    pub mode: ApplyMode,
     chunk: Chunk,
     once_per_id: bool,
-    own: Vec<Field>,
+    pub own: Vec<Field>,
 }
 
 impl ApplyOperator {
-    fn joins(&self) -> bool {
+    pub fn joins(&self) -> bool {
         matches!(self.mode, ApplyMode::Join | ApplyMode::OptionalJoin)
     }
 }
@@ -276,15 +287,7 @@ impl InnerRows {
 
 impl fmt::Display for ApplyOperator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.mode {
-            ApplyMode::Join => f.write_str("join"),
-            ApplyMode::OptionalJoin => f.write_str("optional join"),
-            ApplyMode::Exists { name } => write!(f, "exists as {name}"),
-            ApplyMode::Count { name, weight: None } => write!(f, "count as {name}"),
-            ApplyMode::Count { name, weight: Some(weight) } => write!(f, "sum of {weight} as {name}"),
-            ApplyMode::Collect { name, value, .. } => write!(f, "collect {value} as {name}"),
-        }?;
         let repeats = if self.once_per_id { ", once per id" } else { "" };
-        write!(f, ", row={}, chunk={:?}{repeats}", self.shared.row_number, self.chunk)
+        write!(f, "{}, row={}, chunk={:?}{repeats}", self.mode, self.shared.row_number, self.chunk)
     }
 }

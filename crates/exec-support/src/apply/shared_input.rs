@@ -59,7 +59,7 @@ impl Operator for Leaf {
     }
 
     fn flow(&self) -> Flow {
-        Flow::default()
+        Flow { unique: Some(self.0.row_number.clone()), ..Flow::default() }
     }
 
     fn execute(self: Arc<Self>, run: Run) -> Result<SendableRecordBatchStream> {

@@ -104,11 +104,8 @@ impl CursorStream {
         }
         if self.input.rows == 0 {
             self.rest = Some(batch);
-            let evaluated = self.splitter.next_piece(&mut self.rest, |piece| {
-                let arguments = self.run.plan.arguments().iter();
-                let arguments = arguments.map(|argument| argument.evaluate(piece)?.into_array(piece.num_rows()));
-                Ok((piece.clone(), arguments.collect::<Result<_>>()?))
-            });
+            let evaluated =
+                self.splitter.next_piece(&mut self.rest, |piece| Ok((piece.clone(), self.run.plan.evaluate(piece)?)));
             let Some(evaluated) = evaluated else { return Ok(None) };
             (batch, self.input.arguments) = evaluated?;
             self.input.rows = batch.num_rows();

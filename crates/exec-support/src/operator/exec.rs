@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::{DFSchema, Result, internal_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
@@ -75,6 +76,18 @@ impl OperatorExec {
         }
     }
 
+    /// The plan of an operator that has no logical node, and passes no column on.
+    pub(crate) fn over(
+        operator: impl Operator,
+        arguments: Vec<Arc<dyn PhysicalExpr>>,
+        schema: SchemaRef,
+        input: Arc<dyn ExecutionPlan>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let (flow, operator) = (operator.flow(), Arc::new(operator));
+        let fixed = Fixed { operator, flow, arguments, carried: Vec::new(), schema, least_partitions: 1 };
+        Ok(Arc::new(Self::new(Arc::new(fixed), vec![input])?))
+    }
+
     fn new(fixed: Arc<Fixed>, inputs: Vec<Arc<dyn ExecutionPlan>>) -> Result<Self> {
         let inputs = fixed.operator.adopt(inputs)?;
         let properties = Arc::new(fixed.properties(&inputs)?);
@@ -90,8 +103,13 @@ impl OperatorExec {
         (self.0.fixed.operator.as_ref() as &dyn Any).downcast_ref()
     }
 
-    pub fn arguments(&self) -> &[Arc<dyn PhysicalExpr>] {
-        &self.0.fixed.arguments
+    /// The values of the arguments for a batch of the first input.
+    pub fn evaluate(&self, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        self.0.fixed.arguments.iter().map(|argument| argument.evaluate(batch)?.into_array(batch.num_rows())).collect()
+    }
+
+    pub(crate) fn flow(&self) -> &Flow {
+        &self.0.fixed.flow
     }
 
     pub(super) fn is_leaf(&self) -> bool {
@@ -106,7 +124,7 @@ impl OperatorExec {
         self.0.inputs.get(index).ok_or_else(|| internal_datafusion_err!("{} has no input {index}", self.name()))
     }
 
-    pub(super) fn carried(&self) -> &[usize] {
+    pub(crate) fn carried(&self) -> &[usize] {
         &self.0.fixed.carried
     }
 
@@ -132,8 +150,9 @@ impl Fixed {
 
     /// The input's orderings, but not its unique keys: an operator may repeat rows.
     fn carried_orderings(&self, input: Option<&Arc<dyn ExecutionPlan>>) -> Result<EquivalenceProperties> {
+        let is_in_order = matches!(self.flow.rows, RowMapping::InOrder | RowMapping::OneToOne);
         let tells = |known: &EquivalenceProperties| !known.oeq_class().is_empty() || !known.eq_group().is_empty();
-        match input.filter(|input| self.flow.rows != RowMapping::Any && tells(input.equivalence_properties())) {
+        match input.filter(|input| is_in_order && tells(input.equivalence_properties())) {
             Some(input) => {
                 let mapping = ProjectionMapping::try_new(self.carried_columns(), &input.schema())?;
                 let known = input.equivalence_properties().project(&mapping, Arc::clone(&self.schema));
@@ -173,8 +192,11 @@ impl ExecutionPlan for OperatorExec {
 
     fn required_input_distribution(&self) -> Vec<Distribution> {
         let mut required = vec![Distribution::UnspecifiedDistribution; self.0.inputs.len()];
-        if let Some(first) = required.first_mut().filter(|_| self.0.fixed.flow.serial) {
-            *first = Distribution::SinglePartition;
+        let Fixed { flow, arguments, .. } = self.0.fixed.as_ref();
+        match (required.first_mut(), &arguments[..flow.partitioned_by]) {
+            (Some(first), _) if flow.serial => *first = Distribution::SinglePartition,
+            (Some(first), keys @ [_, ..]) => *first = Distribution::HashPartitioned(keys.to_vec()),
+            _ => {}
         }
         required
     }
@@ -191,7 +213,7 @@ impl ExecutionPlan for OperatorExec {
     fn maintains_input_order(&self) -> Vec<bool> {
         let Fixed { flow, carried, .. } = self.0.fixed.as_ref();
         let keeps_order = match flow.rows {
-            RowMapping::Any => false,
+            RowMapping::Any | RowMapping::Moved => false,
             RowMapping::InOrder => self.0.inputs.len() == 1,
             RowMapping::OneToOne => true,
         };

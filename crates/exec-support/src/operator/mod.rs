@@ -28,7 +28,8 @@ pub use exec::OperatorExec;
 pub use id_map::IdMap;
 pub(crate) use node::OperatorNode;
 pub use node::{Keep, Shape, column, id_column};
-pub use producer::{Producer, Slices, held_bytes};
+pub use producer::{Producer, Slices, compacted, held_bytes};
+pub(crate) use run::share_of_pool;
 pub use run::{Pace, Run};
 pub use selection::{Runs, Selection};
 
@@ -56,6 +57,10 @@ pub struct Flow {
     pub serial: bool,
     /// It takes them sorted by the arguments at these positions.
     pub order: Vec<(usize, SortOptions)>,
+    /// It takes those that are equal in so many of its first arguments in the same partition.
+    pub partitioned_by: usize,
+    /// This output column has no value twice, in all partitions together.
+    pub unique: Option<String>,
     /// Its last column ascends.
     pub numbered: bool,
     /// It has at least the session's target number of partitions.
@@ -67,8 +72,11 @@ pub struct Flow {
 /// How output rows relate to input rows.
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
 pub enum RowMapping {
+    /// Rows stay in their partition.
     #[default]
     Any,
+    /// Each row is given once, in any partition.
+    Moved,
     /// Rows may be dropped or repeated, but keep their order.
     InOrder,
     /// Each row is given once, in order.

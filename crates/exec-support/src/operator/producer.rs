@@ -1,6 +1,7 @@
 //! Operators that poll their inputs themselves.
 
-use arrow::array::{Array, ArrayRef, RecordBatch};
+use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
+use arrow::compute::take_record_batch;
 use datafusion::common::Result;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::ExecutionPlan;
@@ -56,4 +57,9 @@ impl Slices {
 /// The size of an array's own rows, where it is a slice of larger buffers.
 pub fn held_bytes(array: &ArrayRef) -> usize {
     array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
+}
+
+/// A copy of a slice that shares no buffer with the rest of its batch.
+pub fn compacted(slice: &RecordBatch) -> Result<RecordBatch> {
+    Ok(take_record_batch(slice, &UInt32Array::from_iter_values(0..slice.num_rows() as u32))?)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use datafusion::common::Result;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::{Count, Time};
@@ -42,6 +42,21 @@ impl Run {
         self.reservation.get_or_insert_with(|| MemoryConsumer::new(self.plan.name()).register(self.task.memory_pool()))
     }
 
+    /// Reserves `bytes` for what the operator can also do without.
+    pub fn try_hold(&mut self, bytes: usize) -> bool {
+        /// So little is not worth the pool's lock, which would show in the time of a small query.
+        const UNCOUNTED_BYTES: usize = 32 << 10;
+        let share = share_of_pool(&self.task, self.partitions());
+        bytes <= UNCOUNTED_BYTES && self.reservation.is_none()
+            || bytes <= share && self.reservation().try_resize(bytes).is_ok()
+    }
+
+    /// What was reserved so far, for an owner that outlives the operator's use of it.
+    pub fn take_reservation(&mut self) -> MemoryReservation {
+        let reservation = self.reservation();
+        reservation.split(reservation.size())
+    }
+
     /// Starts this partition of the first input.
     pub fn input(&self) -> Result<SendableRecordBatchStream> {
         self.plan.input(0)?.execute(self.partition, Arc::clone(&self.task))
@@ -61,6 +76,15 @@ impl Run {
     /// The rows of `input`, with `own` after the columns that are passed on.
     pub fn extended(&self, input: &RecordBatch, own: impl IntoIterator<Item = ArrayRef>) -> Result<RecordBatch> {
         self.batch(self.carried(input).cloned().chain(own).collect(), input.num_rows())
+    }
+}
+
+/// What one partition may hold of data that it can also spill or forget. Most of the pool is left to those that cannot.
+pub(crate) fn share_of_pool(task: &TaskContext, partitions: usize) -> usize {
+    const SHARES: usize = 4;
+    match task.memory_pool().memory_limit() {
+        MemoryLimit::Finite(limit) => limit / SHARES / partitions,
+        _ => usize::MAX,
     }
 }
 

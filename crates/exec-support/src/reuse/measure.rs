@@ -9,7 +9,7 @@ use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSe
 pub(super) struct Measure(Option<ExecutionPlanMetricsSet>);
 
 /// The share of one execution.
-pub(super) struct Meter(Option<BaselineMetrics>);
+pub(crate) struct Meter(Option<BaselineMetrics>);
 
 impl Measure {
     pub fn new(is_on: bool) -> Self {
@@ -33,6 +33,12 @@ impl Measure {
 }
 
 impl Meter {
+    /// Counts the time of `work`.
+    pub fn time<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _timer = self.0.as_ref().map(|metrics| metrics.elapsed_compute().timer());
+        work()
+    }
+
     /// Counts the time of `work`, and the rows that it gives.
     pub fn record(&self, work: impl FnOnce() -> Result<RecordBatch>) -> Result<RecordBatch> {
         let Some(metrics) = &self.0 else { return work() };

@@ -25,10 +25,12 @@ use tokio::runtime::Handle;
 
 use lightweight_projection::LightweightProjectionExec;
 use measure::Measure;
+pub(crate) use measure::Meter;
 use reset::{Residue, reset};
 use small_input::SmallInputExec;
 pub use stack::{Deep, Stack};
 use stack_guard::guard_spawned_inputs;
+pub(crate) use started::StartedExec;
 pub use threading::Threading;
 
 /// How many runs may add their metrics to one copy of a plan.

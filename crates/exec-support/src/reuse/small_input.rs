@@ -1,14 +1,15 @@
 //! The small-input sort and aggregate, which cost little to start.
 //!
 //! DataFusion's own set up metrics, spilling and buffers each time they run, which takes longer than the work on a few
-//! rows. These call the same kernels directly, and hand over to DataFusion's operator if more rows come.
+//! rows. These call the same kernels directly, and hand over to DataFusion's operator if more rows come. A sort
+//! does so only once its rows do not fit in memory.
 
 use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::{SortColumn, concat_batches, lexsort_to_indices, take_record_batch};
-use arrow::datatypes::Schema;
+use arrow::datatypes::{DataType, FieldRef, Schema};
 use datafusion::common::utils::take_function_args;
 use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -28,6 +29,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::measure::Measure;
 use super::reset::without_inputs;
 use super::started::StartedExec;
+use crate::sort::HeldRows;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
@@ -53,13 +55,19 @@ impl SmallInputExec {
                 && grouping.filter_expr().iter().all(Option::is_none)
                 && grouping.aggr_expr().iter().all(|call| !has_keys || call.groups_accumulator_supported())
         };
-        let applies = input.properties().partitioning.partition_count() == 1
-            && (plan.is::<SortExec>() || plan.downcast_ref().is_some_and(is_plain_grouping));
+        let is_one_partition = input.properties().partitioning.partition_count() == 1;
+        let applies = plan.downcast_ref().is_some_and(|sort| is_one_partition || fits_one_batch(sort))
+            || is_one_partition && plan.downcast_ref().is_some_and(is_plain_grouping);
         let original = applies.then(|| without_inputs(plan))??;
         Some(Arc::new(Self { input: Arc::clone(input), original, measure }))
     }
 
-    async fn run(self, mut input: SendableRecordBatchStream, task: Arc<TaskContext>) -> Result<Output> {
+    async fn run(
+        self,
+        partition: usize,
+        mut input: SendableRecordBatchStream,
+        task: Arc<TaskContext>,
+    ) -> Result<Output> {
         let (schema, mut batches, mut rows, mut bytes) = (input.schema(), Vec::new(), 0, 0);
         while let Some(batch) = input.try_next().await? {
             rows += batch.num_rows();
@@ -69,27 +77,51 @@ impl SmallInputExec {
             bytes += values.map(|values| weight(values, 0..values.len())).sum::<usize>();
             batches.push(batch);
             if rows >= task.session_config().batch_size() || bytes > Splitter::PIECE_BYTES {
-                let all = RecordBatchStreamAdapter::new(schema, stream::iter(batches).map(Ok).chain(input));
-                let rest = StartedExec::instead_of(&self.input, Some(Box::pin(all)));
-                let original = self.original.with_new_children(vec![rest])?.reset_state()?;
-                let output = original.execute(0, task)?;
-                self.measure.include(|| original.metrics());
-                return Ok(output.right_stream());
+                return Ok(self.run_on_many_rows(partition, batches, input, task).await?.right_stream());
             }
         }
         let all = if batches.len() == 1 { batches.remove(0) } else { concat_batches(&schema, &batches)? };
-        let output =
-            self.measure.meter(0).record(|| match (self.original.downcast_ref(), self.original.downcast_ref()) {
+        let output = self.measure.meter(partition).record(|| {
+            match (self.original.downcast_ref(), self.original.downcast_ref()) {
                 (Some(sort), _) => sorted(sort, all),
                 (_, Some(grouping)) => grouped(grouping, &all),
                 _ => Err(internal_datafusion_err!("{} has no quick form", self.original.name())),
-            })?;
+            }
+        })?;
         Ok(stream::iter((output.num_rows() > 0).then_some(Ok(output))).left_stream())
+    }
+
+    async fn run_on_many_rows(
+        self,
+        partition: usize,
+        mut batches: Vec<RecordBatch>,
+        mut input: SendableRecordBatchStream,
+        task: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        if let Some(sort) = self.original.downcast_ref().filter(|sort| fits_one_batch(sort)) {
+            let mut held = HeldRows::new(batches, sort, &task);
+            if held.fill(&mut input).await? {
+                return held.sorted(sort, &task, self.measure.meter(partition));
+            }
+            batches = held.into_batches();
+        }
+        let all = RecordBatchStreamAdapter::new(input.schema(), stream::iter(batches).map(Ok).chain(input));
+        let rest = StartedExec::instead_of(&self.input, Some(Box::pin(all)));
+        let original = self.original.with_new_children(vec![rest])?.reset_state()?;
+        let output = original.execute(partition, task)?;
+        self.measure.include(|| original.metrics());
+        Ok(output)
     }
 }
 
 type Output =
     futures::future::Either<stream::Iter<std::option::IntoIter<Result<RecordBatch>>>, SendableRecordBatchStream>;
+
+/// Whether all rows are wanted, and can be copied into one batch. Each batch would bring its own copy of a dictionary.
+fn fits_one_batch(sort: &SortExec) -> bool {
+    let is_shared = |field: &FieldRef| matches!(field.data_type(), DataType::Dictionary(..));
+    sort.fetch().is_none() && !sort.schema().fields().iter().any(is_shared)
+}
 
 fn sorted(sort: &SortExec, rows: RecordBatch) -> Result<RecordBatch> {
     if rows.num_rows() <= 1 && sort.fetch() != Some(0) {
@@ -141,7 +173,7 @@ fn column(expr: &Arc<dyn PhysicalExpr>, rows: &RecordBatch) -> Result<ArrayRef> 
 
 impl ExecutionPlan for SmallInputExec {
     fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let output = self.clone().run(self.input.execute(partition, Arc::clone(&task))?, task);
+        let output = self.clone().run(partition, self.input.execute(partition, Arc::clone(&task))?, task);
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(output).try_flatten())))
     }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
-pub(super) struct StartedExec {
+pub(crate) struct StartedExec {
     rows: Mutex<Option<SendableRecordBatchStream>>,
     properties: Arc<PlanProperties>,
 }

@@ -5,10 +5,12 @@ mod row_number;
 mod sequence;
 mod spread;
 mod top_cut;
+mod top_of_groups;
 mod unwind;
 
 pub use async_column::AsyncColumn;
 pub use row_number::RowNumber;
 pub use spread::Spread;
 pub use top_cut::TopCut;
+pub use top_of_groups::TopOfGroups;
 pub use unwind::Unwind;

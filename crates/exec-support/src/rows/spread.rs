@@ -11,7 +11,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_
 use futures::TryStreamExt;
 use futures::stream::{SelectAll, select_all};
 
-use crate::operator::{Flow, Keep, Operator, Producer, Run, Shape, Slices};
+use crate::operator::{Flow, Keep, Operator, Producer, RowMapping, Run, Shape, Slices};
 
 /// Morsel dispatch: shares its input among the session's target number of partitions, in slices of batches.
 ///
@@ -72,7 +72,7 @@ impl Operator for MorselDispatch {
     }
 
     fn flow(&self) -> Flow {
-        Flow { parallel: true, stateful: true, ..Flow::default() }
+        Flow { parallel: true, stateful: true, ..Flow::of(RowMapping::Moved) }
     }
 
     fn execute(self: Arc<Self>, run: Run) -> Result<SendableRecordBatchStream> {

@@ -9,6 +9,7 @@ use super::both_ends::BothEnds;
 use super::cycle::Cycles;
 use super::levels::Predecessors;
 use super::trail::{Advance, STRIDE, Trail};
+use crate::Direction;
 use crate::paths::builder::{PathSearch, Request};
 use crate::paths::graph::{Graph, NO_PATH, Node};
 
@@ -19,6 +20,7 @@ use crate::paths::graph::{Graph, NO_PATH, Node};
 pub(in crate::paths) struct Searcher<'g, G> {
     graph: &'g G,
     search: PathSearch,
+    counts: bool,
     min: usize,
     max: usize,
     end_tables: Option<&'g [u32]>,
@@ -42,12 +44,13 @@ impl<'g, G: Graph> Searcher<'g, G> {
         Self {
             graph,
             search: request.search,
+            counts: request.counts,
             min: request.min,
             max: request.max.unwrap_or(usize::MAX),
             end_tables: request.end_tables.as_deref(),
             predecessors,
             sides: BothEnds::new(graph, predecessors, &memory),
-            trail: Trail::new(graph, &memory),
+            trail: Trail::new(graph, request.order, &memory),
             cycles: Cycles::new(graph, &memory),
             memory,
         }
@@ -59,6 +62,7 @@ impl<'g, G: Graph> Searcher<'g, G> {
             return Ok(());
         }
         match (self.search, target) {
+            _ if self.counts => self.count_trails(start, sink).await,
             (PathSearch::Trails | PathSearch::TrailsByLength, _) => self.trails(start, target, sink).await,
             (_, Some(target)) => self.shortest_between(start, target, sink).await,
             (_, None) => self.shortest_from(start, sink).await,
@@ -91,6 +95,31 @@ impl<'g, G: Graph> Searcher<'g, G> {
             next = self.trail.next_limit;
         }
         Ok(())
+    }
+
+    /// Lists the trails that are one step short of the longest, and counts their last steps from the degrees.
+    async fn count_trails(&mut self, start: Node, sink: &mut impl Sink) -> Result<()> {
+        self.trail.start(start, self.max.saturating_sub(1));
+        let (mut step, mut count) = (Advance::Arrived, 0);
+        loop {
+            match step {
+                Advance::Arrived => {
+                    let (end, length) = (self.trail.end(), self.trail.length());
+                    count += usize::from(length >= self.min && self.may_end_at(end));
+                    for lane in self.graph.lanes(end, Direction::Forward).filter(|_| length + 1 == self.max) {
+                        let lane = self.graph.run(end, lane);
+                        // A lane leads into one table.
+                        if lane.rows.first().is_some_and(|row| self.may_end_at(lane.base + row)) {
+                            count += self.trail.extensions(lane);
+                        }
+                    }
+                }
+                Advance::Tired => self.trail.rest(sink).await?,
+                Advance::Done if count == 0 => return Ok(()),
+                Advance::Done => return sink.emit_end(start, count).await,
+            }
+            step = self.trail.advance(|_| Some(0));
+        }
     }
 
     async fn trails_within(

@@ -6,7 +6,8 @@ use hashbrown::HashSet;
 
 use super::Sink;
 use crate::Direction;
-use crate::paths::graph::{Edge, Graph, Neighbors, Node, Path};
+use crate::paths::builder::StepOrder;
+use crate::paths::graph::{Adjacent, Edge, Graph, Neighbors, Node, Path};
 
 /// A cursor over the trails from one node, up to some length.
 pub(super) struct Trail<'g, G> {
@@ -16,6 +17,7 @@ pub(super) struct Trail<'g, G> {
     frames: Vec<Neighbors<'g, G>>,
     /// The relationships after the first [`SHALLOW`].
     deep: HashSet<u64>,
+    order: Option<StepOrder>,
     limit: usize,
     /// The least limit that might admit a trail that this one does not.
     pub next_limit: Option<usize>,
@@ -36,12 +38,13 @@ const SHALLOW: usize = 24;
 pub(super) const STRIDE: usize = 512;
 
 impl<'g, G: Graph> Trail<'g, G> {
-    pub fn new(graph: &'g G, memory: &MemoryReservation) -> Self {
+    pub fn new(graph: &'g G, order: Option<StepOrder>, memory: &MemoryReservation) -> Self {
         Self {
             graph,
             path: Path::default(),
             frames: Vec::new(),
             deep: HashSet::new(),
+            order,
             limit: 0,
             next_limit: None,
             work: 0,
@@ -90,7 +93,9 @@ impl<'g, G: Graph> Trail<'g, G> {
                 self.retreat();
                 continue;
             };
-            let Some(rest) = least_rest(node).filter(|_| !self.repeats(node, edge)) else { continue };
+            let Some(rest) = least_rest(node).filter(|_| self.is_in_order(edge) && !self.repeats(node, edge)) else {
+                continue;
+            };
             let least = self.length() + 1 + rest;
             if least > self.limit {
                 self.next_limit = Some(self.next_limit.map_or(least, |known| known.min(least)));
@@ -135,6 +140,27 @@ impl<'g, G: Graph> Trail<'g, G> {
                 self.deep.remove(&self.graph.relationship(edge));
             }
         }
+    }
+
+    #[inline]
+    fn is_in_order(&self, edge: Edge) -> bool {
+        let (Some(order), Some(&last)) = (self.order, self.path.edges.last()) else { return true };
+        let Some((before, key)) = self.graph.key(last).zip(self.graph.key(edge)) else { return true };
+        if before == key { !order.strictly } else { (before < key) == order.rises }
+    }
+
+    /// How many trails go one step further than this one, over this lane of its end. The lane's lists must be sorted.
+    #[inline]
+    pub fn extensions(&self, lane: Adjacent<'_>) -> usize {
+        let (graph, end) = (self.graph, self.end());
+        let is_in_lane = |&(ends, &used): &(&[Node], &Edge)| {
+            let other = if ends[1] == end { Some(ends[0]) } else { (ends[0] == end).then_some(ends[1]) };
+            let Some(row) = other.and_then(|other| other.checked_sub(lane.base)) else { return false };
+            let parallels = (lane.rows.partition_point(|&other| other < row)..lane.rows.len())
+                .take_while(|&at| lane.rows[at] == row);
+            parallels.into_iter().any(|at| graph.relationship(lane.edge(at)) == graph.relationship(used))
+        };
+        lane.rows.len() - self.path.nodes.windows(2).zip(&self.path.edges).filter(is_in_lane).count()
     }
 
     #[inline]

@@ -139,6 +139,13 @@ impl StoredColumn {
         Ok(*self.distinct.get_or_init(|| estimate))
     }
 
+    /// The share of rows that are not null, or that of one row if all are. Loads the column.
+    pub async fn present_share(&self) -> Result<f64> {
+        let data = self.values().await?;
+        let nulls: usize = data.chunks().iter().map(|chunk| chunk.logical_null_count()).sum();
+        Ok((data.len() - nulls).max(1) as f64 / data.len().max(1) as f64)
+    }
+
     pub(super) async fn values(&self) -> Result<Arc<ColumnData>> {
         let (read, origin, data_type) = (Arc::clone(&self.read), Arc::clone(&self.origin), self.data_type.clone());
         let load = async move {

@@ -35,7 +35,8 @@ impl<'a> Binder<'a> {
             Access::HasLabel(_) => Type::Boolean,
             Access::Labels => Type::list(Type::String),
             Access::Type | Access::ElementId => Type::String,
-            Access::DictionaryCode(_) => element.ty.clone(),
+            Access::DictionaryCode(_) | Access::LabelsCode => element.ty.clone(),
+            Access::Presence(_) => Type::Boolean,
             Access::StartNode => end(|(source, _)| source),
             Access::EndNode => end(|(_, target)| target),
         };

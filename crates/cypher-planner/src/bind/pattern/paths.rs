@@ -95,7 +95,7 @@ impl Binder<'_> {
         let passed = left.tables.iter().chain(&right.tables).chain(&from).chain(&to).copied();
         let nodes = self.declare("nodes", Type::list(catalog.node_type(passed)));
         let length = self.declare("length", Type::Integer);
-        plan.range = Some(HopRange { min, max, search: PathMode::Trails, nodes, length, each_step: None });
+        plan.range = Some(HopRange { min, max, search: PathMode::Trails, nodes, length, each_step: None, order: None });
         let each_step = EachStep {
             left: self.declare("left", catalog.node_type(from)),
             relationship: self.declare("step", catalog.relationship_type(&hop.routes)),

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use datafusion::logical_expr::{Expr, LogicalPlan, ident, lit};
+use datafusion::logical_expr::{Expr, LogicalPlan, Operator, binary_expr, ident, lit, when};
 use datafusion_csr_exec::{Fetch, FetchSource};
+use datafusion_cypher_udfs::Type;
 
 use super::Indexed;
 use crate::Result;
@@ -14,6 +15,7 @@ use crate::lower::names::Read;
 use crate::lower::relation::extend;
 use crate::lower::stored::ElementTable;
 use crate::plan::Access;
+use crate::schema::{NodeSchema, RelationshipSchema};
 
 /// Stands for no table. A null under this number gives a column its type when no table has a value for it.
 const NO_TABLE: u32 = u32::MAX;
@@ -48,10 +50,31 @@ impl Indexed<'_> {
                 let column = self.index.node_property(self.schema, table.number(), name)?.ok_or_else(|| lost(name))?;
                 Ok(FetchSource::Column(column.first_equal_ids(table.number())))
             }
+            Access::LabelsCode => self.labels_code(table),
             Access::StartNode => Ok(FetchSource::Column(adjacency().source_ids())),
             Access::EndNode => Ok(FetchSource::Column(adjacency().target_ids())),
             _ => self.stored(table, table.value(read, self.schema)?),
         }
+    }
+
+    fn labels_code(&self, table: ElementTable) -> Result<FetchSource> {
+        // An element without a name in the column needs a code too, and a null has none.
+        let never_null = |names: Expr| {
+            when(names.clone().is_null(), lit("")).otherwise(binary_expr(lit("+"), Operator::StringConcat, names))
+        };
+        let alike = match table {
+            ElementTable::Nodes(_, NodeSchema { label_column: Some(column), key, .. }) => match column.ty {
+                // A node with a list of labels stands for itself.
+                Type::List(_) => key.read()?.expr,
+                _ => never_null(column.names()?)?,
+            },
+            ElementTable::Relationships(_, RelationshipSchema { type_column: Some(column), .. }) => {
+                never_null(column.names()?)?
+            }
+            _ => return Ok(FetchSource::Constant(datafusion_csr_exec::element_id(table.number(), 0).into())),
+        };
+        let FetchSource::Column(column) = self.stored(table, alike)? else { return Err(lost("labels")) };
+        Ok(FetchSource::Column(column.first_equal_ids(table.number())))
     }
 
     fn stored(&self, table: ElementTable, value: Expr) -> Result<FetchSource> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use datafusion_cypher_udfs::Function;
+use datafusion_cypher_udfs::{Function, Type};
 use itertools::Itertools;
 use recursive::recursive;
 
@@ -12,8 +12,8 @@ use super::moves::{Move, MovePlan};
 use super::region::{Region, RegionHop};
 use super::sequence::{Flow, Orderer};
 use crate::plan::{
-    Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode, Seek, Step,
-    StepFilter, Var, VarSet,
+    Access, Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode, Seek,
+    Step, StepFilter, Var, VarSet,
 };
 use crate::{FastPath, Result};
 
@@ -50,6 +50,7 @@ impl Emitter<'_, '_> {
     fn moves(&mut self, plan: &MovePlan, scale: f64) -> Result<()> {
         let mut moves: Vec<&(Move, f64)> = plan.moves.iter().rev().collect();
         while let Some((step, rows)) = moves.pop() {
+            let first_new = self.steps.len();
             if !matches!(step, Move::Filter(_)) {
                 self.prepare(step, plan.rows * scale, moves.iter().any(|(later, _)| matches!(later, Move::Group(_))))?;
             }
@@ -72,6 +73,7 @@ impl Emitter<'_, '_> {
                 Move::Group(node) => self.group_by_node(*node)?,
             }
             self.flow.rows = (rows * scale).max(1.0);
+            self.steps[first_new..].iter().for_each(|step| self.orderer.note(step, self.flow));
         }
         Ok(())
     }
@@ -115,7 +117,9 @@ impl Emitter<'_, '_> {
         for (var, definition) in missing.into_values() {
             let mut value = definition.value.clone();
             self.orderer.subqueries(&mut value, self.flow)?;
-            self.push(Step::Define(var, value));
+            let definition = Step::Define(var, value);
+            self.orderer.note(&definition, self.flow);
+            self.push(definition);
         }
         Ok(())
     }
@@ -280,6 +284,8 @@ impl Emitter<'_, '_> {
         let edges = range.each_step.as_ref().map(|filter| self.edges(hop, filter, reversed)).transpose()?;
         let correlated = edges.as_ref().is_some_and(|edges| edges.correlated);
         let search = self.region.search_for(hop, self.demand, self.orderer.fast_paths).unwrap_or(range.search);
+        let counts = !target_is_bound && self.region.counts_trails(hop, from, self.demand, self.orderer.fast_paths);
+        let count = counts.then(|| self.orderer.variables.declare("multiplicity", Type::Integer));
         let walk = Step::Paths(Box::new(PathWalk {
             from,
             target: self.region.node(hop.pattern.other_end(from)),
@@ -289,7 +295,14 @@ impl Emitter<'_, '_> {
             relationships: hop.pattern.var,
             reversed,
             edges,
+            count,
         }));
+        if count.is_some() && self.flow.multiplicity.is_some() {
+            let product = self.orderer.summary(vec![walk], count, false, self.flow, self.demand);
+            self.push(product);
+            return Ok(());
+        }
+        self.flow.multiplicity = count.or(self.flow.multiplicity);
         self.push(if correlated { Step::Apply { steps: vec![walk], optional: false } } else { walk });
         Ok(())
     }
@@ -307,9 +320,16 @@ impl Emitter<'_, '_> {
         let hops = vec![PatternHop { var: relationship, left, right, routes, range: None }];
         let mut steps = vec![Step::Match(Pattern { nodes: nodes.into(), hops }), Step::Filter(predicate)];
         let start = if correlated { self.flow.subquery() } else { Flow::from_nothing() };
-        self.orderer.list(&mut steps, start, &VarSet::from([left, relationship, right]), Demand::Rows)?;
+        let order_key = hop.pattern.range.as_ref().and_then(|range| range.order.clone()).map(|order| {
+            let key = self.orderer.variables.declare("key", order.ty.clone());
+            let relationship = self.orderer.variables.expr(relationship);
+            steps.push(Step::Define(key, Expr::element(Access::Property(order.property), relationship, order.ty)));
+            key
+        });
+        let needed = [left, relationship, right].into_iter().chain(order_key).collect();
+        self.orderer.list(&mut steps, start, &needed, Demand::Rows)?;
         let (from, to) = if reversed { (right, left) } else { (left, right) };
-        Ok(Edges { steps, from, relationship, to, correlated })
+        Ok(Edges { steps, from, relationship, to, order_key, correlated })
     }
 
     fn summarize(&mut self, part: &MovePlan) -> Result<()> {
@@ -319,7 +339,8 @@ impl Emitter<'_, '_> {
         let mut inner =
             Emitter { orderer: self.orderer, region, flow: &mut flow, steps: Vec::new(), demand, may_dispatch: false };
         inner.moves(part, scale)?;
-        let steps = inner.steps;
+        let mut steps = inner.steps;
+        self.orderer.remember(&mut steps, flow.multiplicity, self.flow);
         let step = self.orderer.summary(steps, flow.multiplicity, false, self.flow, demand);
         self.push(step);
         Ok(())

@@ -69,7 +69,8 @@ impl BeamSearch<'_> {
         if !self.keeps_guards(&conditions, &next) {
             return None;
         }
-        let anchors: Vec<Var> = self.read_by(&hops, &conditions).difference(&part).copied().collect();
+        let anchors: Vec<Var> =
+            (&self.read_by(&hops, &conditions) - &part).difference(&self.region.constants).copied().collect();
         let known = self.parts.borrow().get(&part).cloned();
         let plan = known.unwrap_or_else(|| {
             let plan = MovePlan { moves: Vec::new(), rows: SAMPLE_ROWS, cost: 0.0, demand: self.demand };

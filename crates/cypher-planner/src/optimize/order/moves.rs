@@ -6,14 +6,11 @@ use std::rc::Rc;
 use super::condition::{Condition, PairTest, Role, as_label_test};
 use super::costs;
 use super::demand::Demand;
+use super::origins::Origin;
 use super::region::RegionHop;
 use super::search::BeamSearch;
-use crate::plan::{self, HopRange, Sought, Var, VarSet};
+use crate::plan::{self, HopRange, Var, VarSet};
 
-/// An open range is costed as if it ended here.
-const USUAL_DEPTH: u64 = 5;
-/// Beyond this depth the estimate of trails is too large for more hops to change any choice.
-const DEEPEST_ESTIMATE: u64 = 32;
 /// Estimates stop here, so that their products stay finite.
 const LARGEST_ESTIMATE: f64 = 1e100;
 /// A sample may miss a rare kind of relationship altogether, so a sampled degree counts as at least this much of the mean.
@@ -156,10 +153,8 @@ impl BeamSearch<'_> {
         next.open_conditions.retain(|index| !found.is_exact || *index != condition && Some(*index) != partner);
         let tables = &self.region.nodes[&found.node];
         let probes = state.plan.rows * if found.any_of { self.statistics.list_length(&found.probe) } else { 1.0 };
-        let rows = match &found.property {
-            Some(Sought::Property(name)) => probes * self.statistics.nodes_per_value(tables, name),
-            _ => probes,
-        };
+        let rows =
+            state.plan.rows * self.statistics.nodes_found(tables, found.property.as_ref(), &found.probe, found.any_of);
         next.push(Move::Find { condition, sargable }, rows, costs::SEEK_PROBE * probes + rows);
         next
     }
@@ -195,18 +190,22 @@ impl BeamSearch<'_> {
 
     pub fn degree(&self, state: &PartialMatch, hop: &RegionHop, from: Var) -> f64 {
         let mean = self.statistics.relationships(&hop.pattern.routes) / self.region.sizes[&from];
+        let routes = hop.pattern.routes_from(from);
         let after = |arrival: &RegionHop| {
             let arrival = arrival.pattern.routes_from(arrival.pattern.other_end(from));
-            self.statistics.degree_after(&arrival, &hop.pattern.routes_from(from))
+            self.statistics.degree_after(&arrival, &routes)
         };
-        let estimate = match state.arrival(from) {
-            Some(Arrival::Over(arrival)) => {
+        let estimate = match (state.arrival(from), self.region.origins.get(&from)) {
+            (Some(Arrival::Over(arrival)), _) => {
                 after(&self.region.hops[arrival]).map(|degree| degree.max(mean * LEAST_SHARE_OF_MEAN_DEGREE))
             }
-            // People ask about well-connected nodes more often than about others.
-            Some(Arrival::Sought) => after(hop).map(|skewed| (mean * skewed).sqrt()),
+            (Some(Arrival::Sought), _) => Some(self.statistics.degree_of_sought(from, &routes, mean)),
+            (None, Some(Origin::Sought(var))) => Some(self.statistics.degree_of_sought(*var, &routes, mean)),
+            (None, Some(Origin::Over(arrival))) => {
+                self.statistics.degree_after(arrival, &routes).map(|degree| degree.max(mean))
+            }
             // After one hop from a node, its rows are as many as its neighbours there.
-            Some(Arrival::Scanned) | None => state.plan.moves.iter().find_map(|(earlier, _)| match earlier {
+            (Some(Arrival::Scanned) | None, _) => state.plan.moves.iter().find_map(|(earlier, _)| match earlier {
                 Move::Hop { hop, from: start, target_is_bound: false, .. } if *start == from => {
                     Some(&self.region.hops[*hop]).filter(|hop| hop.pattern.range.is_none()).and_then(after)
                 }
@@ -237,21 +236,17 @@ impl BeamSearch<'_> {
     /// The rows and the cost for each input row.
     fn range_estimate(&self, hop: &RegionHop, range: &HopRange, from: Var, target_is_bound: bool) -> (f64, f64) {
         let routes = hop.pattern.routes_from(from);
-        let mut starts: Vec<u32> = routes.iter().map(|route| route.ends(self.statistics.schema).0).collect();
-        starts.sort_unstable();
-        starts.dedup();
-        let edges = self.statistics.relationships(&routes);
-        let degree = edges / self.statistics.nodes(&starts);
-        let onward = self.statistics.degree_after(&routes, &routes).unwrap_or(degree);
-        let depth =
-            range.max.unwrap_or(u64::MAX).min(range.min.saturating_add(USUAL_DEPTH)).min(DEEPEST_ESTIMATE) as i32;
-        let trails = 1.0 + (0..depth).map(|later_hops| degree * onward.powi(later_hops)).sum::<f64>();
+        let (edges, (trails, longest)) =
+            (self.statistics.relationships(&routes), self.statistics.trails(&routes, range));
         let targets = self.region.sizes[&hop.pattern.other_end(from)];
         let lists_trails = matches!(
             self.region.search_for(hop, self.demand, self.fast_paths),
             Some(plan::PathMode::Trails | plan::PathMode::TrailsByLength)
         );
         match (lists_trails, target_is_bound) {
+            (true, false) if self.region.counts_trails(hop, from, self.demand, self.fast_paths) => {
+                (1.0, costs::TRAIL * (trails - longest))
+            }
             (true, false) => (trails, costs::TRAIL * trails),
             (true, true) => (trails / targets, costs::TRAIL * trails),
             (false, false) => (trails.min(targets), trails.min(edges) + trails.min(targets)),

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::condition::{Condition, as_label_test};
 use super::demand::Demand;
 use super::guards::{WrittenFilter, defer_step_errors};
+use super::origins::Origin;
 use super::sequence::Orderer;
 use super::uniqueness;
 use crate::plan::{Expr, PathMode, Pattern, PatternHop, PatternNode, Step, Var, VarSet};
@@ -33,6 +34,10 @@ pub(super) struct Region {
     /// The variables of the patterns or the input that are read later, directly or through a definition.
     pub needed: VarSet,
     pub live: VarSet,
+    /// Of the nodes that the input has.
+    pub origins: BTreeMap<Var, Origin>,
+    /// The variables of the input that the region reads, and that are estimated to have one value.
+    pub constants: VarSet,
 }
 
 pub(super) struct RegionHop {
@@ -112,7 +117,16 @@ impl Region {
         region.add_filters(implicit.into_iter().map(unwritten).collect(), orderer)?;
         region.add_filters(filters, orderer)?;
         region.keep_best_sargables();
+        region.note_origins(orderer);
         Ok(region)
+    }
+
+    fn note_origins(&mut self, orderer: &Orderer) {
+        let nodes = self.nodes.keys().filter(|var| self.given.contains(var));
+        self.origins = nodes.clone().filter_map(|var| Some((*var, orderer.origins.of(*var)?.clone()))).collect();
+        let read = self.conditions.iter().flat_map(|condition| &condition.needs).chain(nodes);
+        let is_constant = |var: &&Var| self.given.contains(var) && orderer.origins.distinct([*var], f64::MAX) <= 1.0;
+        self.constants = read.filter(is_constant).filter(|_| orderer.allows(FastPath::Lookup)).copied().collect();
     }
 
     fn keep_best_sargables(&mut self) {
@@ -223,6 +237,27 @@ impl Region {
             true if has_step_filter => PathMode::Shortest,
             _ => search,
         })
+    }
+
+    /// Whether a search of this range from `from` to a new node need only count its trails.
+    pub fn counts_trails(&self, hop: &RegionHop, from: Var, demand: Demand, fast_paths: &[FastPath]) -> bool {
+        let target = hop.pattern.other_end(from);
+        let hops_at_target =
+            self.hops.iter().filter(|other| [other.pattern.left, other.pattern.right].contains(&target));
+        let is_read = |var: Var| {
+            self.needed.contains(&var)
+                || self.conditions.iter().any(|condition| condition.needs.contains(&var))
+                || self.hops.iter().any(|other| other.needs.contains(&var))
+        };
+        demand == Demand::Count
+            && fast_paths.contains(&FastPath::CountTrails)
+            && hop
+                .pattern
+                .range
+                .as_ref()
+                .is_some_and(|range| range.search == PathMode::Trails && range.each_step.is_none())
+            && !hop.pattern.outputs().chain([target]).any(is_read)
+            && hops_at_target.count() == 1
     }
 
     /// Whether a scan of `node` alone can compute `expr`.

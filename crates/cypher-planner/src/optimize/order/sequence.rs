@@ -6,6 +6,7 @@ use recursive::recursive;
 
 use super::demand::{Demand, apply_multiplicity};
 use super::factorize::LEAST_ROWS_TO_GROUP;
+use super::origins::Origins;
 use super::region::Region;
 use super::search::BeamSearch;
 use crate::optimize::Statistics;
@@ -23,7 +24,8 @@ pub(in crate::optimize) fn order_patterns(
     fast_paths: &[FastPath],
     slot: &ExecutionSlot,
 ) -> Result<f64> {
-    let mut orderer = Orderer { variables, statistics, fast_paths, slot, work: 0.0 };
+    let mut orderer =
+        Orderer { variables, statistics, fast_paths, slot, work: 0.0, origins: Origins::default(), is_trying: false };
     orderer.list(steps, Flow::from_nothing(), results, Demand::Rows)?;
     Ok(orderer.work)
 }
@@ -34,6 +36,9 @@ pub(super) struct Orderer<'a> {
     pub fast_paths: &'a [FastPath],
     pub slot: &'a ExecutionSlot,
     pub work: f64,
+    pub origins: Origins,
+    /// Another plan of a subquery is being tried. Its own subqueries get one plan, or nesting would take exponential time.
+    pub is_trying: bool,
 }
 
 /// The rows between two steps.
@@ -125,7 +130,7 @@ impl Orderer<'_> {
                     return self.summarize(std::mem::take(steps), *optional, flow, demand);
                 }
                 let demand = if demand == Demand::Presence { demand } else { Demand::Rows };
-                let inner = self.list(steps, flow.subquery(), live, demand)?;
+                let inner = self.subquery(steps, flow, live, demand)?;
                 flow.rows = if *optional { inner.rows.max(flow.rows) } else { inner.rows };
             }
             Step::Union { branches, .. } => {
@@ -139,7 +144,14 @@ impl Orderer<'_> {
             _ => {}
         }
         flow.bound.extend(step.binds());
+        self.note(&step, flow);
         Ok(Some(step))
+    }
+
+    pub fn note(&mut self, step: &Step, flow: &Flow) {
+        if !self.is_trying {
+            self.origins.note(step, flow, self.statistics);
+        }
     }
 
     /// Counts by node in an array first, where each node has many rows.
@@ -176,8 +188,8 @@ impl Orderer<'_> {
 
     fn aggregate(&mut self, keys: &[Var], aggregates: &mut [(Var, Aggregate)], flow: &mut Flow) -> Result<()> {
         let values = keys.iter().map(|key| match self.variables.ty(*key) {
-            Type::Node(tables) => self.statistics.nodes(tables.numbers()),
-            _ => flow.rows.sqrt(),
+            Type::Node(tables) => self.statistics.nodes(tables.numbers()).min(self.origins.distinct([key], flow.rows)),
+            _ => flow.rows.sqrt().min(self.origins.distinct([key], flow.rows)),
         });
         let groups = if flow.in_subquery { flow.rows } else { values.product::<f64>().min(flow.rows) };
         let multiplicity = flow.multiplicity.take();
@@ -233,7 +245,7 @@ impl Orderer<'_> {
 
     /// Orders a subquery that is only counted or tested, and returns the multiplicity of its rows.
     fn summarized(&mut self, steps: &mut Vec<Step>, outer: &Flow, demand: Demand) -> Result<Option<Var>> {
-        let mut multiplicity = self.list(steps, outer.subquery(), &VarSet::new(), demand)?.multiplicity;
+        let mut multiplicity = self.subquery(steps, outer, &VarSet::new(), demand)?.multiplicity;
         // A summary of a summary is the inner one.
         match steps.as_mut_slice() {
             [Step::FactorizedCount(factor)] if !factor.optional => {
@@ -247,6 +259,7 @@ impl Orderer<'_> {
             }
             _ => {}
         }
+        self.remember(steps, multiplicity, outer);
         Ok(multiplicity)
     }
 

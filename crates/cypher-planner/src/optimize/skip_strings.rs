@@ -1,0 +1,51 @@
+//! Tests strings without fetching them.
+//!
+//! ```text
+//! n.text IS NULL    =>   presence of n.text IS NULL
+//! a.name = b.name   =>   code of a.name = code of b.name
+//! ```
+//! The presence of a value is true or null. The code of a string is the first node that has it, so codes compare as
+//! their strings do when both nodes have the same one table.
+
+use datafusion_cypher_udfs::{Function, Type};
+
+use super::Statistics;
+use crate::Result;
+use crate::plan::{Access, Expr, ExprKind, Step, rewrite_expressions};
+
+/// Presences and codes are columns of their own, which a query with less work than this is not worth loading for.
+const LEAST_WORK: f64 = 20_000.0;
+
+pub(super) fn skip_strings(steps: &mut Vec<Step>, statistics: &Statistics, work: f64) -> Result<()> {
+    if work < LEAST_WORK {
+        return Ok(());
+    }
+    rewrite_expressions(steps, &mut |expr| {
+        let ExprKind::Call(function, operands) = &mut expr.kind else { return Ok(()) };
+        match (function, &mut operands[..]) {
+            (Function::IsNull | Function::IsNotNull, [Expr { kind: ExprKind::Element(access, _), ty }]) => {
+                if let (Access::Property(name), Type::String | Type::Bytes | Type::List(_)) = (&*access, &*ty) {
+                    (*access, *ty) = (Access::Presence(name.clone()), Type::Boolean);
+                }
+            }
+            (Function::Equal | Function::NotEqual, [a, b]) => {
+                if let Some(((_, table, name), other)) = a.as_string_of_one_table().zip(b.as_string_of_one_table())
+                    && (table, name) == (other.1, other.2)
+                    && statistics.has_few_values(table, name)
+                {
+                    [a, b].into_iter().for_each(read_code);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    })
+}
+
+fn read_code(property: &mut Expr) {
+    if let ExprKind::Element(access, node) = &mut property.kind
+        && let Access::Property(name) = &*access
+    {
+        (*access, property.ty) = (Access::DictionaryCode(name.clone()), node.ty.clone());
+    }
+}
