@@ -24,6 +24,7 @@ pub struct Planner {
     procedures: Vec<Arc<Procedure>>,
     pub(crate) fast_paths: Vec<FastPath>,
     slot: ExecutionSlot,
+    inflation: f64,
 }
 
 /// What is known of a query before it is planned.
@@ -56,7 +57,14 @@ impl Planner {
     }
 
     fn for_backend(schema: Arc<GraphSchema>, backend: Backend) -> Self {
-        Self { schema, fast_paths: backend.fast_paths(), backend, procedures: Vec::new(), slot: default_slot() }
+        Self {
+            schema,
+            fast_paths: backend.fast_paths(),
+            backend,
+            procedures: Vec::new(),
+            slot: default_slot(),
+            inflation: 1.0,
+        }
     }
 
     /// Adds a procedure for `CALL`.
@@ -70,6 +78,14 @@ impl Planner {
     #[must_use]
     pub fn with_disabled(mut self, fast_path: FastPath) -> Self {
         self.fast_paths.retain(|other| *other != fast_path);
+        self
+    }
+
+    /// For tests: multiplies the estimates of rows, so that a tiny graph gets the plans of a large one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_inflated_estimates(mut self, factor: f64) -> Self {
+        self.inflation = factor;
         self
     }
 
@@ -132,7 +148,8 @@ impl Planner {
     /// [`plan`](Self::plan) from a syntax tree. An error has a span of that tree, but no text to show.
     pub async fn plan_statement(&self, statement: &Statement, parameters: &Parameters) -> Result<PlannedQuery> {
         let mut query = bind(statement, &self.schema, self.backend.ids(), parameters, &self.procedures, &self.slot)?;
-        let statistics = Statistics::gather(&query, parameters, &self.schema, &self.backend).await?;
+        let mut statistics = Statistics::gather(&query, parameters, &self.schema, &self.backend).await?;
+        statistics.first_rows = self.inflation;
         let work = optimize(&mut query, &statistics, &self.fast_paths, &self.slot)?;
         PlannedQuery::new(self, query, statement.mode, work, parameters)
     }

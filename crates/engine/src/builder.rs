@@ -100,6 +100,13 @@ impl GraphBuilder {
         self
     }
 
+    /// For tests: multiplies the planner's estimates of rows, so that a tiny graph gets the plans of a large one.
+    #[doc(hidden)]
+    pub fn inflate_estimates(mut self, factor: f64) -> Self {
+        self.definition.inflation = Some(factor);
+        self
+    }
+
     /// Turns off one of the planner's fast paths. Answers stay the same.
     pub fn disable(mut self, fast_path: FastPath) -> Self {
         self.definition.disabled.push(fast_path);

@@ -22,6 +22,7 @@ pub(crate) struct Definition {
     pub relationships: Vec<RelationshipTable>,
     pub procedures: Vec<Arc<Procedure>>,
     pub disabled: Vec<FastPath>,
+    pub inflation: Option<f64>,
     pub joins: bool,
     pub strict: bool,
     pub always_parallel: bool,
@@ -81,6 +82,7 @@ impl Snapshot {
         }
         let planner = definition.procedures.iter().cloned().fold(planner, Planner::with_procedure);
         let planner = definition.disabled.iter().copied().fold(planner, Planner::with_disabled);
+        let planner = definition.inflation.into_iter().fold(planner, Planner::with_inflated_estimates);
         let cache = PlanCache::new(sessions.memory_limit());
         Ok(Arc::new(Self { cache, planner, schema, tables, setup }))
     }

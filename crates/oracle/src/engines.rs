@@ -15,6 +15,8 @@ use crate::value::Value;
 
 /// Far above what any generated query needs, so that reaching it means a hang.
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// Takes a few rows past the least work at which any fast path starts.
+const INFLATION: f64 = 1e4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Way {
@@ -27,6 +29,9 @@ pub enum Setting {
     Usual,
     /// Batches of one row, on several threads, and with every literal left in its plan.
     TinyBatches,
+    /// Planned as for a large graph, on which every fast path pays.
+    Inflated,
+    /// The same, with one of them off.
     Without(FastPath),
     /// Across two workers in this process.
     Workers,
@@ -82,7 +87,7 @@ impl Way {
 
     /// The two usual ways come first.
     pub fn all() -> Vec<Self> {
-        let settings = [Setting::Usual, Setting::TinyBatches]
+        let settings = [Setting::Usual, Setting::Inflated, Setting::TinyBatches]
             .into_iter()
             .chain(FastPath::ALL.iter().copied().map(Setting::Without));
         settings.flat_map(|setting| [true, false].map(|index| Self { index, setting })).collect()
@@ -99,7 +104,8 @@ impl Way {
         let builder = match self.setting {
             Setting::Usual => builder.threads(2),
             Setting::TinyBatches => builder.threads(3).batch_size(1).share_plans(false),
-            Setting::Without(fast_path) => builder.threads(1).disable(fast_path),
+            Setting::Inflated => builder.threads(2).inflate_estimates(INFLATION),
+            Setting::Without(fast_path) => builder.threads(1).inflate_estimates(INFLATION).disable(fast_path),
             Setting::Workers => across_workers(builder.threads(2))?,
         };
         Ok((builder.build()?, folder))
@@ -139,6 +145,7 @@ impl fmt::Display for Way {
         f.write_str(if self.index { "indexed" } else { "joins" })?;
         match self.setting {
             Setting::Usual => Ok(()),
+            Setting::Inflated => f.write_str(", with inflated estimates"),
             Setting::Workers => f.write_str(", across workers"),
             Setting::TinyBatches => f.write_str(", batches of one row"),
             Setting::Without(fast_path) => write!(f, ", without {fast_path:?}"),

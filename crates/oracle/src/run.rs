@@ -30,7 +30,7 @@ pub struct Options {
     /// The number of the first query.
     #[arg(long, default_value_t = 0)]
     first: u64,
-    /// The most variants to try of each query: indexed, joins, then the others in turn.
+    /// The most variants to try of each query: indexed, joins, indexed with inflated estimates, then the others in turn.
     #[arg(long, default_value_t = usize::MAX, hide_default_value = true)]
     variants: usize,
     /// The most clauses in a query, before its `RETURN`. Nesting is limited in proportion.
@@ -113,8 +113,10 @@ pub fn run(options: &Options, mut report: impl FnMut(String)) -> Summary {
 
 fn checks(number: u64, variants: usize) -> Vec<Check> {
     let mut checks = Check::all();
-    let others = &mut checks[2..];
-    others.rotate_left(number as usize * variants.saturating_sub(2).min(others.len()) % others.len());
+    /// Indexed, with joins, and indexed with inflated estimates.
+    const ALWAYS: usize = 3;
+    let others = &mut checks[ALWAYS..];
+    others.rotate_left(number as usize * variants.saturating_sub(ALWAYS).min(others.len()) % others.len());
     checks.truncate(variants);
     checks
 }

@@ -59,7 +59,7 @@ fn generated_queries_reach_the_fast_paths() {
         let (case, _) = case(&mut random, &Graph::new(&engines.tables), 3);
         let mut plan =
             |setting| engines.plan(Way { index: true, setting }, &case.query.to_string(), &case.parameters[0]).unwrap();
-        let usual = plan(Setting::Usual);
+        let usual = plan(Setting::Inflated);
         unreached.retain(|fast_path| plan(Setting::Without(*fast_path)) == usual);
     }
     assert_eq!(unreached, []);

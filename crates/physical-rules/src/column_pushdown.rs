@@ -77,7 +77,9 @@ fn push_down(plan: Arc<dyn ExecutionPlan>) -> Result<Transformed<Arc<dyn Executi
         (None, _) if input.is::<HashJoinExec>() || input.is::<NestedLoopJoinExec>() => {
             return remove_unnecessary_projections(plan);
         }
-        (None, _) => input.downcast_ref::<FilterExec>().map_or(Ok(None), |filter| try_embed_projection(projection, filter))?,
+        (None, _) => {
+            input.downcast_ref::<FilterExec>().map_or(Ok(None), |filter| try_embed_projection(projection, filter))?
+        }
     };
     Ok(changed.map_or(Transformed::no(plan), Transformed::yes))
 }

@@ -3,6 +3,7 @@
 mod bound_batches;
 mod chain_partitions;
 mod checkpoint;
+mod column_pushdown;
 mod deadline;
 mod deadline_check;
 mod deadline_joins;

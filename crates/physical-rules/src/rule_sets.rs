@@ -7,10 +7,12 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::optimizer::extract_leaf_expressions::{ExtractLeafExpressions, PushDownLeafProjections};
 use datafusion::optimizer::{self as logical, OptimizerRule};
 use datafusion::physical_optimizer::enforce_distribution::EnforceDistribution;
+use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion::physical_optimizer::{self as physical, PhysicalOptimizerRule};
 
 use crate::chain_partitions::ChainPartitions;
+use crate::column_pushdown::ColumnPushdown;
 use crate::distinct_counts::GuardedAggregateStatistics;
 use crate::nan_pruning::NoPruningByFloats;
 use crate::{BoundBatches, DeadlineJoins, RestoreSorts};
@@ -30,6 +32,8 @@ pub fn with_workarounds(mut builder: SessionStateBuilder) -> Result<SessionState
     let last_check = position(rules, &RestoreSorts).or_else(|_| position(rules, &SanityCheckPlan::new()))?;
     rules[last_check] = Arc::new(RestoreSorts);
     rules.iter_mut().for_each(GuardedAggregateStatistics::guard);
+    let moves_computations = rules.iter_mut().filter(|rule| rule.name() == ProjectionPushdown::new().name());
+    moves_computations.for_each(|rule| *rule = Arc::new(ColumnPushdown));
     let last: PhysicalRules = vec![Arc::new(NoPruningByFloats), Arc::new(BoundBatches), Arc::new(DeadlineJoins)];
     rules.retain(|rule| last.iter().all(|last| last.name() != rule.name()));
     rules.extend(last);
@@ -65,7 +69,7 @@ pub fn with_rules_for_ordered_plans(mut builder: SessionStateBuilder) -> Session
             Arc::new(physical::update_aggr_exprs::OptimizeAggregateOrder::new()),
             Arc::new(physical::output_requirements::OutputRequirements::new_remove_mode()),
             Arc::new(physical::limit_pushdown::LimitPushdown::new()),
-            Arc::new(physical::projection_pushdown::ProjectionPushdown::new()),
+            Arc::new(ProjectionPushdown::new()),
             Arc::new(physical::ensure_coop::EnsureCooperative::new()),
             Arc::new(SanityCheckPlan::new()),
         ])

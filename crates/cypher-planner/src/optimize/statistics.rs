@@ -20,6 +20,8 @@ const USUAL_LIST_LENGTH: f64 = 10.0;
 pub(crate) struct Statistics<'a> {
     pub schema: &'a GraphSchema,
     pub backend: &'a Backend,
+    /// How many rows a query is taken to start from.
+    pub first_rows: f64,
     /// By node table and property, for the properties that the query compares for equality or groups by: into how many
     /// parts of the size of one value's rows the table falls.
     distinct: BTreeMap<(u32, String), f64>,
@@ -61,6 +63,7 @@ impl<'a> Statistics<'a> {
             parameter_lengths,
             collected: Mutex::default(),
             backend,
+            first_rows: 1.0,
             degrees_after: Mutex::default(),
             scatters: Mutex::default(),
             sought: SoughtNodes::default(),

@@ -53,6 +53,23 @@ async fn parquet_statistics_hide_no_nan() {
     }
 }
 
+#[tokio::test]
+async fn a_projection_sees_only_the_rows_that_pass() {
+    let mut succeeds = Vec::new();
+    for context in contexts() {
+        context.sql("set datafusion.execution.target_partitions = 1").await.unwrap();
+        context.sql("create table t(id int, a int, b int) as values (1, 6, 3), (2, 6, 0)").await.unwrap();
+        succeeds.push(context.sql("select id, a / b from t where id = 1").await.unwrap().collect().await.is_ok());
+    }
+    assert_eq!(succeeds, [false, true]);
+}
+
+#[tokio::test]
+async fn a_nested_loop_join_keeps_its_sides() {
+    let tables = ["create table l(a int) as values (1), (2)", "create table r(b int) as values (3), (9)"];
+    assert_eq!(answers(&tables, "select a * 10 + b x from l, r where abs(a) * 2 > abs(b)").await, ["23", "23"]);
+}
+
 #[test]
 fn a_rule_that_others_are_placed_by_must_be_there() {
     let without_rules = || SessionStateBuilder::new().with_physical_optimizer_rules(Vec::new());

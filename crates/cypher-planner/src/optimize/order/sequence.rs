@@ -26,7 +26,7 @@ pub(in crate::optimize) fn order_patterns(
 ) -> Result<f64> {
     let mut orderer =
         Orderer { variables, statistics, fast_paths, slot, work: 0.0, origins: Origins::default(), is_trying: false };
-    orderer.list(steps, Flow::from_nothing(), results, Demand::Rows)?;
+    orderer.list(steps, Flow { rows: statistics.first_rows, ..Flow::from_nothing() }, results, Demand::Rows)?;
     Ok(orderer.work)
 }
 
