@@ -47,14 +47,14 @@ fn agree(fast_path: FastPath, queries: &[&str]) {
     let (fast, in_small_batches) = (town().build().unwrap(), town().batch_size(100).build().unwrap());
     let (plain, joins) =
         (town().disable(fast_path).build().unwrap(), town().index(false).disable(fast_path).build().unwrap());
-    let mut missed = Vec::new();
+    let mut missed: Vec<&str> = Vec::new();
     for query in queries {
         let expected = answer(&joins, query);
         assert!(!expected.is_empty(), "{query}");
         assert_eq!(answer(&fast, query), expected, "{query}");
         assert_eq!(answer(&in_small_batches, query), expected, "{query}");
         let [with, without] = [&fast, &plain].map(|graph| graph.query(query).explain(false).unwrap());
-        missed.extend((with == without).then_some(query));
+        missed.extend((with == without).then_some(*query));
     }
     assert!(missed.is_empty(), "{fast_path:?} is not used for {missed:#?}");
 }
