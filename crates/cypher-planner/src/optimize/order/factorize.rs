@@ -53,7 +53,8 @@ impl BeamSearch<'_> {
             tied.retain(|var: &Var| state.unbound.contains(var));
             let touching: Vec<VarSet> = parts.extract_if(.., |part| !part.is_disjoint(&tied)).collect();
             tied.extend(touching.into_iter().flatten());
-            parts.push(tied);
+            // A condition that can fail may be open though all that it reads is bound.
+            parts.extend(Some(tied).filter(|part| !part.is_empty()));
         }
         parts
     }
