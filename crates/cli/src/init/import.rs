@@ -22,32 +22,56 @@ pub struct Heading<'a> {
     pub property: Option<&'a str>,
     /// Neo4j's ID space, which ties endpoints to keys.
     pub space: Option<&'a str>,
+    /// The label that a key gives its nodes, as in `:ID{label:Film}`.
+    pub label: Option<&'a str>,
+    /// The name in graph.toml of the cells' type, or of their items'.
+    pub cell_type: Option<&'static str>,
+    pub is_list: bool,
 }
 
 /// `None` for a plain name.
 pub fn heading(name: &str) -> Option<Heading<'_>> {
     static TYPED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^([^{(]*):(\w+)(?:\(([^)]*)\))?(?:\[\])?(?:\{.*\})?$").expect("the pattern is valid")
+        Regex::new(r"^([^{(]*):(\w+)(?:\(([^)]*)\))?(\[\])?(?:\{(.*)\})?(?:\(([^)]*)\))?$")
+            .expect("the pattern is valid")
     });
-    let unnamed = |role| Some(Heading { role, property: None, space: None });
+    let unnamed =
+        |role| Some(Heading { role, property: None, space: None, label: None, cell_type: None, is_list: false });
     match name {
         "~id" => return unnamed(Role::Key),
         "~from" => return unnamed(Role::Source),
         "~to" => return unnamed(Role::Target),
         "~label" => return unnamed(Role::Kind),
+        _ if !name.contains(':') => return None,
         _ => {}
     }
     let parts = TYPED.captures(name)?;
-    let role = match parts[2].to_lowercase().as_str() {
-        "id" => Role::Key,
-        "start_id" => Role::Source,
-        "end_id" => Role::Target,
-        "label" | "type" => Role::Kind,
-        "ignore" => Role::Ignored,
-        "string" | "char" | "int" | "long" | "short" | "byte" | "float" | "double" | "bool" | "boolean" | "point"
-        | "date" | "time" | "localtime" | "datetime" | "localdatetime" | "duration" => Role::Property,
+    let (role, cell_type) = match parts[2].to_lowercase().as_str() {
+        "id" => (Role::Key, None),
+        "start_id" => (Role::Source, None),
+        "end_id" => (Role::Target, None),
+        "label" | "type" => (Role::Kind, None),
+        "ignore" => (Role::Ignored, None),
+        "int" | "integer" | "long" | "short" | "byte" => (Role::Property, Some("integer")),
+        "float" | "double" => (Role::Property, Some("float")),
+        "bool" | "boolean" => (Role::Property, Some("boolean")),
+        "date" => (Role::Property, Some("date")),
+        "datetime" => (Role::Property, Some("datetime")),
+        "localdatetime" => (Role::Property, Some("localdatetime")),
+        // Cypher's time(), localtime() and duration() read the text of these.
+        "string" | "char" | "point" | "time" | "localtime" | "duration" => (Role::Property, Some("string")),
         _ => return None,
     };
     let part = |number| parts.get(number).map(|part| part.as_str()).filter(|part| !part.is_empty());
-    Some(Heading { role, property: part(1).filter(|_| matches!(role, Role::Key | Role::Property)), space: part(3) })
+    let mut options =
+        part(5).into_iter().flat_map(|options| options.split(',')).filter_map(|option| option.split_once(':'));
+    Some(Heading {
+        role,
+        property: part(1).filter(|_| matches!(role, Role::Key | Role::Property)),
+        // After a property's type, Neptune has `(single)` or `(set)` there.
+        space: part(3).or(part(6)).filter(|_| role != Role::Property),
+        label: options.find(|(key, _)| key.trim() == "label").map(|(_, label)| label.trim_matches([' ', '\'', '"'])),
+        cell_type,
+        is_list: part(4).is_some(),
+    })
 }

@@ -1,14 +1,19 @@
 //! `dfcypher init`: guesses a graph.toml from a folder's files.
+//!
+//! `find` groups the files into tables, `read` guesses their options and profiles their columns, `guess` decides on
+//! keys and relationships, and `entry` writes them down. The readers guess none of this, so a graph.toml keeps its
+//! meaning when the guesses improve.
 
+mod declare;
 mod entry;
-mod files;
+mod find;
 mod guess;
-mod header;
 mod import;
 mod names;
-mod reference;
-mod table;
+mod read;
+mod vocabulary;
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
@@ -18,30 +23,30 @@ use datafusion_cypher::Graph;
 use itertools::Itertools;
 
 use crate::messages::{tell, warn};
-use crate::progress::{self, Spinner};
-use entry::Entry;
-use files::Found;
-use table::Table;
+use crate::progress::Spinner;
+use declare::Declarations;
+use guess::Shapes;
 
 const INTRODUCTION: &str = "# Guessed by `dfcypher init`. Correct what is wrong, then run `dfcypher check`.\n";
+
+/// A sentence for each file and likely key that the graph does not use.
+#[derive(Default)]
+struct LeftOut(Vec<String>);
+
+impl LeftOut {
+    fn file(&mut self, path: &str, cause: impl Display) {
+        self.0.push(format!("{path} is left out: {cause}"));
+    }
+
+    fn key(&mut self, path: &str, column: &str, cause: impl Display) {
+        self.0.push(format!("{path}: `{column}` looks like a key, but stays a property: {cause}"));
+    }
+}
 
 pub fn run(folder: &Path, dry_run: bool) -> Result<()> {
     let manifest = folder.join("graph.toml");
     ensure!(dry_run || !manifest.exists(), "{} exists already; --dry-run prints a new one", manifest.display());
-    let found = files::find(folder).with_context(|| folder.display().to_string())?;
-    ensure!(
-        !found.is_empty(),
-        "{} has no Parquet, CSV, TSV, JSON Lines or Arrow files, and no Lance datasets",
-        folder.display()
-    );
-    let mut left_out = Vec::new();
-    let tables = read(folder, found, &mut left_out);
-    let entries = guess::entries(&tables, &mut left_out);
-    entries.iter().for_each(|entry| tell(entry.summary()));
-    warn(&left_out);
-    ensure!(!entries.is_empty(), "no file in {} can be a table of nodes", folder.display());
-    let notes = left_out.iter().map(|note| entry::comment(note)).join("");
-    let text = format!("{INTRODUCTION}{notes}{}", entries.iter().map(Entry::to_toml).join(""));
+    let text = guess_manifest(folder)?;
     if dry_run {
         return Ok(io::stdout().write_all(text.as_bytes())?);
     }
@@ -54,16 +59,23 @@ pub fn run(folder: &Path, dry_run: bool) -> Result<()> {
     Ok(())
 }
 
-fn read(folder: &Path, found: Vec<Found>, left_out: &mut Vec<String>) -> Vec<Table> {
-    let bar = progress::bar(found.iter().map(|found| found.bytes).sum());
-    let mut tables = Vec::new();
-    for found in found {
-        bar.set_message(found.path.clone());
-        match Table::read(folder, &found) {
-            Ok(table) => tables.push(table),
-            Err(error) => left_out.push(format!("{} is left out: {error:#}", found.path)),
-        }
-        bar.inc(found.bytes);
-    }
-    tables
+/// The text of graph.toml. The guesses are told as well.
+fn guess_manifest(folder: &Path) -> Result<String> {
+    let mut left_out = LeftOut::default();
+    let found = find::tables(folder, &mut left_out).with_context(|| folder.display().to_string())?;
+    let tables = read::tables(folder, &found, &mut left_out);
+    let shapes = Shapes::of(&tables, &mut left_out);
+    let links = shapes.links(&tables, &mut left_out);
+    let entries = entry::all(&shapes.nodes, &links);
+    entries.iter().for_each(|entry| tell(entry.summary()));
+    warn(&left_out.0);
+    let shown = folder.display();
+    ensure!(
+        !found.is_empty(),
+        "{shown} has no Parquet, CSV, JSON or Arrow files, and no Lance, Delta or Iceberg tables"
+    );
+    ensure!(!entries.is_empty(), "no file in {shown} can be a table of nodes or relationships");
+    let declarations = Declarations::of(&shapes.nodes, &links);
+    let notes = left_out.0.iter().map(|note| entry::comment(note)).join("");
+    Ok(format!("{INTRODUCTION}{notes}{}", entries.iter().map(|entry| entry.to_toml(&declarations)).join("")))
 }

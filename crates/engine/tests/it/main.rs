@@ -17,4 +17,5 @@ mod shared_plans;
 mod snapshots;
 mod sql;
 mod tables;
+mod text_files;
 mod threads;

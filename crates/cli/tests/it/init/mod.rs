@@ -1,6 +1,12 @@
 //! `init` on folders of files, judged by the answers of the graph that it writes.
 
+mod data_sets;
+mod imports;
+mod shapes;
+mod text;
+
 use std::fs;
+use std::io::Read;
 
 use tempfile::{TempDir, tempdir};
 
@@ -10,7 +16,7 @@ const PEOPLE: (&str, &str) = ("people.csv", "id,name,stars\n1,Ada,2\n2,Bo,2\n3,C
 const HOPS: &str = "MATCH (a)-[r]->(b) WITH labels(a)[0] + ' ' + type(r) + ' ' + labels(b)[0] AS hop, count(*) AS n \
     RETURN hop + ' ' + toString(n) AS line ORDER BY line";
 
-fn folder_of(files: &[(&str, &str)]) -> TempDir {
+fn folder_of(files: &[(&str, impl AsRef<[u8]>)]) -> TempDir {
     let folder = tempdir().unwrap();
     for (name, text) in files {
         let path = folder.path().join(name);
@@ -29,10 +35,23 @@ fn rows(folder: &TempDir, text: &str) -> Vec<String> {
     csv.lines().skip(1).map(str::to_owned).collect()
 }
 
-fn hops(files: &[(&str, &str)]) -> Vec<String> {
+fn hops(files: &[(&str, impl AsRef<[u8]>)]) -> Vec<String> {
     let folder = folder_of(files);
     init(&folder, 0);
     rows(&folder, HOPS)
+}
+
+/// The folder after `init`, and what it said.
+fn guessed(files: &[(&str, impl AsRef<[u8]>)]) -> (TempDir, String) {
+    let folder = folder_of(files);
+    let said = init(&folder, 0);
+    (folder, said)
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut packed = Vec::new();
+    flate2::read::GzEncoder::new(text.as_bytes(), flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    packed
 }
 
 #[test]
@@ -56,27 +75,6 @@ fn names_decide_between_tables_with_the_same_keys() {
 }
 
 #[test]
-fn neo4j_headers() {
-    let folder = folder_of(&[
-        ("nodes/a.csv", "id:ID(Actor),name,born:int,x:IGNORE\n1,Ada,1950,?\n2,Bo,1960,?\n"),
-        ("nodes/m.csv", ":ID(Film),title:string,:LABEL\n1,Tides,Short\n2,Cairn,Short\n"),
-        ("links/r.csv", ":START_ID(Actor),role,:END_ID(Film),:TYPE\n1,Keeper,2,ACTED_IN\n"),
-    ]);
-    init(&folder, 0);
-    let text = "MATCH (a:Actor)-[r:ACTED_IN]->(f:Film:Short) RETURN a.id, a.born, size(keys(a)), r.role, f.title";
-    assert_eq!(rows(&folder, text), ["1,1950,3,Keeper,Cairn"]);
-}
-
-#[test]
-fn neptune_headers() {
-    let files = [
-        ("vertices.csv", "~id,~label,name:String\na,port,Oslo\nb,ship,Gull\n"),
-        ("edges.csv", "~id,~from,~to,~label,days:Int\ne1,b,a,docks,3\n"),
-    ];
-    assert_eq!(hops(&files), ["ship docks port 1"]);
-}
-
-#[test]
 fn typed_files_and_folders_of_parts() {
     let folder = folder_of(&[("knows/part-0.csv", "from,to\n1,2\n"), ("knows/part-1.csv", "from,to\n2,3\n")]);
     for (name, text) in [
@@ -92,12 +90,26 @@ fn typed_files_and_folders_of_parts() {
 #[test]
 fn it_says_what_it_left_out_and_what_it_doubts() {
     let knows = ("knows.csv", "from_person,to_person\n1,2\n2,404\n");
-    let folder = folder_of(&[PEOPLE, knows, ("far.csv", "src,dst\n8,9\n"), ("bro\nken.parquet", "?")]);
+    let folder = folder_of(&[
+        PEOPLE,
+        knows,
+        ("far.csv", "src,dst\n8,9\n"),
+        ("bro\nken.parquet", "?"),
+        ("notes.txt", "Some notes on\nthe people\n"),
+        ("old.xlsx", "?"),
+    ]);
     let said = init(&folder, 0);
-    for expected in ["far.csv is left out: no table has", "ken.parquet is left out", "unsure: about 50%", "404"] {
+    for expected in [
+        "unsure: no table has these values",
+        "notes.txt is left out",
+        "old.xlsx is left out",
+        "ken.parquet is left out",
+        "unsure: about 50%",
+        "404",
+    ] {
         assert!(said.contains(expected), "{said}");
     }
-    assert_eq!(rows(&folder, HOPS), ["Person KNOWS Person 1"]);
+    assert_eq!(rows(&folder, HOPS), ["Node FAR Node 1", "Person KNOWS Person 1"]);
 }
 
 #[test]
@@ -106,5 +118,5 @@ fn it_overwrites_nothing() {
     assert!(init(&folder, 1).contains("exists already"));
     assert!(run(&["init", folder.path().to_str().unwrap(), "--dry-run"], 0).0.contains("name = \"Person\""));
     assert_eq!(fs::read_to_string(folder.path().join("graph.toml")).unwrap(), "mine");
-    assert!(init(&folder_of(&[]), 1).contains("has no Parquet"));
+    assert!(init(&folder_of(&[] as &[(&str, &str)]), 1).contains("has no Parquet"));
 }
