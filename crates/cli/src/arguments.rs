@@ -36,7 +36,7 @@ const SQL_EXAMPLES: &str = r#"Examples:
 pub enum Command {
     /// Write a graph.toml for the files in a folder
     Init {
-        /// The folder with Parquet, Lance, CSV, JSON Lines or Arrow files
+        /// The folder with the tables: Parquet, CSV, JSON, Arrow, Lance, Delta or Iceberg
         #[arg(value_hint = ValueHint::DirPath)]
         folder: PathBuf,
         /// Print the graph.toml instead of writing it

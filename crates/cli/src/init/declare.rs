@@ -12,6 +12,8 @@ pub struct Declarations<'a>(Vec<(&'a Column, Need)>);
 enum Need {
     /// To be text, like the keys or endpoints that its integers are compared with.
     Text,
+    /// For `1.0` to imply the same node as `1`.
+    Integer,
     List {
         item: &'static str,
         delimiter: char,
@@ -34,6 +36,8 @@ impl<'a> Declarations<'a> {
         };
         let implied = links.iter().flat_map(Link::implied).map(|(column, label)| (label, column)).into_group_map();
         implied.into_values().for_each(&mut as_text);
+        let floats = links.iter().flat_map(Link::implied).filter(|(column, _)| column.kind == Kind::WholeFloat);
+        let floats = floats.map(|(column, _)| (column, Need::Integer)).collect_vec();
         let references = || {
             links.iter().flat_map(|link| link.ends().iter().map(move |end| (link, end))).filter_map(|(link, end)| {
                 match end {
@@ -61,6 +65,7 @@ impl<'a> Declarations<'a> {
         needs.extend(
             nodes.iter().map(|nodes| nodes.key[0]).filter(|key| key.is_position).map(|key| (key, Need::Position)),
         );
+        needs.extend(floats);
         Self(needs)
     }
 
@@ -73,6 +78,7 @@ impl<'a> Declarations<'a> {
                 Need::Text => {
                     drop(options.types.insert(name, if column.is_list { "string[]" } else { "string" }.to_owned()))
                 }
+                Need::Integer => drop(options.types.insert(name, "integer".to_owned())),
                 Need::List { item, delimiter } => {
                     options.types.insert(name, format!("{item}[]"));
                     options.list_delimiter = Some(delimiter.to_string());

@@ -46,6 +46,13 @@ fn hops_give_the_same_rows_with_and_without_the_index() {
 }
 
 #[test]
+fn sql_takes_the_options_of_query() {
+    let text = "SELECT name FROM Town JOIN cypher('MATCH (t:Town {id: $id}) RETURN t.id AS id') USING (id)";
+    assert_eq!(run(&["sql", RAILWAY, text, "--param", "id=5", "--format=csv"], 0).0, "name\nHighcairn\n");
+    assert!(run(&["sql", RAILWAY, "DROP TABLE Town"], 1).1.starts_with("error[ReadOnly]"));
+}
+
+#[test]
 fn text_formats() {
     let text = "RETURN 1.0 AS f, 'a,b' AS s, null AS n, [1, 'a'] AS l, date('2024-02-29') AS d";
     for (format, expected) in [

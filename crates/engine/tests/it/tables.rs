@@ -152,7 +152,7 @@ fn the_last_row_can_change_a_type() {
 fn a_bad_file_is_named_with_the_cause() {
     let files: [(&str, &[u8], &str); 13] = [
         ("n.csv", b"", "the file is empty"),
-        ("n.csv", b"ID;x\n1;a\n", "there is no column `id`; the first row has `ID`, `x`"),
+        ("n.csv", b"key;x\n1;a\n", "there is no column `id`; the first row has `key`, `x`"),
         ("n.csv", b"id,x,x\n1,a,b\n", "line 1 names the column `x` twice"),
         ("n.csv", b"id,x\n1,a\n2\n", "line 3 has 1 fields, but the header has 2"),
         ("n.csv", b"id,x\r\n\r\n1,a\r\n2,b,c\r\n", "line 4 has 3 fields"),

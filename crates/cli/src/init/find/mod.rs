@@ -114,6 +114,8 @@ fn below(folder: &Path, prefix: &str, depth: usize, left_out: &mut LeftOut) -> i
     for inner in folders {
         if let Some(format) = lake_format(&inner) {
             found.push(lake_table(inner.clone(), relative(&inner), format));
+        } else if inner.join(".hoodie").is_dir() {
+            left_out.file(&relative(&inner), "it is a Hudi table, whose files also hold deleted rows");
         } else if depth < MAX_DEPTH {
             found.extend(below(&inner, &format!("{}/", relative(&inner)), depth + 1, left_out)?);
         } else {

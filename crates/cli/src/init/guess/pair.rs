@@ -5,6 +5,9 @@ use itertools::Itertools;
 use crate::init::read::{Column, Table};
 use crate::init::vocabulary::{Certainty, END_WORDS, KIND_WORDS};
 
+/// Every pair of these is tried, and a table of features may have thousands of numbered columns.
+const MAX_CANDIDATES: usize = 100;
+
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {
     pub columns: [&'a Column; 2],
@@ -15,14 +18,13 @@ pub struct Pair<'a> {
 pub fn named(table: &Table) -> Option<Pair<'_>> {
     let is_kind = |column: &Column| column.meaning.nouns.last().is_some_and(|last| KIND_WORDS.contains(&last.as_str()));
     let usable = table.stored().filter(|column| column.may_refer() && !column.meaning.is_measure() && !is_kind(column));
-    // Wide tables have hundreds of columns that cannot be ends.
     let may_be_end = |column: &&Column| {
         column.meaning.nouns != column.meaning.subject
             || column.meaning.is_role()
             || column.name.contains(['1', '2'])
             || column.meaning.has_id_word()
     };
-    let pairs = usable.filter(may_be_end).permutations(2).filter_map(|columns| {
+    let pairs = usable.filter(may_be_end).take(MAX_CANDIDATES).permutations(2).filter_map(|columns| {
         let columns = [columns[0], columns[1]];
         Some(Pair { columns, certainty: certainty(columns)? })
     });

@@ -16,6 +16,8 @@ pub fn name_columns(tables: &mut [Table]) {
     let guesses = tables.iter().map(|table| is_nameless(table).then(|| roles(table, tables))).collect_vec();
     for (table, roles) in tables.iter_mut().zip(guesses) {
         let Some(roles) = roles else { continue };
+        // The columns of Hive partitions follow those of the file.
+        let width = table.stored().take_while(|column| column.name.starts_with("column")).count();
         for &(position, name) in &roles {
             let (column, text) = (&mut table.columns[position], &mut table.source.text);
             let old = std::mem::replace(&mut column.name, name.to_owned());
@@ -24,13 +26,13 @@ pub fn name_columns(tables: &mut [Table]) {
             text.types.extend(ty.map(|ty| (name.to_owned(), ty)));
             text.column_nulls.extend(nulls.map(|nulls| (name.to_owned(), nulls)));
         }
-        table.source.text.columns = Some(table.stored().map(|column| column.name.clone()).collect());
+        table.source.text.columns = Some(table.stored().take(width).map(|column| column.name.clone()).collect());
         table.source.doubts.push("it has no header, so the names in `columns` are guesses".to_owned());
     }
 }
 
 fn roles(table: &Table, all: &[Table]) -> Vec<(usize, &'static str)> {
-    let columns = table.stored().collect_vec();
+    let columns = table.stored().take_while(|column| column.name.starts_with("column")).collect_vec();
     let stem_has = |words: &[&str]| nouns(&table.source.stem).iter().any(|noun| words.contains(&noun.as_str()));
     if let Some(predicate) = predicate_position(&columns, stem_has(&TRIPLE_STEMS)) {
         return vec![(0, "subject"), (predicate, "predicate"), (3 - predicate, "object")];
