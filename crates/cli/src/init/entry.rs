@@ -199,7 +199,10 @@ fn type_column<'a>(table: &'a Table, ends: &[End; 2]) -> Option<&'a Column> {
     let fits = |column: &Column, name: &str| {
         let is_predicate = ["predicate", "relation"].contains(&name)
             && (column.is_text() || table.source.format == datafusion_cypher::Format::Csv);
-        column.meaning.is_one_of(&[name]) && (is_predicate || column.kinds.is_some())
+        // Gephi's `Type` says only this.
+        let is_direction = |kind: &String| ["directed", "undirected"].contains(&kind.to_lowercase().as_str());
+        let has_types = column.kinds.as_ref().is_some_and(|kinds| !kinds.iter().all(is_direction));
+        column.meaning.is_one_of(&[name]) && (is_predicate || has_types)
     };
     let usable =
         || table.stored().filter(|column| column.values.count == table.rows && !column.is_list && !is_end(column));

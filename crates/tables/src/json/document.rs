@@ -21,6 +21,10 @@ impl Document {
         values.map(Self).map_err(|error| format!("it is not JSON: {error}"))
     }
 
+    pub fn is_one_object(&self) -> bool {
+        matches!(self.0.as_slice(), [Value::Object(_)])
+    }
+
     /// The paths of the arrays of objects, if the document is one object.
     pub fn members(&self) -> Vec<String> {
         match self.0.as_slice() {

@@ -13,7 +13,7 @@ use super::LeftOut;
 /// Also ends a cycle of symbolic links.
 const MAX_DEPTH: usize = 8;
 /// Files with these extensions are not tried as text tables.
-const OTHER_EXTENSIONS: [&str; 40] = [
+const OTHER_EXTENSIONS: [&str; 45] = [
     "avro",
     "bin",
     "cfg",
@@ -36,7 +36,12 @@ const OTHER_EXTENSIONS: [&str; 40] = [
     "js",
     "log",
     "md",
+    "mtx",
+    "net",
     "npy",
+    "nt",
+    "rdf",
+    "ttl",
     "orc",
     "pdf",
     "pl",

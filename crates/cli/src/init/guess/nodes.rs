@@ -38,12 +38,16 @@ impl<'a> Nodes<'a> {
         }
         let label = nouns(&names::label(&table.source.stem));
         let is_label = |owner: &[String]| all.iter().any(|other| nouns(&names::label(&other.source.stem)) == owner);
+        let first_id = table.stored().find(|column| column.meaning.has_id_word());
+        let is_first_id = |column: &Column| first_id.is_none_or(|first| std::ptr::eq(first, column));
         let is_key = |column: &&Column| match column.meaning.nouns.as_slice() {
             _ if !column.meaning.has_key_word() => false,
             [] => !column.meaning.is_one_of(&["number", "num", "no", "nr"]),
             owner if owner.concat() == label.concat() => true,
             // `item_id` in `order_items`, unless there are items too, or `cust` for `customer`.
-            owner => (label.ends_with(owner) || is_abbreviation(owner, &label)) && !is_label(owner),
+            owner => {
+                (label.ends_with(owner) || is_abbreviation(owner, &label)) && !is_label(owner) && is_first_id(column)
+            }
         };
         let unique = || table.stored().filter(|column| column.is_unique);
         let named = unique().filter(is_key).min_by_key(|column| !column.meaning.has_id_word());

@@ -163,6 +163,10 @@ fn fit<'a>(
     if std::ptr::eq(column, key) || !is_key && !is_unique || !are_comparable(table, column, nodes.table, key) {
         return None;
     }
+    // Only D3's links count the rows of a table.
+    if key.is_position && (table.source.path != nodes.table.source.path || place == Place::Unknown) {
+        return None;
+    }
     let tie = if is_key { tie(table, column, place, nodes) } else { tie_to_other(table, column, place, nodes, key)? };
     let is_list = column.is_list || is_split;
     let is_distinctive = key.values.are_distinctive() && !key.is_position;
@@ -243,10 +247,9 @@ fn tie(table: &Table, column: &Column, place: Place, nodes: &Nodes) -> Tie {
 /// The tie to a unique column that is not the key. `None` rules it out: most such columns are unique by chance.
 fn tie_to_other(table: &Table, column: &Column, place: Place, nodes: &Nodes, other: &Column) -> Option<Tie> {
     let (own, theirs) = (&column.meaning, &other.meaning);
-    let is_same_file = table.source.path == nodes.table.source.path;
+    let is_own = std::ptr::eq(table, nodes.table);
     if other.is_position {
-        // D3's links count the nodes.
-        return (is_same_file && place != Place::Unknown && !std::ptr::eq(table, nodes.table)).then_some(Tie::File);
+        return (!is_own).then_some(Tie::File);
     }
     let before_theirs = own.words.strip_suffix(theirs.words.as_slice()).filter(|_| !theirs.words.is_empty());
     let names_both = before_theirs.is_some_and(|words| ends_with(&nouns(&words.join("_")), &nodes.label).is_some());
@@ -256,7 +259,7 @@ fn tie_to_other(table: &Table, column: &Column, place: Place, nodes: &Nodes, oth
         Some(Tie::Label(nodes.label.len()))
     } else if other.values.range().is_none() {
         let is_named = tie > Tie::File && tie != Tie::Declared;
-        (other.is_text() && (place != Place::Unknown || is_named)).then_some(tie)
+        (other.is_text() && (place != Place::Unknown && !is_own || is_named)).then_some(tie)
     } else {
         let is_index = place != Place::Unknown && theirs.words.last().is_some_and(|last| last == "index");
         (is_index || tie == Tie::Hierarchy && is_named_for_nodes).then_some(tie)

@@ -136,8 +136,11 @@ impl<'a> Judge<'a, '_> {
                 return Some(relationships([owner, value], None));
             }
         }
+        // A key with a few duplicates does not make its table an edge list.
+        let repeats =
+            10 * first.values.distinct() < 9 * table.rows && !first.meaning.is_one_of(&["id", "name", "title"]);
         let bare = columns.iter().copied().take(2).collect_array().filter(|ends: &[&Column; 2]| {
-            ends.iter().all(|column| column.may_refer() && !column.meaning.is_measure()) && !first.is_unique
+            ends.iter().all(|column| column.may_refer() && !column.meaning.is_measure()) && repeats
         });
         let as_edges =
             |ends| relationships(ends, Some("the first two columns are the ends only because none is a key"));

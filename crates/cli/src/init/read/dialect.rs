@@ -48,9 +48,13 @@ pub fn guess(found: &Found, mut source: Source) -> Result<Source> {
             && rows.rows.iter().all(|row| row.len() <= rows.rows[0].len())
             && 2 * rows.regular_rows() > rows.rows.len()
             || rows.regular_rows() == rows.rows.len();
-        ensure!(found.format.is_some() || rows.width > 1 && is_regular, "its lines are not the rows of a table");
+        let is_sentence = rows.delimiter == "whitespace" && lines.len() == 1 && rows.width > 3;
+        ensure!(
+            found.format.is_some() || rows.width > 1 && is_regular && !is_sentence,
+            "its lines are not the rows of a table"
+        );
     }
-    if rows.delimiter == "," {
+    if rows.delimiter == "," || rows.width == 1 {
         source.text.delimiter = None;
     }
     Ok(source)

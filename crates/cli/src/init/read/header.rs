@@ -7,14 +7,14 @@ use itertools::Itertools;
 
 use super::Source;
 use super::cells::{NULL_MARKERS, is_value};
-use crate::init::import::heading;
-use crate::init::names::{is_column_word, unused, words};
+use crate::init::import::{Role, heading};
+use crate::init::names::{Meaning, is_column_word, unused, words};
 
 /// `comment` is the last one above the rows. `is_usual` says whether files with this extension mostly have a header.
 pub fn guess(sample: &Sample, comment: Option<&str>, is_usual: bool, source: &mut Source) {
     let (first, body) = sample.rows[sample.header_position()..].split_first().expect("a sample has rows");
     let commented = comment.and_then(|comment| names_in(comment, sample));
-    let verdict = is_header(first, body);
+    let verdict = is_header(first, body, is_usual);
     if verdict.unwrap_or(is_usual && commented.is_none()) {
         let names = first.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
         if !names.into_iter().all_unique() {
@@ -59,16 +59,20 @@ fn is_column_name(cell: &str) -> bool {
 }
 
 /// `None` if nothing speaks for or against.
-fn is_header(first: &[String], body: &[Vec<String>]) -> Option<bool> {
+fn is_header(first: &[String], body: &[Vec<String>], is_usual: bool) -> Option<bool> {
     let is_filled = |cell: &&str| !cell.is_empty() && !NULL_MARKERS.contains(cell);
     let below = |position: usize| body.iter().filter_map(move |row| Some(row.get(position)?.trim())).filter(is_filled);
     let cells = || first.iter().map(|cell| cell.trim()).enumerate().filter(|(_, cell)| is_filled(cell));
     let holds_values = |position| below(position).next().is_some() && below(position).all(is_value);
     let is_year = |cell: &str| cell.parse().is_ok_and(|year: u16| (1900..2100).contains(&year));
     let recurs = |position: usize, cell: &str| below(position).any(|other| other == cell);
-    let has_names = cells().any(|(position, cell)| is_column_name(cell) && !recurs(position, cell));
+    let names = cells().filter(|&(position, cell)| is_column_name(cell) && !recurs(position, cell)).collect_vec();
+    // One such word may be a triple's predicate, such as `type` or `adjacent_to`.
+    let is_one_enough = is_usual && !cells().any(|(position, cell)| recurs(position, cell));
+    let has_names = names.len() > 1 || names.iter().any(|(_, name)| is_one_enough || Meaning::of(name).has_id_word());
     let mut values = cells().filter(|(_, cell)| is_value(cell)).peekable();
-    if cells().any(|(_, cell)| heading(cell).is_some()) {
+    // `rdf:type` only looks like the heading of an import file.
+    if cells().any(|(_, cell)| heading(cell).is_some_and(|heading| heading.role != Role::Kind)) {
         return Some(true);
     }
     if values.peek().is_some() {

@@ -10,7 +10,7 @@ mod values;
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use datafusion_cypher::preview::Document;
 use datafusion_cypher::{Format, TextOptions};
 use itertools::Itertools;
@@ -79,15 +79,18 @@ fn sources(found: &Found) -> Result<Vec<Source>> {
     };
     match source.format {
         Format::Csv => Ok(vec![dialect::guess(found, source)?]),
-        Format::Json => members(&found.first_file, source),
+        Format::Json => members(found, source),
         _ => Ok(vec![source]),
     }
 }
 
 /// Each array of objects in a JSON document is a table.
-fn members(file: &Path, source: Source) -> Result<Vec<Source>> {
-    let members = Document::read(source.text.open_path(file)?).map_err(|cause| anyhow!(cause))?.members();
+fn members(found: &Found, source: Source) -> Result<Vec<Source>> {
+    let document = Document::read(source.text.open_path(&found.first_file)?).map_err(|cause| anyhow!(cause))?;
+    let members = document.members();
     if members.is_empty() {
+        let is_one_file = found.first_file.ends_with(&found.path);
+        ensure!(!is_one_file || !document.is_one_object(), "it is one object, with no array of objects in it");
         return Ok(vec![source]);
     }
     let is_only = members.len() == 1;
