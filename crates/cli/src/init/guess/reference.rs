@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::nodes::{Nodes, is_abbreviation};
 use crate::init::import::{Role, heading};
-use crate::init::names::{ends_with, is_one_of, nouns, starts_with};
+use crate::init::names::{ends_with, is_column_word, is_one_of, nouns, starts_with};
 use crate::init::read::{Column, Kind, Table, Values};
 use crate::init::vocabulary::KIND_WORDS;
 
@@ -79,17 +79,11 @@ pub fn resolve<'a>(table: &'a Table, column: &'a Column, place: Place, all: &'a 
     let keys = all.iter().flat_map(|nodes| nodes.table.columns.iter().map(move |key| (nodes, key)));
     let fits =
         keys.flat_map(|(nodes, key)| [false, true].map(|is_split| fit(table, column, place, nodes, key, is_split)));
-    // Among equals, the smallest table is the least likely to hold all the values by chance.
-    let rank = |fit: &Fit| {
-        (
-            fit.tie,
-            fit.percent,
-            fit.nodes.is_key(fit.key),
-            !fit.is_split,
-            fit.nodes.is_key_named,
-            Reverse(fit.key.values.distinct()),
-        )
-    };
+    // Among equals, the smallest table is the least likely to hold all the values by chance. But of tables with one
+    // name for their key, the largest lists the things, and the others add to some of them.
+    let size = |fit: &Fit| fit.key.values.distinct() as i64 * if fit.tie == Tie::SameName { 1 } else { -1 };
+    let rank =
+        |fit: &Fit| (fit.tie, fit.percent, fit.nodes.is_key(fit.key), !fit.is_split, fit.nodes.is_key_named, size(fit));
     let fits = fits.flatten().sorted_by_key(|fit| Reverse(rank(fit))).collect_vec();
     let Some(best) = fits.first() else { return across_tables(table, column, place, all, 0) };
     let values = values_of(column, best.is_split)?;
@@ -184,7 +178,9 @@ fn fit<'a>(
                 .then_some(UNNAMED_PERCENT)?
         }
         (Tie::None, _) => {
-            (is_distinctive || column.meaning.is_generic() || column.meaning.is_role()).then_some(NAMED_PERCENT)?
+            let is_vague =
+                column.meaning.is_generic() || column.meaning.is_role() || column.meaning.subject == ["item"];
+            (is_distinctive || is_vague).then_some(NAMED_PERCENT)?
         }
         _ => NAMED_PERCENT,
     };
@@ -207,6 +203,12 @@ fn is_in_other_space(column: &Column, nodes: &Nodes) -> bool {
     end.is_some_and(|end| nodes.table.column_for(Role::Key).is_some() && end.space != nodes.space())
 }
 
+/// Whether another column of this name is likely to refer to the key. Any table may have an `id` or a `name`.
+fn is_telling(key: &Column) -> bool {
+    let is_common = key.meaning.words.last().is_none_or(|last| is_column_word(last));
+    if key.meaning.has_key_word() { !key.meaning.nouns.is_empty() } else { key.values.range().is_none() && !is_common }
+}
+
 fn tie(table: &Table, column: &Column, place: Place, nodes: &Nodes) -> Tie {
     let (meaning, label, is_own) = (&column.meaning, nouns(&nodes.label), std::ptr::eq(table, nodes.table));
     let names = |label: &str| ends_with(&meaning.nouns, label).or(ends_with(&meaning.subject, label)).is_some();
@@ -227,7 +229,7 @@ fn tie(table: &Table, column: &Column, place: Place, nodes: &Nodes) -> Tie {
         Tie::Declared
     } else if names(&nodes.label) && !meaning.is_measure() || column.kind == Kind::Date && names(&nodes.label) {
         Tie::Label(nodes.label.len())
-    } else if meaning.words == key.meaning.words && meaning.has_key_word() && !meaning.nouns.is_empty() {
+    } else if meaning.words == key.meaning.words && is_telling(key) {
         Tie::SameName
     } else if is_own && meaning.is_hierarchy() {
         Tie::Hierarchy

@@ -167,7 +167,7 @@ impl<'a> Judge<'a, '_> {
             let is_alias = |column: &&Column| {
                 10 * column.values.distinct() >= 9 * column.values.count && !column.meaning.is_person()
             };
-            return known.len() == 1 && links.len() > 2 && links[1..].iter().all(is_alias);
+            return known.len() > 2 || known.len() == 1 && links.len() > 2 && links[1..].iter().all(is_alias);
         }
         let has_name = table.stored().any(|column| column.meaning.is_one_of(&["name", "title"]));
         let is_in_stem = nouns(&table.source.stem).first().is_some_and(|noun| first.meaning.nouns.contains(noun));

@@ -9,6 +9,7 @@ use crate::init::names::{Meaning, nouns};
 const MAX_EDGE_LIST_COLUMNS: usize = 4;
 const TRIPLE_STEMS: [&str; 8] = ["train", "valid", "dev", "test", "triple", "fact", "kb", "kg"];
 const EDGE_STEMS: [&str; 7] = ["edge", "edgelist", "link", "el", "cite", "arc", "relationship"];
+const RATING_STEMS: [&str; 3] = ["rating", "review", "play"];
 const NODE_STEMS: [&str; 5] = ["node", "vertex", "vertice", "label", "feature"];
 
 pub fn name_columns(tables: &mut [Table]) {
@@ -39,6 +40,10 @@ fn roles(table: &Table, all: &[Table]) -> Vec<(usize, &'static str)> {
     }
     let first = columns[0];
     let pair = columns.get(1).filter(|second| first.may_refer() && second.may_refer());
+    // Users and what they rate are numbered apart, though their numbers overlap.
+    if stem_has(&RATING_STEMS) && pair.is_some() && columns.len() > 2 && !first.is_unique {
+        return vec![(0, "user_id"), (1, "item_id")];
+    }
     let may_be_edges = columns.len() <= MAX_EDGE_LIST_COLUMNS
         && !stem_has(&NODE_STEMS)
         && pair.is_some_and(|second| first.kind == second.kind && (first.overlaps(second) || stem_has(&EDGE_STEMS)));

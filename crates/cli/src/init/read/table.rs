@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use datafusion_cypher::arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
 use datafusion_cypher::arrow::compute::{cast, concat};
 use datafusion_cypher::arrow::datatypes::DataType;
-use datafusion_cypher::{Format, Graph, NamedTable, Type};
+use datafusion_cypher::{Graph, NamedTable, Type};
 use itertools::Itertools;
 
 use super::Source;
@@ -79,7 +79,7 @@ impl Table {
             let mut column = Column::new(name, Meaning::of(&name[prefix..]), ty);
             let warning = format!("column `{name}` is read as floats, with a decimal comma");
             column.has_decimal_commas = graph.warnings().iter().any(|text| text.contains(&warning));
-            column.read(&graph, rows, source.format == Format::Csv)?;
+            column.read(&graph, rows, source.is_text())?;
             columns.push(column);
         }
         // A file has one `list_delimiter`.
@@ -170,7 +170,7 @@ impl Column {
         Self { is_position: true, is_unique: true, values: values.finish(), ..column }
     }
 
-    fn read(&mut self, graph: &Graph, rows: usize, is_csv: bool) -> Result<()> {
+    fn read(&mut self, graph: &Graph, rows: usize, is_text_file: bool) -> Result<()> {
         if matches!(self.kind, Kind::Time | Kind::Other) {
             return Ok(());
         }
@@ -184,7 +184,7 @@ impl Column {
                 let text = str::from_utf8(cell).unwrap_or_default();
                 kinds
                     .take_if(|kinds| !kinds.contains(text) && kinds.insert(text.to_owned()) && kinds.len() > MAX_KINDS);
-                if is_csv && !self.is_list {
+                if is_text_file && !self.is_list {
                     looks.add(text);
                 }
             }
