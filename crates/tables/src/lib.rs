@@ -38,9 +38,10 @@ pub use options::{Format, TextOptions};
 pub use sources::OpenTable;
 pub use storage::StorageOptions;
 
-/// Looks into text files as the readers do, for `dfcypher init`.
+/// Looks into files and folders as the readers do, for `dfcypher init`.
 #[doc(hidden)]
 pub mod preview {
     pub use crate::csv::Sample;
     pub use crate::json::Document;
+    pub use crate::listing::versioned_format;
 }

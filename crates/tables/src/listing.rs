@@ -105,7 +105,7 @@ pub(crate) fn is_iceberg_metadata(name: &str) -> bool {
 }
 
 /// The format of a folder that keeps a log of its versions.
-pub(crate) fn versioned_format(folder: &Path) -> Option<Format> {
+pub fn versioned_format(folder: &Path) -> Option<Format> {
     let mut metadata = folder.join(ICEBERG_METADATA).read_dir().into_iter().flatten().flatten();
     if folder.join(LANCE_VERSIONS).is_dir() {
         Some(Format::Lance)

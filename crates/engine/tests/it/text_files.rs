@@ -133,3 +133,15 @@ fn what_is_wrong_or_doubtful_is_named() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn the_example_of_the_manual_runs() {
+    let (_, section) = include_str!("../../../../docs/tables.md").split_once("## Options of text files").unwrap();
+    let example = section.split("```").nth(1).unwrap().trim_start_matches("toml");
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("graph.toml"), example).unwrap();
+    fs::write(folder.path().join("airports.dat.gz"), gzip("1,\\N,12,900;1200\n")).unwrap();
+    let graph = Graph::open(folder.path().join("graph.toml")).unwrap();
+    let rows = graph.execute("MATCH (a:Airport) RETURN a.name, a.code, a.runways", &Parameters::new()).unwrap().rows();
+    assert_eq!(itertools::join(&rows.unwrap()[0], ", "), "null, '12', [900, 1200]");
+}

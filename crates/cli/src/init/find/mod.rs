@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use datafusion_cypher::Format;
+use datafusion_cypher::preview::versioned_format;
 use itertools::Itertools;
 
 use super::LeftOut;
@@ -82,7 +83,7 @@ pub struct Found {
 
 pub fn tables(folder: &Path, left_out: &mut LeftOut) -> io::Result<Vec<Found>> {
     let folder = folder.canonicalize()?;
-    match lake_format(&folder) {
+    match versioned_format(&folder) {
         Some(format) => Ok(vec![lake_table(folder, ".".to_owned(), format)]),
         None => below(&folder, "", 0, left_out),
     }
@@ -117,7 +118,7 @@ fn below(folder: &Path, prefix: &str, depth: usize, left_out: &mut LeftOut) -> i
     let is_alone = depth > 0 && folders.is_empty() && files.len() == paths.len();
     let mut found = parts::group(files, &parts::Folder { path: folder, prefix, is_alone }, left_out);
     for inner in folders {
-        if let Some(format) = lake_format(&inner) {
+        if let Some(format) = versioned_format(&inner) {
             found.push(lake_table(inner.clone(), relative(&inner), format));
         } else if inner.join(".hoodie").is_dir() {
             left_out.file(&relative(&inner), "it is a Hudi table, whose files also hold deleted rows");
@@ -150,17 +151,6 @@ fn files_below(folder: &Path, depth: usize) -> io::Result<Vec<PathBuf>> {
 fn is_partition(folder: &Path, depth: usize) -> bool {
     let name = name_of(folder);
     name.contains('=') || depth > 0 && name.chars().all(|c| c.is_ascii_digit() || c == '-')
-}
-
-fn lake_format(folder: &Path) -> Option<Format> {
-    let mut metadata = folder.join("metadata").read_dir().into_iter().flatten().flatten();
-    if folder.join("_versions").is_dir() {
-        Some(Format::Lance)
-    } else if folder.join("_delta_log").is_dir() {
-        Some(Format::Delta)
-    } else {
-        metadata.any(|file| name_of(&file.path()).contains(".metadata.json")).then_some(Format::Iceberg)
-    }
 }
 
 fn lake_table(folder: PathBuf, path: String, format: Format) -> Found {
