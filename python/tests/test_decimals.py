@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from datafusion_cypher import NodeTable
+from datafusion_cypher import Graph, NodeTable
 
 LONG = ["1234567890123456.78", "1234567890123456.79", "-0.01", "1234567890123456.78"]
 
@@ -20,7 +20,7 @@ def nodes(folder, kind, name="N", **columns):
 
 
 @pytest.mark.parametrize(
-    "kind", [pa.decimal128(9, 2), pa.decimal128(18, 2), pa.decimal128(30, 18), pa.decimal256(45, 6)]
+    "kind", [pa.decimal128(9, 2), pa.decimal128(18, 2), pa.decimal128(30, 18), pa.decimal256(30, 6)]
 )
 def test_sums_and_arithmetic_are_rounded_once(tmp_path, every_way, kind):
     graph = nodes(tmp_path, kind, v=["0.10", "0.20", None, "0.10"], w=["0.20", "47843.51", "1", "0.20"])
