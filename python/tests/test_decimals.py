@@ -30,6 +30,7 @@ def test_sums_and_arithmetic_are_rounded_once(tmp_path, every_way, kind):
             (0.4, 0.3, 0.15, 0.1, 47843.51),
         ),
         ("MATCH (n) WHERE n.id > 9 RETURN sum(n.v), avg(n.v), max(n.v)", (0.0, None, None)),
+        ("MATCH (n) RETURN sum(CASE WHEN n.id < 2 THEN n.v ELSE 0 END), avg(coalesce(n.v, 1))", (0.3, 0.35)),
         ("MATCH (n) WHERE n.v + n.w = 0.3 RETURN count(*)", (2,)),
         (
             "MATCH (n {id: 0}) RETURN n.v * 3, -n.v - n.w, n.v * 1.1, n.v + n.id + 0.2, n.v / 4",

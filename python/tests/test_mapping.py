@@ -279,3 +279,18 @@ def test_graph_toml_has_the_same_keys(tmp_path):
     ]:
         with pytest.raises(CypherError, match=cause):
             Graph.open(csv(tmp_path, "graph.toml", wrong))
+
+
+def test_a_view_of_digits_refers_to_keys_that_are_text(tmp_path):
+    stops = NodeTable("Stop", csv(tmp_path, "stops.csv", "id,name\n1,x\n2,y\nS,s\nT,t\nU,u\n"), "id")
+    times = NamedTable("times", csv(tmp_path, "times.csv", "trip,stop,place\nt,1,1\nt,2,2\n"))
+    sql = "SELECT stop, lead(stop) OVER (PARTITION BY trip ORDER BY place) AS next FROM times"
+    following = RelationshipTable("NEXT", sql=sql, source=("Stop", "stop"), target=("Stop", "next"))
+    assert answer(PAIRS, [stops], [following], [times]) == [("x", "y")]
+
+
+def test_a_relationship_may_have_a_hash_as_its_key():
+    rows = T({"a": [1], "hash": pa.array([2**63], pa.uint64())})
+    graph = [NodeTable("N", TREES, "id")], [RelationshipTable("R", rows, ("N", "a"), ("N", "a"), key="hash")]
+    with pytest.warns(UserWarning, match="`hash` is read as text"):
+        assert answer("MATCH ()-[r]->() RETURN elementId(r)", *graph) == [(f"R:{2**63}",)]

@@ -87,6 +87,17 @@ impl Rewriter<'_> {
         [before, after]: [&mut Vec<Step>; 2],
         calls: &mut Vec<(Var, Aggregate)>,
     ) -> Result<()> {
+        // A choice between a decimal and an integer, as with `ELSE 0`, has no one type. Its sum is a decimal.
+        if let (Aggregator::Sum | Aggregator::Avg, [choice]) = (call.function, call.arguments.as_mut_slice())
+            && choice.ty == Type::Any
+            && matches!(choice.kind, ExprKind::Call(Function::Case | Function::Coalesce, _))
+        {
+            let mut as_float = Expr { ty: Type::Float, ..choice.clone() };
+            self.call(&mut as_float)?;
+            if self.digits(&as_float).is_some_and(|digits| digits.total() + DIGITS_FOR_TERMS <= Digits::MOST) {
+                *choice = as_float;
+            }
+        }
         let own = call.arguments.first().and_then(|value| self.digits(value));
         let of_sum = own.map(|digits| Digits { whole: digits.whole + DIGITS_FOR_TERMS, ..digits });
         let (function, digits) = match (call.function, own, of_sum) {
@@ -122,20 +133,28 @@ impl Rewriter<'_> {
         } else {
             self.decimals.insert(var, (digits, Some(exact)));
         }
+        if *self.variables.ty(var) != result.ty {
+            result = Expr::call(Function::Cast(self.variables.ty(var).clone()), vec![result])?;
+        }
         after.push(Step::Define(var, result));
         Ok(())
     }
 
     #[recursive]
     fn expr(&mut self, expr: &mut Expr) -> Result<()> {
-        use Function::{
-            Add, Case, Coalesce, Equal, Greater, GreaterOrEqual, Less, LessOrEqual, Multiply, Negate, NotEqual,
-            Subtract,
-        };
         if let ExprKind::Subquery(_, steps) = &mut expr.kind {
             return self.steps(steps);
         }
         expr.children_mut().into_iter().try_for_each(|child| self.expr(child))?;
+        self.call(expr)
+    }
+
+    /// Makes a call exact, if its operands allow it.
+    fn call(&self, expr: &mut Expr) -> Result<()> {
+        use Function::{
+            Add, Case, Coalesce, Equal, Greater, GreaterOrEqual, Less, LessOrEqual, Multiply, Negate, NotEqual,
+            Subtract,
+        };
         let ExprKind::Call(function, arguments) = &mut expr.kind else { return Ok(()) };
         if *function == Negate && self.digits(&arguments[0]).is_some() {
             *function = Subtract;

@@ -45,7 +45,10 @@ struct DataFile {
 pub(crate) async fn open(dataset: &Dataset, opener: &Opener<'_>) -> Result<OpenTable> {
     let folder = Folder::of(dataset, opener)?;
     let (place, wanted, runtime) = (folder.clone(), dataset.version, Handle::current());
-    let read = move || read_log(&place, wanted, runtime).map_err(|error| place.error(without_backtrace(error)));
+    let read = move || {
+        let version = wanted.map(|number| format!("version {number} cannot be read: ")).unwrap_or_default();
+        read_log(&place, wanted, runtime).map_err(|error| place.error(format!("{version}{}", without_backtrace(error))))
+    };
     let version = in_background(dataset.uri.clone().into(), read).await?;
     let path = |DataFile { url, .. }: &DataFile| {
         folder.check_host(url.as_str(), url.host_str())?;

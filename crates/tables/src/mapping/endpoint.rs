@@ -7,6 +7,7 @@ use datafusion::logical_expr::{Expr, LogicalPlanBuilder, cast, ident, lit};
 
 use super::keys::{Digits, KeyPart, is_plain_key, key_of, key_text};
 use super::{MappedNodes, Mapper, Result, cell_text, quoted, type_of};
+use crate::definition::Table;
 use crate::error::invalid;
 use crate::key_types::{item_type, widest};
 use crate::{Endpoint, OpenTable};
@@ -21,6 +22,8 @@ pub(super) struct End<'a> {
     pub role: &'static str,
     pub definition: &'a Endpoint,
     pub columns: Vec<EndColumn<'a>>,
+    /// A view of a text file has the types that its cells happen to fit, and not those of the keys.
+    is_of_view: bool,
 }
 
 pub(super) struct EndColumn<'a> {
@@ -38,7 +41,7 @@ impl EndColumn<'_> {
 }
 
 impl<'a> End<'a> {
-    pub fn new(role: &'static str, definition: &'a Endpoint, data: &OpenTable) -> Result<Self> {
+    pub fn new(role: &'static str, definition: &'a Endpoint, table: &Table, data: &OpenTable) -> Result<Self> {
         if definition.tables.is_empty() || definition.columns.is_empty() {
             return Err(invalid(format!("the {role} needs a table and a column")));
         }
@@ -50,7 +53,12 @@ impl<'a> End<'a> {
             let items = item_type(&stored).map(|_| format!("{role} item of {name}"));
             Ok(EndColumn { name, items, data_type: item_type(&stored).unwrap_or(&stored).clone() })
         };
-        Ok(Self { role, definition, columns: definition.columns.iter().map(column).collect::<Result<_>>()? })
+        Ok(Self {
+            role,
+            definition,
+            is_of_view: table.is_view(),
+            columns: definition.columns.iter().map(column).collect::<Result<_>>()?,
+        })
     }
 
     pub fn has_lists(&self) -> bool {
@@ -95,7 +103,11 @@ impl<'a> End<'a> {
                 "the {role} has the columns {own}, but needs one for each of {names} of `{table}`"
             )));
         }
-        let digits = if self.spans_tables() || nodes.is_loosely_typed { Digits::MatchText } else { Digits::Differ };
+        let digits = if self.spans_tables() || self.is_of_view || nodes.is_loosely_typed {
+            Digits::MatchText
+        } else {
+            Digits::Differ
+        };
         let part = |((column, wanted), name): ((&EndColumn, KeyPart), &String)| {
             KeyPart::like(column.values(), &column.data_type, &wanted.data_type, digits).ok_or_else(|| {
                 let own = format!("the {role} column `{}`, of type {}", column.name, column.data_type);

@@ -21,7 +21,8 @@ impl Mapper<'_> {
         for (relationship, data) in relationships {
             for (role, end) in [("source", &relationship.source), ("target", &relationship.target)] {
                 if end.tables.contains(&nodes.table.name) {
-                    let keys = End::new(role, end, data).and_then(|end| keys_at(&end, data, nodes, types));
+                    let keys = End::new(role, end, &relationship.table, data)
+                        .and_then(|end| keys_at(&end, data, nodes, types));
                     let keys = keys.map_err(|error| error.in_table(&relationship.table.name))?;
                     all = Some(match all {
                         Some(all) => all.union(keys.build()?)?,

@@ -24,7 +24,7 @@ impl Mapper<'_> {
     pub async fn nodes(&mut self, definition: &NodeTable, data: OpenTable) -> Result<MappedNodes> {
         let NodeTable { table, key: key_columns, labels, label_column } = definition.clone();
         self.warn_of_long_decimals(&table.name, &data, table.properties.as_deref()).await?;
-        let hashes = self.hashes_as_text(definition, &data).await?;
+        let hashes = self.hashes_as_text(&table.name, &key_columns, &data).await?;
         let is_loosely_typed = !hashes.is_empty() || table.is_implied();
         let mut rows = data.with_computed(hashes, self.opener.session)?;
         let (schema, mut properties) = (rows.provider.schema(), table.properties);
@@ -52,9 +52,14 @@ impl Mapper<'_> {
     }
 
     /// Integers are signed in a graph. As in a text file, a column with a larger number is read as text.
-    async fn hashes_as_text(&mut self, definition: &NodeTable, data: &OpenTable) -> Result<Vec<(String, Expr)>> {
+    pub(super) async fn hashes_as_text(
+        &mut self,
+        table: &str,
+        key: &[String],
+        data: &OpenTable,
+    ) -> Result<Vec<(String, Expr)>> {
         let mut replaced = Vec::new();
-        for column in &definition.key {
+        for column in key {
             if type_of(data, column, "the key").ok() != Some(DataType::UInt64) {
                 continue;
             }
@@ -63,7 +68,7 @@ impl Mapper<'_> {
                 let example = cell_text(batch, 0, 0)?;
                 let cause =
                     format!("the key `{column}` is read as text, because {example} is too large for an integer");
-                self.warn(&definition.table.name, cause);
+                self.warn(table, cause);
                 replaced.push((column.clone(), cast(ident(column), DataType::Utf8)));
             }
         }

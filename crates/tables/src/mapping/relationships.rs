@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::endpoint::End;
 use super::{MappedNodes, Mapper, Result, quoted, type_of};
+use crate::definition::Table;
 use crate::error::invalid;
 use crate::{Endpoint, OpenRelationships, OpenTable, RelationshipTable};
 
@@ -23,10 +24,14 @@ impl Mapper<'_> {
         data: OpenTable,
         nodes: &[MappedNodes],
     ) -> Result<Vec<OpenRelationships>> {
+        let hashes = self.hashes_as_text(&definition.table.name, definition.key.as_slice(), &data).await?;
+        let data = data.with_computed(hashes, self.opener.session)?;
         let mut open = definition.as_declared(&data);
         self.warn_of_long_decimals(&open.name, &data, open.properties.as_deref()).await?;
-        let (source, target) =
-            (side("source", &definition.source, &data, nodes), side("target", &definition.target, &data, nodes));
+        let (source, target) = (
+            side("source", &definition.source, &definition.table, &data, nodes),
+            side("target", &definition.target, &definition.table, &data, nodes),
+        );
         let sides = match (source, target) {
             (Ok(source), Ok(target)) => [source, target],
             // Whoever reads a plain definition reports an unknown table or column, and suggests the nearest.
@@ -130,7 +135,13 @@ impl Mapper<'_> {
     }
 }
 
-fn side<'a>(role: &'static str, end: &'a Endpoint, data: &OpenTable, nodes: &'a [MappedNodes]) -> Result<Side<'a>> {
+fn side<'a>(
+    role: &'static str,
+    end: &'a Endpoint,
+    table: &Table,
+    data: &OpenTable,
+    nodes: &'a [MappedNodes],
+) -> Result<Side<'a>> {
     let find = |name: &String| {
         nodes.iter().find(|nodes| nodes.open.name == *name).ok_or_else(|| {
             let known = quoted(nodes.iter().map(|nodes| &nodes.open.name));
@@ -140,7 +151,7 @@ fn side<'a>(role: &'static str, end: &'a Endpoint, data: &OpenTable, nodes: &'a 
     if !end.tables.iter().map(|name| name.to_lowercase()).all_unique() {
         return Err(invalid(format!("the {role} names a table twice, or two that differ only in letter case")));
     }
-    Ok((End::new(role, end, data)?, end.tables.iter().map(find).collect::<Result<_>>()?))
+    Ok((End::new(role, end, table, data)?, end.tables.iter().map(find).collect::<Result<_>>()?))
 }
 
 impl RelationshipTable {
