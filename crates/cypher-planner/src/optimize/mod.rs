@@ -87,6 +87,8 @@ pub enum FastPath {
     GroupByLabels,
     /// Test a string for null, or compare it with another of its column, without fetching it.
     SkipStrings,
+    /// Group on keys that are packed into a word. It is a rule of the session, which only an engine can turn off.
+    PackedGrouping,
 }
 
 impl FastPath {
@@ -117,6 +119,7 @@ impl FastPath {
         Self::GroupPrefilter,
         Self::GroupByLabels,
         Self::SkipStrings,
+        Self::PackedGrouping,
     ];
 
     pub(crate) fn needs_index(self) -> bool {
@@ -138,6 +141,7 @@ impl FastPath {
                 | GroupPrefilter
                 | GroupByLabels
                 | SkipStrings
+                | PackedGrouping
         )
     }
 }

@@ -3,15 +3,16 @@
 //! ```text
 //! n.text IS NULL    =>   presence of n.text IS NULL
 //! a.name = b.name   =>   code of a.name = code of b.name
+//! count(DISTINCT a.name)   =>   count(DISTINCT code of a.name)
 //! ```
 //! The presence of a value is true or null. The code of a string is the first node that has it, so codes compare as
 //! their strings do when both nodes have the same one table.
 
-use datafusion_cypher_udfs::{Function, Type};
+use datafusion_cypher_udfs::{Aggregator, Function, Type};
 
 use super::Statistics;
 use crate::Result;
-use crate::plan::{Access, Expr, ExprKind, Step, rewrite_expressions};
+use crate::plan::{Access, Expr, ExprKind, Step, rewrite_expressions, rewrite_lists};
 
 /// Presences and codes are columns of their own, which a query with less work than this is not worth loading for.
 const LEAST_WORK: f64 = 20_000.0;
@@ -20,6 +21,19 @@ pub(super) fn skip_strings(steps: &mut Vec<Step>, statistics: &Statistics, work:
     if work < LEAST_WORK {
         return Ok(());
     }
+    rewrite_lists(steps, &mut |steps| {
+        for step in steps {
+            let Step::Aggregate { aggregates, .. } = step else { continue };
+            let counts = aggregates.iter_mut().filter(|(_, call)| call.function == Aggregator::Count && call.distinct);
+            for value in counts.flat_map(|(_, call)| &mut call.arguments) {
+                if value.as_string_of_one_table().is_some_and(|(_, table, name)| statistics.has_few_values(table, name))
+                {
+                    read_code(value);
+                }
+            }
+        }
+        Ok(())
+    })?;
     rewrite_expressions(steps, &mut |expr| {
         let ExprKind::Call(function, operands) = &mut expr.kind else { return Ok(()) };
         match (function, &mut operands[..]) {

@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::prelude::SessionConfig;
-use datafusion_cypher_exec::HeadroomPool;
-use datafusion_cypher_planner::{SessionUse, configure_session};
+use datafusion_cypher_exec::{HeadroomPool, PackedGrouping};
+use datafusion_cypher_planner::{FastPath, SessionUse, configure_session};
 use datafusion_cypher_rules::with_workarounds;
 use datafusion_cypher_udfs::register_all;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
@@ -89,7 +90,11 @@ fn for_cypher(tables: &SessionState, graph: &Definition, is_small: bool) -> Resu
         .with_optimizer_rules(tables.optimizers().to_vec())
         .with_physical_optimizer_rules(tables.physical_optimizers().to_vec());
     *builder.analyzer() = Some(tables.analyzer().clone());
-    let builder = configure_session(builder, if graph.joins { SessionUse::Joins } else { SessionUse::Indexed })?;
+    let mut builder = configure_session(builder, if graph.joins { SessionUse::Joins } else { SessionUse::Indexed })?;
+    if graph.disabled.contains(&FastPath::PackedGrouping) {
+        let rules = &mut builder.physical_optimizers().get_or_insert_default().rules;
+        rules.retain(|rule| rule.name() != PackedGrouping::new().name());
+    }
     Ok(graph.workers.clone().into_iter().fold(builder, SessionStateBuilder::with_query_planner).build())
 }
 

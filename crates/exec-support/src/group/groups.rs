@@ -7,6 +7,7 @@ use arrow::compute::{concat, take};
 use datafusion::common::Result;
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 
+use super::distinct_count::DistinctCount;
 use super::operator::{Grouping, Phase};
 use crate::keys::KeyTable;
 
@@ -102,5 +103,9 @@ impl Groups {
 }
 
 fn accumulators(grouping: &Grouping) -> Result<Vec<Box<dyn GroupsAccumulator>>> {
-    grouping.calls.iter().map(|call| call.create_groups_accumulator()).collect()
+    let accumulators = grouping.calls.iter().map(|call| match DistinctCount::item_of(call, &grouping.rows_schema) {
+        Some(item) => Ok(Box::new(DistinctCount::new(item)?) as _),
+        None => call.create_groups_accumulator(),
+    });
+    accumulators.collect()
 }

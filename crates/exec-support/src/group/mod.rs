@@ -1,8 +1,10 @@
 //! Hash aggregation on packed keys, which uses what is known of where equal keys lie.
 
+mod distinct_count;
 mod groups;
 mod locality;
 mod operator;
+mod pair_set;
 mod spill;
 
 use std::sync::Arc;
@@ -11,10 +13,12 @@ use arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::config::ConfigOptions;
+use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use distinct_count::DistinctCount;
 use locality::Locality;
 use operator::{Grouping, Phase};
 
@@ -75,11 +79,17 @@ fn replacement(plan: &Plan, config: &ConfigOptions) -> Result<Option<Plan>> {
 
 fn is_supported(first: &AggregateExec) -> bool {
     let (keys, schema) = (first.group_expr(), first.schema());
-    let is_flat = |data_type: &DataType| !data_type.is_nested() && !matches!(data_type, DataType::Dictionary(..));
+    let has_accumulator = |call: &AggregateFunctionExpr| {
+        call.groups_accumulator_supported() || DistinctCount::item_of(call, &first.input_schema()).is_some()
+    };
     *first.mode() == AggregateMode::Partial
         && keys.is_single()
         && (1..=MOST_KEYS).contains(&keys.expr().len())
         && schema.fields()[..keys.expr().len()].iter().all(|key| is_flat(key.data_type()))
         && first.filter_expr().iter().all(Option::is_none)
-        && first.aggr_expr().iter().all(|call| call.groups_accumulator_supported() && call.order_bys().is_empty())
+        && first.aggr_expr().iter().all(|call| has_accumulator(call) && call.order_bys().is_empty())
+}
+
+fn is_flat(data_type: &DataType) -> bool {
+    !data_type.is_nested() && !matches!(data_type, DataType::Dictionary(..))
 }

@@ -11,9 +11,10 @@ use std::hint::black_box;
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use datafusion::common::{Result, resources_err};
-use packing::{Packing, mix};
-pub(crate) use words::MOST_KEYS;
+use packing::Packing;
+pub(crate) use packing::mix;
 use words::{Encoder, Words};
+pub(crate) use words::{MOST_KEYS, bits_of};
 
 /// Numbers keys from 0, in the order of their first rows. Nulls are equal to each other.
 pub(crate) struct KeyTable {
@@ -44,8 +45,8 @@ pub(crate) const ABSENT: usize = usize::MAX;
 const MOST_ARRAY_BITS: u32 = 22;
 const ARRAY_CELLS_PER_ROW: usize = 8;
 /// A table with more slots does not fit the cache, so its slots are loaded ahead, a block of rows at a time.
-const CACHED_SLOTS: usize = 1 << 15;
-const BLOCK_ROWS: usize = 256;
+pub(crate) const CACHED_SLOTS: usize = 1 << 15;
+pub(crate) const BLOCK_ROWS: usize = 256;
 
 impl KeyTable {
     pub fn new<'a>(types: impl IntoIterator<Item = &'a DataType>) -> Result<Self> {

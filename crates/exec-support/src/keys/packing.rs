@@ -93,7 +93,7 @@ fn fold(packed: &mut [u64], words: Result<&[u64], u64>, add: impl Fn(u64, u64) -
 
 /// Spreads every bit of a word over all bits, by folding its product with 2^64 divided by the golden ratio.
 #[inline]
-pub(super) fn mix(word: u64) -> u64 {
+pub(crate) fn mix(word: u64) -> u64 {
     let product = u128::from(word) * 0x9e37_79b9_7f4a_7c15;
     product as u64 ^ (product >> 64) as u64
 }

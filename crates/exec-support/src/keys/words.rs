@@ -128,7 +128,8 @@ impl Key {
     }
 }
 
-fn bits_of(column: &ArrayRef) -> ScalarBuffer<u64> {
+/// For booleans, and values of four or eight bytes.
+pub(crate) fn bits_of(column: &ArrayRef) -> ScalarBuffer<u64> {
     if let Some(truths) = column.as_boolean_opt() {
         return truths.values().iter().map(u64::from).collect();
     }
