@@ -44,6 +44,17 @@ def test_sums_and_arithmetic_are_rounded_once(tmp_path, every_way, kind):
         assert every_way(query, graph) == [expected], query
 
 
+@pytest.mark.parametrize("index", [True, False])
+def test_a_number_stays_exact_in_texts_that_differ_only_by_it(tmp_path, index):
+    graph = Graph(nodes(tmp_path, pa.decimal128(9, 2), v=["0.10", None]), index=index)
+    for number in ["0.7", "1.1", "0.2", "1.1", "0.125", "0.7"]:
+        query = f"MATCH (n) RETURN max(n.v * {number}), max(n.v + {number}), sum(coalesce(n.v, {number}))"
+        product, total = (
+            float(exact) for exact in (Decimal("0.1") * Decimal(number), Decimal("0.1") + Decimal(number))
+        )
+        assert graph.execute(query).rows() == [(product, total, total)], query
+
+
 def test_a_sum_over_tables_of_different_scales(tmp_path, every_way):
     graph = nodes(tmp_path, pa.decimal128(5, 1), "A", v=["0.1"]) + nodes(tmp_path, pa.decimal128(20, 4), "B", v=["0.2"])
     assert every_way("MATCH (n) RETURN sum(n.v)", graph) == [(0.3,)]

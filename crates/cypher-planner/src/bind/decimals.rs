@@ -14,14 +14,16 @@ use datafusion_cypher_udfs::{Aggregator, Decimal, Digits, Function, Type, Value}
 use recursive::recursive;
 
 use super::Result;
+use crate::Parameters;
 use crate::plan::{Access, Aggregate, Expr, ExprKind, Query, Step, Var, Variables};
 use crate::schema::{GraphSchema, TableSchema};
+use crate::shape::is_lifted_literal;
 
 const INTEGER: Digits = Digits { whole: i64::MAX.ilog10() + 1, scale: 0 };
 /// A sum has room for a million million terms.
 const DIGITS_FOR_TERMS: u32 = 12;
 
-pub(super) fn keep_decimals_exact(query: &mut Query, schema: &GraphSchema) -> Result<()> {
+pub(super) fn keep_decimals_exact(query: &mut Query, schema: &GraphSchema, given: &Parameters) -> Result<()> {
     let tables = schema.nodes.iter().map(|nodes| &nodes.table).chain(schema.relationships.iter().map(|own| &own.table));
     if tables
         .flat_map(|table| table.properties.values())
@@ -29,7 +31,9 @@ pub(super) fn keep_decimals_exact(query: &mut Query, schema: &GraphSchema) -> Re
     {
         return Ok(());
     }
-    Rewriter { schema, variables: &mut query.variables, decimals: HashMap::new() }.steps(&mut query.steps)
+    let Query { steps, variables, parameters, literal_parameters, .. } = query;
+    let lifted = parameters.iter().map(|(name, _)| given.get_key_value(name).filter(|_| is_lifted_literal(name)));
+    Rewriter { schema, variables, decimals: HashMap::new(), lifted: lifted.collect(), literal_parameters }.steps(steps)
 }
 
 struct Rewriter<'a> {
@@ -37,6 +41,9 @@ struct Rewriter<'a> {
     variables: &'a mut Variables,
     /// The variables that hold decimals, each with its companion if it has one.
     decimals: HashMap<Var, (Digits, Option<Var>)>,
+    /// The name and value of each parameter, if it stands for a literal of the text.
+    lifted: Vec<Option<(&'a String, &'a Value)>>,
+    literal_parameters: &'a mut Vec<String>,
 }
 
 impl Rewriter<'_> {
@@ -150,7 +157,7 @@ impl Rewriter<'_> {
     }
 
     /// Makes a call exact, if its operands allow it.
-    fn call(&self, expr: &mut Expr) -> Result<()> {
+    fn call(&mut self, expr: &mut Expr) -> Result<()> {
         use Function::{
             Add, Case, Coalesce, Equal, Greater, GreaterOrEqual, Less, LessOrEqual, Multiply, Negate, NotEqual,
             Subtract,
@@ -167,6 +174,9 @@ impl Rewriter<'_> {
             arguments.iter_mut().enumerate().filter(|(at, _)| is_value(*at)).map(|(_, value)| value).collect();
         if !values.iter().any(|value| self.digits(value).is_some()) {
             return Ok(());
+        }
+        if matches!(*function, Add | Subtract | Multiply | Case | Coalesce) {
+            values.iter_mut().for_each(|value| self.restore_literal(value));
         }
         let Some(each) = values.iter().map(|value| self.operand_digits(value)).collect::<Option<Vec<_>>>() else {
             return Ok(());
@@ -200,6 +210,18 @@ impl Rewriter<'_> {
         let exact = Expr::call(exact_function, std::mem::take(arguments))?;
         *expr = if exact.ty == Type::Bytes { to_float(exact, digits)? } else { exact };
         Ok(())
+    }
+
+    /// A number that is written in the query is exact by its digits, so the plan serves only texts with that number.
+    fn restore_literal(&mut self, expr: &mut Expr) {
+        if let ExprKind::Parameter(index) = expr.kind
+            && let Some((name, number @ (Value::Integer(_) | Value::Float(_)))) = self.lifted[index]
+        {
+            expr.kind = ExprKind::Literal(number.clone());
+            if !self.literal_parameters.contains(name) {
+                self.literal_parameters.push(name.clone());
+            }
+        }
     }
 
     /// For what is only compared: replaces a decimal by its exact value, if its float might equal another's.

@@ -49,6 +49,6 @@ pub(crate) fn bind(
         results.push((name, var));
     }
     let mut query = plan::Query { steps, columns: results, ..binder.output };
-    decimals::keep_decimals_exact(&mut query, schema)?;
+    decimals::keep_decimals_exact(&mut query, schema, parameters)?;
     Ok(query)
 }

@@ -157,6 +157,11 @@ impl Lifting {
     }
 }
 
+/// Whether a parameter of this name stands for a literal.
+pub(crate) fn is_lifted_literal(parameter: &str) -> bool {
+    parameter.starts_with(MARK)
+}
+
 /// The names of the parameters that a text reads. One that does not parse has none.
 pub fn parameter_names(text: &str) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
@@ -196,7 +201,7 @@ impl Visitor for Abstraction {
 
     fn parameter(&mut self, name: &str) {
         self.has_parameters = true;
-        self.is_private |= name.starts_with(MARK);
+        self.is_private |= is_lifted_literal(name);
     }
 
     fn variable(&mut self, name: &mut String) {
