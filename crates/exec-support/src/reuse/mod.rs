@@ -6,6 +6,7 @@ mod reset;
 mod small_input;
 mod stack;
 mod stack_guard;
+mod stand_in;
 mod started;
 mod threading;
 
@@ -23,11 +24,11 @@ use datafusion_cypher_slot::ExecutionSlot;
 use futures::StreamExt;
 use tokio::runtime::Handle;
 
-use lightweight_projection::LightweightProjectionExec;
+use lightweight_projection::LightweightProjection;
 use measure::Measure;
 pub(crate) use measure::Meter;
 use reset::{Residue, reset};
-use small_input::SmallInputExec;
+use small_input::SmallInput;
 pub use stack::{Deep, Stack};
 use stack_guard::guard_spawned_inputs;
 pub(crate) use started::StartedExec;
@@ -77,8 +78,8 @@ impl ReusablePlan {
     /// The new operators keep metrics only if they are `measured`.
     pub fn with_lightweight_operators(mut self, measured: bool) -> Result<Self> {
         let replace = |plan: Arc<dyn ExecutionPlan>| {
-            let lighter = LightweightProjectionExec::instead_of(&plan, self.is_inline, Measure::new(measured))
-                .or_else(|| SmallInputExec::instead_of(&plan, Measure::new(measured)));
+            let lighter = LightweightProjection::instead_of(&plan, self.is_inline, Measure::new(measured))
+                .or_else(|| SmallInput::instead_of(&plan, Measure::new(measured)));
             Ok(lighter.map_or(Transformed::no(plan), Transformed::yes))
         };
         let plan = Arc::clone(&self.plan).transform_up(replace).data()?;

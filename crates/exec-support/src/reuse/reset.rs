@@ -16,9 +16,8 @@ use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMerge
 use datafusion::physical_plan::union::UnionExec;
 use datafusion_cypher_rules::is_pass_through;
 
-use super::lightweight_projection::LightweightProjectionExec;
-use super::small_input::SmallInputExec;
 use super::stack_guard::StackGuardExec;
+use super::stand_in::StandInExec;
 use super::started::StartedExec;
 use crate::is_stateless;
 
@@ -41,8 +40,7 @@ impl Residue {
 
     fn of_operator(plan: &dyn ExecutionPlan) -> Self {
         if is_stateless(plan)
-            || plan.is::<LightweightProjectionExec>()
-            || plan.is::<SmallInputExec>()
+            || plan.is::<StandInExec>()
             || plan.is::<StackGuardExec>()
             || plan.is::<CooperativeExec>()
             || plan.is::<PlaceholderRowExec>()

@@ -4,13 +4,11 @@
 //! rows. These call the same kernels directly, and hand over to DataFusion's operator if more rows come. A sort
 //! does so only once its rows do not fit in memory.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::{SortColumn, concat_batches, lexsort_to_indices, take_record_batch};
 use arrow::datatypes::{DataType, FieldRef, Schema};
-use datafusion::common::utils::take_function_args;
 use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::EmitTo;
@@ -19,30 +17,23 @@ use datafusion::physical_expr::aggregate::AggregateFunctionExpr;
 use datafusion::physical_plan::aggregates::group_values::new_group_values;
 use datafusion::physical_plan::aggregates::order::GroupOrdering;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
-use datafusion::physical_plan::metrics::MetricsSet;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
+use datafusion::physical_plan::{ExecutionPlan, InputOrderMode};
 use datafusion_cypher_slot::{Splitter, weight};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::measure::Measure;
-use super::reset::without_inputs;
+use super::stand_in::{StandInExec, Work};
 use super::started::StartedExec;
 use crate::sort::HeldRows;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
-/// It must see no optimizer rule: its properties stay as they are, whatever input it gets.
-#[derive(Debug, Clone)]
-pub(super) struct SmallInputExec {
-    input: Plan,
-    /// Never runs itself, so it holds no state.
-    original: Plan,
-    measure: Measure,
-}
+#[derive(Debug)]
+pub(super) struct SmallInput;
 
-impl SmallInputExec {
+impl SmallInput {
     /// What can stand in for `plan`, if anything.
     pub fn instead_of(plan: &Plan, measure: Measure) -> Option<Plan> {
         let [input] = plan.children()[..] else { return None };
@@ -58,11 +49,32 @@ impl SmallInputExec {
         let is_one_partition = input.properties().partitioning.partition_count() == 1;
         let applies = plan.downcast_ref().is_some_and(|sort| is_one_partition || fits_one_batch(sort))
             || is_one_partition && plan.downcast_ref().is_some_and(is_plain_grouping);
-        let original = applies.then(|| without_inputs(plan))??;
-        Some(Arc::new(Self { input: Arc::clone(input), original, measure }))
+        applies.then(|| StandInExec::instead_of(plan, Arc::new(Self), measure))?
+    }
+}
+
+impl Work for SmallInput {
+    fn name(&self) -> &'static str {
+        "SmallInputExec"
     }
 
-    async fn run(
+    fn prefix(&self) -> &'static str {
+        "SmallInput"
+    }
+
+    fn execute(
+        self: Arc<Self>,
+        exec: &StandInExec,
+        partition: usize,
+        task: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        let output = exec.clone().sort_or_group(partition, exec.input.execute(partition, Arc::clone(&task))?, task);
+        Ok(Box::pin(RecordBatchStreamAdapter::new(exec.schema(), stream::once(output).try_flatten())))
+    }
+}
+
+impl StandInExec {
+    async fn sort_or_group(
         self,
         partition: usize,
         mut input: SendableRecordBatchStream,
@@ -169,43 +181,4 @@ fn grouped(grouping: &AggregateExec, rows: &RecordBatch) -> Result<RecordBatch> 
 
 fn column(expr: &Arc<dyn PhysicalExpr>, rows: &RecordBatch) -> Result<ArrayRef> {
     expr.evaluate(rows)?.into_array_of_size(rows.num_rows())
-}
-
-impl ExecutionPlan for SmallInputExec {
-    fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let output = self.clone().run(partition, self.input.execute(partition, Arc::clone(&task))?, task);
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::once(output).try_flatten())))
-    }
-
-    fn name(&self) -> &str {
-        "SmallInputExec"
-    }
-
-    fn properties(&self) -> &Arc<PlanProperties> {
-        self.original.properties()
-    }
-
-    fn children(&self) -> Vec<&Plan> {
-        vec![&self.input]
-    }
-
-    fn with_new_children(self: Arc<Self>, children: Vec<Plan>) -> Result<Plan> {
-        let [input] = take_function_args(self.name(), children)?;
-        Ok(Arc::new(Self { input, ..Self::clone(&self) }))
-    }
-
-    fn reset_state(self: Arc<Self>) -> Result<Plan> {
-        Ok(self)
-    }
-
-    fn metrics(&self) -> Option<MetricsSet> {
-        self.measure.metrics()
-    }
-}
-
-impl DisplayAs for SmallInputExec {
-    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("SmallInput")?;
-        self.original.fmt_as(format, f)
-    }
 }
