@@ -8,8 +8,10 @@ const WORTH_THREADS: f64 = 300e-6;
 const SURELY_WORTH_THREADS: f64 = 3e-3;
 /// A page fault or the scheduler can hold up even the smallest query for this long.
 const LONGEST_STALL: f64 = 10e-3;
-/// The time of the way that is not taken shrinks by this at each run, so that it is tried again some time.
+/// The time of the choice that is not made shrinks by this at each run, so that it is tried again some time.
 const FADING: f64 = 0.99;
+/// The share of the latest run in the recent time, so that one outlier does not turn the choice.
+const LATEST_SHARE: f64 = 1.0 / 3.0;
 
 /// The choice for one query.
 #[derive(Debug)]
@@ -38,7 +40,7 @@ impl Threading {
         }
         let [threaded, small] = &mut self.seconds;
         let (taken, other) = if was_small { (small, threaded) } else { (threaded, small) };
-        *taken = Some(taken.map_or(time, |recent| (2.0 * recent + time) / 3.0));
+        *taken = Some(taken.map_or(time, |recent| recent + LATEST_SHARE * (time - recent)));
         *other = other.map(|recent| recent * FADING);
         self.is_small = match self.seconds {
             [_, Some(small)] if was_small && small < WORTH_THREADS => true,

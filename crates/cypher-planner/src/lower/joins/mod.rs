@@ -48,8 +48,8 @@ impl AccessMethod for Joins<'_> {
         let edge_count: usize =
             leg.routes.iter().map(|route| self.schema.edge_sets[route.edge_set as usize].rows).sum();
         let mut plan = inner_join(input, edges, on, rows_before < edge_count)?;
-        for rival in self.names.all(&leg.differs_from) {
-            plan = filter(plan, ident(&relationship).not_eq(ident(rival)))?;
+        for other in self.names.all(&leg.differs_from) {
+            plan = filter(plan, ident(&relationship).not_eq(ident(other)))?;
         }
         if !expansion.target_is_bound {
             // Even if nothing is read of the target, this drops the relationships whose end is no node's key.
