@@ -1,6 +1,6 @@
 //! Every public item of every library, with the signature and the traits that it had at commit 631af13.
 //!
-//! Nothing here runs: the check is that it compiles. Never change a line to make it do so.
+//! Only `planner_session` runs: for the rest, the check is that it compiles. Never change a line to make it do so.
 #![allow(unused, clippy::all)]
 
 mod cluster;
@@ -12,6 +12,7 @@ mod engine;
 mod execution_slot;
 mod lance_tables;
 mod physical_rules;
+mod planner_session;
 
 use datafusion::common::Result as DataFusionResult;
 use datafusion_cypher::Result as CypherResult;
