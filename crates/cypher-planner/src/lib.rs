@@ -32,7 +32,7 @@ pub use schema::{
 };
 pub use session::{SessionUse, configure_session};
 #[doc(hidden)]
-pub use shape::{Lifting, QueryShape, parameter_names};
+pub use shape::{Lifting, QueryShape, parameter_names, row_count_parameters};
 pub use suggest::nearest;
 pub use wire::SentFunction;
 

@@ -169,6 +169,23 @@ pub fn parameter_names(text: &str) -> BTreeSet<String> {
     names
 }
 
+/// The names of the parameters that a `SKIP` or a `LIMIT` of the text reads.
+pub fn row_count_parameters(text: &str) -> BTreeSet<String> {
+    struct InRowCounts(BTreeSet<String>);
+    impl Visitor for InRowCounts {
+        fn clause(&mut self, clause: &ClauseKind) {
+            if let ClauseKind::With { projection, .. } | ClauseKind::Return(projection) = clause {
+                for mut count in projection.skip.clone().into_iter().chain(projection.limit.clone()) {
+                    Walk(&mut self.0).expr(&mut count, Role::Structural);
+                }
+            }
+        }
+    }
+    let mut names = InRowCounts(BTreeSet::new());
+    parse(text).into_iter().for_each(|mut statement| Walk(&mut names).query(&mut statement.query));
+    names.0
+}
+
 impl Visitor for BTreeSet<String> {
     fn parameter(&mut self, name: &str) {
         self.insert(name.to_owned());

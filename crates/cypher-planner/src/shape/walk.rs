@@ -108,7 +108,7 @@ impl<V: Visitor> Walk<'_, V> {
     }
 
     #[recursive]
-    fn expr(&mut self, expr: &mut Expr, role: Role) {
+    pub fn expr(&mut self, expr: &mut Expr, role: Role) {
         if is_constant(expr) {
             return self.0.constant(expr, role);
         }

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Schema};
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::scalar::ScalarStructBuilder;
 use datafusion::common::{Column, DFSchema, Result, ScalarValue, plan_datafusion_err, plan_err};
 use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ExprSchemable, LogicalPlanBuilder, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
     Volatility, lit, placeholder,
 };
-use datafusion_cypher_planner::parameter_names;
+use datafusion_cypher_planner::{parameter_names, row_count_parameters};
 use datafusion_cypher_udfs::{Typed, export_array};
 
 use crate::{Parameters, Type, Value};
@@ -27,14 +28,14 @@ pub(super) struct Placeholders {
     /// The name of a parameter, or null for the argument that holds several; and the value.
     values: Vec<(ScalarValue, Expr)>,
     /// Values of the same types, by which to tell the types of the columns. Null where SQL does not know the type.
-    pub samples: Parameters,
+    samples: Parameters,
 }
 
 impl Placeholders {
     /// The function's second argument: a struct of parameters, or JSON that may hold any.
     pub fn add_argument(&mut self, argument: &Expr, text: &str, known: &Parameters, host: &dyn Session) -> Result<()> {
         match argument.get_type(&DFSchema::empty())? {
-            fields @ DataType::Struct(_) => self.samples = parameters_of(&ScalarValue::new_default(&fields)?, host)?,
+            fields @ DataType::Struct(_) => self.samples = parameters_of(&sample_of(&fields)?, host)?,
             _ => self.samples = missing(text, known).map(|name| (name, Value::Null)).collect(),
         }
         self.values.push((ScalarValue::Null, argument.clone()));
@@ -49,6 +50,17 @@ impl Placeholders {
                 self.samples.insert(name, Value::Null);
             }
         }
+    }
+
+    /// Values with which to check the query `text`. Null may stand anywhere but in `SKIP` and `LIMIT`.
+    pub fn samples(&self, text: &str) -> Parameters {
+        let mut samples = self.samples.clone();
+        for name in row_count_parameters(text) {
+            if let Some(sample) = samples.get_mut(&name).filter(|sample| sample.is_null()) {
+                *sample = Value::Integer(1);
+            }
+        }
+        samples
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,6 +78,26 @@ impl Placeholders {
             plan = plan.filter(carrier.call(vec![column(HIDDEN_COLUMN), lit(name), value]))?;
         }
         Ok(Arc::new(ViewTable::new(plan.project(visible)?.build()?, None)))
+    }
+}
+
+/// A list has an item, which tells its type. An integer is 1, which suits `SKIP ($page - 1) * 10`.
+fn sample_of(data_type: &DataType) -> Result<ScalarValue> {
+    match data_type {
+        DataType::Struct(fields) => {
+            let mut builder = ScalarStructBuilder::new();
+            for field in fields {
+                let value = sample_of(field.data_type())?;
+                builder = builder.with_scalar(Field::new(field.name(), value.data_type(), true), value);
+            }
+            builder.build()
+        }
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            let items = [sample_of(item.data_type())?];
+            Ok(ScalarValue::List(ScalarValue::new_list_nullable(&items, &items[0].data_type())))
+        }
+        _ if data_type.is_integer() => ScalarValue::new_one(data_type),
+        _ => ScalarValue::new_default(data_type),
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, SchemaRef};
-use datafusion::common::{Result, plan_err};
+use datafusion::common::Result;
 use datafusion::config::ConfigOptions;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::EquivalenceProperties;
@@ -23,7 +23,7 @@ use parking_lot::Mutex;
 
 use crate::execution::{Execution, Limits, Planned, Prepared, Selection, describe, plan_within};
 use crate::snapshot::Snapshot;
-use crate::{Parameters, QueryStream};
+use crate::{CypherError, ErrorKind, Parameters, QueryStream};
 
 /// What SQL asks of a query.
 pub(super) struct Scan {
@@ -80,9 +80,11 @@ impl CypherExec {
         let scan = Arc::new(scan);
         let (prepared, planned) = scan.plan(&limits_of(options)).await?;
         for (found, told) in planned.header.columns.arrow_schema()?.fields().iter().zip(schema.fields()) {
-            if found.data_type() != told.data_type() && *found.data_type() != DataType::Null {
+            if !is_as_told(found.data_type(), told.data_type()) {
                 let (name, example) = (told.name(), "cypher('...', {x: CAST($x AS BIGINT)})");
-                return plan_err!("the type of the column `{name}` depends on a placeholder; give it one: {example}");
+                let message =
+                    format!("The type of the column `{name}` depends on a placeholder; give it one: {example}");
+                return Err(CypherError::new(ErrorKind::SemanticError, "InvalidSql", message).into());
             }
         }
         let (known, one) = (EquivalenceProperties::new(schema), Partitioning::UnknownPartitioning(1));
@@ -131,7 +133,14 @@ impl ExecutionPlan for CypherExec {
     }
 }
 
-/// A column has no type where a placeholder turned out to be null.
+/// A column or its items have no type where a placeholder turned out to be null or an empty list.
+fn is_as_told(found: &DataType, told: &DataType) -> bool {
+    match (found, told) {
+        (DataType::List(found), DataType::List(told)) => is_as_told(found.data_type(), told.data_type()),
+        _ => found == told || found.is_null(),
+    }
+}
+
 fn as_told(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| cast(column, field.data_type()));
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));

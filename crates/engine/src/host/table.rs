@@ -20,14 +20,15 @@ use super::arguments::{HIDDEN_COLUMN, Placeholders, carried, filled_in};
 use super::exec::{CypherExec, Scan};
 use crate::execution::Selection;
 use crate::snapshot::Snapshot;
-use crate::{CypherError, ErrorKind, Parameters, Result, Value};
+use crate::{CypherError, ErrorKind, Parameters, Result};
 
 pub(super) struct CypherTable {
     snapshot: Arc<Snapshot>,
     text: Arc<str>,
     parameters: Parameters,
-    /// With the hidden column, if there are placeholders.
     schema: SchemaRef,
+    /// The position of the hidden column, if there are placeholders.
+    hidden: Option<usize>,
 }
 
 impl CypherTable {
@@ -43,19 +44,9 @@ impl CypherTable {
         let slot = ExecutionSlot::new(Some(Arc::clone(snapshot.setup.sessions.memory_pool())));
         slot.set_deadline(deadline);
         let planner = snapshot.planner_within(&slot);
-        let describe = |parameters: &Parameters| Stack::LARGEST.run(|| planner.describe(text, parameters));
-        let description = match placeholders {
-            None => describe(&parameters)?,
-            Some(Placeholders { samples, .. }) => {
-                let with_unknown_as = |unknown: Value| {
-                    let or_unknown = |sample: &Value| if sample.is_null() { unknown.clone() } else { sample.clone() };
-                    let samples = samples.iter().map(|(name, sample)| (name.clone(), or_unknown(sample)));
-                    describe(&parameters.clone().into_iter().chain(samples).collect())
-                };
-                // Null may stand anywhere but in SKIP and LIMIT.
-                with_unknown_as(Value::Null).or_else(|error| with_unknown_as(1.into()).map_err(|_| error))?
-            }
-        };
+        let mut described = parameters.clone();
+        described.extend(placeholders.iter().flat_map(|placeholders| placeholders.samples(text)));
+        let description = Stack::LARGEST.run(|| planner.describe(text, &described))?;
         if description.mode != Mode::Run {
             let message = "A query that is used as a table cannot start with EXPLAIN or PROFILE";
             return Err(CypherError::new(ErrorKind::Unsupported, "Unsupported", message));
@@ -63,8 +54,9 @@ impl CypherTable {
         snapshot.check_strictly(&description.warnings)?;
         warnings.add(&description.warnings);
         let mut fields = description.columns.arrow_schema()?.fields().to_vec();
+        let hidden = placeholders.map(|_| fields.len());
         fields.extend(placeholders.map(|_| Arc::new(Field::new(HIDDEN_COLUMN, DataType::Boolean, true))));
-        Ok(Self { snapshot, text: text.into(), parameters, schema: Arc::new(Schema::new(fields)) })
+        Ok(Self { snapshot, text: text.into(), parameters, schema: Arc::new(Schema::new(fields)), hidden })
     }
 }
 
@@ -91,7 +83,7 @@ impl TableProvider for CypherTable {
     ) -> Result<Arc<dyn ExecutionPlan>, DataFusionError> {
         let columns = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
         let schema = Arc::new(self.schema.project(&columns)?);
-        if schema.column_with_name(HIDDEN_COLUMN).is_some() {
+        if self.hidden.is_some_and(|hidden| columns.contains(&hidden)) {
             return plan_err!(
                 "placeholders reach cypher() only by the rules push_down_filter and optimize_projections"
             );

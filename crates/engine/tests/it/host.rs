@@ -18,7 +18,7 @@ use datafusion_cypher::{
 use datafusion_cypher_rules::with_execution_deadline;
 use itertools::Itertools;
 
-use crate::common::{answer, parameter, ring};
+use crate::common::{answer, parameter, ring, text};
 
 async fn attach(host: &SessionContext, index: bool) -> CypherContext {
     for statement in [
@@ -127,6 +127,29 @@ async fn placeholders_reach_the_query() {
         let unfilled = cells(host.sql(&format!("SELECT * FROM cypher({part})")).await).await;
         assert!(unfilled.contains("$id"), "{unfilled}");
     }
+}
+
+#[test]
+fn placeholders_may_be_lists_and_row_counts() {
+    let graph = ring(5, 1).build().unwrap();
+    let ids = Value::List(vec![Value::Integer(3), Value::Integer(1)]);
+    let values = [("ids", ids), ("none", Value::List(Vec::new())), ("n", Value::Integer(2))];
+    let values: Parameters = values.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    let run = |arguments: &str| {
+        let sql = format!("SELECT * FROM cypher({arguments})");
+        graph.sql_query(&sql).parameters(&values).execute()
+    };
+    for (arguments, expected) in [
+        ("'MATCH (a) WHERE a.id IN $l RETURN a.id ORDER BY a.id LIMIT $k', {l: $ids, k: $n}", "1; 3"),
+        ("'UNWIND $l AS x RETURN x ORDER BY x', {l: CAST($ids AS BIGINT[])}", "1; 3"),
+        ("'RETURN $l', {l: CAST($none AS BIGINT[])}", "[]"),
+        ("'RETURN $k, $l', {k: CAST($n AS BIGINT), l: [4, 5]}", "2, [4, 5]"),
+        ("'MATCH (a) RETURN a.id ORDER BY a.id SKIP ($page - 1) * 3', {page: CAST($n AS BIGINT)}", "3; 4"),
+        ("'RETURN 1 AS `cypher parameters`'", "1"),
+    ] {
+        assert_eq!(text(run(arguments)), expected, "{arguments}");
+    }
+    assert_eq!(run("'RETURN $k', {k: $n}").unwrap_err().kind(), ErrorKind::SemanticError);
 }
 
 #[tokio::test]
