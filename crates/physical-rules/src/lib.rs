@@ -9,6 +9,7 @@ mod deadline_check;
 mod deadline_joins;
 mod deadline_sort;
 mod distinct_counts;
+mod filter_pushdown;
 mod nan_pruning;
 mod restore_sorts;
 mod rule_sets;

@@ -7,6 +7,7 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::optimizer::extract_leaf_expressions::{ExtractLeafExpressions, PushDownLeafProjections};
 use datafusion::optimizer::{self as logical, OptimizerRule};
 use datafusion::physical_optimizer::enforce_distribution::EnforceDistribution;
+use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion::physical_optimizer::{self as physical, PhysicalOptimizerRule};
@@ -14,6 +15,7 @@ use datafusion::physical_optimizer::{self as physical, PhysicalOptimizerRule};
 use crate::chain_partitions::ChainPartitions;
 use crate::column_pushdown::ColumnPushdown;
 use crate::distinct_counts::GuardedAggregateStatistics;
+use crate::filter_pushdown::GuardedFilterPushdown;
 use crate::nan_pruning::NoPruningByFloats;
 use crate::{BoundBatches, DeadlineJoins, RestoreSorts};
 
@@ -34,6 +36,8 @@ pub fn with_workarounds(mut builder: SessionStateBuilder) -> Result<SessionState
     rules.iter_mut().for_each(GuardedAggregateStatistics::guard);
     let moves_computations = rules.iter_mut().filter(|rule| rule.name() == ProjectionPushdown::new().name());
     moves_computations.for_each(|rule| *rule = Arc::new(ColumnPushdown));
+    let copies_definitions = rules.iter_mut().filter(|rule| rule.name() == FilterPushdown::new().name());
+    copies_definitions.for_each(|rule| *rule = Arc::new(GuardedFilterPushdown));
     let last: PhysicalRules = vec![Arc::new(NoPruningByFloats), Arc::new(BoundBatches), Arc::new(DeadlineJoins)];
     rules.retain(|rule| last.iter().all(|last| last.name() != rule.name()));
     rules.extend(last);

@@ -65,6 +65,12 @@ async fn a_projection_sees_only_the_rows_that_pass() {
 }
 
 #[tokio::test]
+async fn a_random_column_is_drawn_once() {
+    let sql = "select max(r) < 0.5 from (select random() r from range(1000) where value % 2 = 0) where r < 0.5";
+    assert_eq!(answers(&[], sql).await, ["false", "true"]);
+}
+
+#[tokio::test]
 async fn a_nested_loop_join_keeps_its_sides() {
     let tables = ["create table l(a int) as values (1), (2)", "create table r(b int) as values (3), (9)"];
     assert_eq!(answers(&tables, "select a * 10 + b x from l, r where abs(a) * 2 > abs(b)").await, ["23", "23"]);
