@@ -92,9 +92,7 @@ impl Hoister<'_> {
                 _ if position >= last_risk => {}
                 Function::Case if is_result => still_open.extend(when.take().map(Expr::into_is_not_true).transpose()?),
                 Function::Case => when = Some(operand.clone()),
-                Function::And => still_open.push(Expr::call(Function::Not, vec![operand.clone()])?.into_is_not_true()?),
-                Function::Or => still_open.push(operand.clone().into_is_not_true()?),
-                _ => still_open.push(Expr::call(Function::IsNull, vec![operand.clone()])?),
+                _ => still_open.push(operand.clone().into_leaves_open(function)?),
             }
         }
         Ok(())

@@ -13,7 +13,7 @@ use recursive::recursive;
 
 use super::simplify::split_filters;
 use crate::Result;
-use crate::plan::{Expr, ExprKind, Iteration, Step, SubqueryKind, Var, Variables, rewrite_expressions};
+use crate::plan::{Expr, ExprKind, Iteration, Leniency, Step, SubqueryKind, Var, Variables, rewrite_expressions};
 
 pub(super) fn lift_lambdas(steps: &mut Vec<Step>, variables: &mut Variables) -> Result<()> {
     rewrite_expressions(steps, &mut |expr| {
@@ -48,9 +48,58 @@ fn lift(expr: &mut Expr, variables: &mut Variables) -> Result<()> {
             **list = collect(*item, list.take(), None, predicate.take(), variables)?;
             (*item, *predicate) = (holds, variables.expr(holds));
         }
-        Iteration::Fold { accumulator, step, .. } => fetch_first(item, list, step, Some(*accumulator), variables)?,
+        Iteration::Fold { accumulator, step, .. } => {
+            repeat_guards(step, *accumulator, &[])?;
+            fetch_first(item, list, step, Some(*accumulator), variables)?
+        }
     }
     Ok(())
+}
+
+/// A branch that reads the accumulator stays in the lambda, so each read in it that can fail gets its own copy of the
+/// conditions that lead there: `CASE WHEN c THEN s + read END` becomes `CASE WHEN c THEN s + CASE WHEN c THEN read END END`.
+#[recursive]
+fn repeat_guards(expr: &mut Expr, accumulator: Var, guards: &[Expr]) -> Result<()> {
+    if !expr.has_graph_read_that_can_fail() {
+        return Ok(());
+    }
+    if !expr.free_variables().contains(&accumulator) {
+        if !guards.is_empty() {
+            *expr = only_if(Expr::call(Function::And, guards.to_vec())?, expr.take())?;
+        }
+        return Ok(());
+    }
+    let Some((function, operands)) = expr.as_conditional_mut() else {
+        return expr.children_mut().into_iter().try_for_each(|child| repeat_guards(child, accumulator, guards));
+    };
+    let (is_case, last) = (*function == Function::Case, operands.len() - 1);
+    // What leads to the next operand, and to the result of the current `WHEN`.
+    let (mut open, mut chosen) = (guards.to_vec(), Vec::new());
+    for (position, operand) in operands.iter_mut().enumerate() {
+        if is_case && position % 2 == 1 {
+            repeat_guards(operand, accumulator, &chosen)?;
+            continue;
+        }
+        let guard = (position < last && !operand.free_variables().contains(&accumulator)).then(|| operand.clone());
+        repeat_guards(operand, accumulator, &open)?;
+        chosen.clone_from(&open);
+        if let Some(guard) = guard {
+            if is_case {
+                chosen.extend(harmless_copy(guard.clone().into_is_true()?));
+            }
+            open.extend(harmless_copy(guard.into_leaves_open(function)?));
+        }
+    }
+    Ok(())
+}
+
+/// A form of the condition that may be tested a second time, and for items that do not reach it.
+fn harmless_copy(condition: Expr) -> Option<Expr> {
+    if condition.can_fail() {
+        condition.can_be_lenient().then(|| condition.lenient(Leniency::Row))
+    } else {
+        condition.is_deterministic().then_some(condition)
+    }
 }
 
 /// Makes each item a map of what `body` reads of it, and has `body` read that map.

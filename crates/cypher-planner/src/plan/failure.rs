@@ -1,6 +1,6 @@
 //! Which expressions can fail. Such an error counts only for a row that reaches the expression as the query is written.
 
-use datafusion_cypher_udfs::{Aggregator, Function, Outcomes, Type};
+use datafusion_cypher_udfs::{Aggregator, CypherError, Function, Outcomes, Type};
 use recursive::recursive;
 
 use super::{Expr, ExprKind, Step};
@@ -71,6 +71,15 @@ impl Expr {
         match &mut self.kind {
             ExprKind::Call(function, arguments) if is_conditional(function) => Some((function, arguments)),
             _ => None,
+        }
+    }
+
+    /// Whether `conditional` goes on past this operand, which in a `CASE` is the condition of a `WHEN`.
+    pub fn into_leaves_open(self, conditional: &Function) -> Result<Self, CypherError> {
+        match conditional {
+            Function::And => Self::call(Function::Not, vec![self])?.into_is_not_true(),
+            Function::Or | Function::Case => self.into_is_not_true(),
+            _ => Self::call(Function::IsNull, vec![self]),
         }
     }
 }
