@@ -50,6 +50,22 @@ time.sleep(0.3)
 """)
 
 
+def test_exit_while_a_daemon_thread_reads_an_endless_table():
+    run("""
+import threading, time, pyarrow as pa
+from datafusion_cypher import NodeTable
+batch, started = pa.record_batch({'id': [1]}), threading.Event()
+def batches():
+    while True:
+        started.set()
+        time.sleep(0.01)
+        yield batch
+reader = pa.RecordBatchReader.from_batches(batch.schema, batches())
+threading.Thread(target=NodeTable, args=('N', reader, 'id'), daemon=True).start()
+started.wait()
+""")
+
+
 def test_an_earlier_exit_handler_can_wait_for_a_thread_that_queries():
     script = """
 import atexit, threading

@@ -55,6 +55,11 @@ pub fn attached<T>(work: impl FnOnce(Python<'_>) -> T) -> Option<T> {
     Python::try_attach(work)
 }
 
+/// For long work without the GIL that is not [`detached`]. If the interpreter is ending, the thread goes no further.
+pub fn stop_if_exiting() {
+    drop(Side::cross_to(false));
+}
+
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, work)
 }

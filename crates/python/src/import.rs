@@ -15,6 +15,8 @@ use datafusion_cypher::arrow::ffi_stream::FFI_ArrowArrayStream;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use crate::guard::stop_if_exiting;
+
 pub struct CStream(FFI_ArrowArrayStream);
 
 impl CStream {
@@ -26,6 +28,7 @@ impl CStream {
         Ok(Self(unsafe { FFI_ArrowArrayStream::from_raw(stream.cast().as_ptr()) }))
     }
 
+    /// The caller must have released the GIL.
     pub fn read_all(mut self) -> Result<(SchemaRef, Vec<RecordBatch>), ArrowError> {
         let (Some(get_schema), Some(get_next), Some(_)) = (self.0.get_schema, self.0.get_next, self.0.release) else {
             return Err(ArrowError::CDataInterface("the stream has been read already".into()));
@@ -36,6 +39,7 @@ impl CStream {
         self.check(status)?;
         let (schema, mut batches) = (Arc::new(Schema::try_from(&layout)?), Vec::new());
         loop {
+            stop_if_exiting();
             let mut array = FFI_ArrowArray::empty();
             // SAFETY: the stream is not released, and `array` is empty.
             let status = unsafe { get_next(&mut self.0, &mut array) };
