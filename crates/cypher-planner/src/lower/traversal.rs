@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{ident, lit};
 use datafusion_csr_exec::{PathGraph, PathSearch, Paths};
 
@@ -38,8 +39,12 @@ impl Lowerer<'_> {
         let on: Vec<_> =
             own_keys.iter().zip(&other_keys).map(|(own, other)| (own.0.clone(), other.0.clone())).collect();
         let other = if can_match { other } else { other.filter(lit(false))? };
-        let other = other.with_columns(other_keys)?.plan;
-        rows.with_columns(own_keys)?.map(|plan| inner_join(plan, other, on, step.input_is_smaller))
+        let mut other = other.with_columns(other_keys)?;
+        // A hash join would compare each null key of one side with each of the other, and cannot be stopped meanwhile.
+        if let Some(has_keys) = conjunction(on.iter().map(|(_, key)| ident(key).is_not_null())) {
+            other = other.filter(has_keys)?;
+        }
+        rows.with_columns(own_keys)?.map(|plan| inner_join(plan, other.plan, on, step.input_is_smaller))
     }
 
     pub fn paths(&self, walk: &PathWalk, rows: Relation, live: &VarSet) -> Result<Relation> {

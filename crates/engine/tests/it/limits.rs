@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use datafusion_cypher::{ErrorKind, Graph, NodeTable, RelationshipTable, Value};
 use itertools::Itertools;
 
@@ -36,6 +38,15 @@ fn a_list_parameter_of_100_000_items() {
         {
             assert_eq!(text(graph.execute(query, &ids)), "10000", "{query}");
         }
+    }
+}
+
+#[test]
+fn a_join_on_a_key_that_is_mostly_null() {
+    let key = |node: &str| format!("CASE WHEN {node}.id < 3 THEN toString({node}.id) END");
+    let query = format!("MATCH (a), (b) WHERE {} = {} RETURN count(*)", key("a"), key("b"));
+    for graph in both_ways(ring(200_000, 1)) {
+        assert_eq!(text(graph.query(&query).timeout(Duration::from_secs(60)).execute()), "3");
     }
 }
 
