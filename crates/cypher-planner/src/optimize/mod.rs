@@ -87,7 +87,8 @@ pub enum FastPath {
     GroupByLabels,
     /// Test a string for null, or compare it with another of its column, without fetching it.
     SkipStrings,
-    /// Group on keys that are packed into a word. It is a rule of the session, which only an engine can turn off.
+    /// Group on keys that are packed into a word. It is a rule of the session, which only an engine can take out;
+    /// the planner then no longer orders patterns to suit it.
     PackedGrouping,
 }
 
@@ -189,11 +190,11 @@ pub(crate) fn optimize(
         count_optional::count_optional(steps, variables)?;
     }
     let work = order::order_patterns(steps, &results, variables, statistics, fast_paths, slot)?;
-    if fast_paths.contains(&FastPath::TopCut) {
-        top_k_prefilter::top_k_prefilter(steps, work);
-    }
     if fast_paths.contains(&FastPath::GroupPrefilter) {
         group_prefilter::group_prefilter(steps, &results, work)?;
+    }
+    if fast_paths.contains(&FastPath::TopCut) {
+        top_k_prefilter::top_k_prefilter(steps, work);
     }
     if fast_paths.contains(&FastPath::SkipStrings) {
         skip_strings::skip_strings(steps, statistics, work)?;

@@ -15,6 +15,8 @@ use crate::{Function, Type, Typed, lambda};
 const LARGEST_COPY: usize = 24;
 /// DataFusion's planning time doubles with each `CASE` inside another, so one this deep is hidden in a lambda.
 const DEEPEST_CASE: usize = 5;
+/// DataFusion names every call inside an expression each time it asks for a type, which is cubic in the depth.
+const DEEPEST_CALL: usize = 24;
 /// One name serves all levels, since only the body's own `CASE` reads it.
 const BOUND_VALUE: &str = "operand~";
 
@@ -137,21 +139,23 @@ fn choose(mut branches: Vec<(Box<Expr>, Box<Expr>)>, default: Expr, result: &Typ
     Expr::Case(Case::new(subject, branches, default))
 }
 
-/// The same value, in a form in which DataFusion does not see too deep a `CASE`.
+/// The same value, in a form in which DataFusion sees neither too deep a `CASE` nor too deep a call.
 pub(super) fn shallow(value: Typed) -> Result<Typed> {
-    if case_depth(&value.expr) < DEEPEST_CASE {
+    let (cases, calls) = depths(&value.expr);
+    if cases < DEEPEST_CASE && calls < DEEPEST_CALL {
         return Ok(value);
     }
     let_in("unused~", Typed::new(lit(true), Type::Boolean), value)
 }
 
-/// How many `CASE` expressions DataFusion sees inside each other. It does not look into a lambda.
+/// How many `CASE` expressions, and how many calls, DataFusion sees inside each other. It does not look into a lambda.
 #[recursive]
-fn case_depth(expr: &Expr) -> usize {
-    let mut deepest = 0;
-    let walk = expr.apply_children(|child| {
-        deepest = deepest.max(case_depth(child));
+fn depths(expr: &Expr) -> (usize, usize) {
+    let (mut cases, mut calls) = (0, 0);
+    let _never_fails = expr.apply_children(|child| {
+        let inner = depths(child);
+        (cases, calls) = (cases.max(inner.0), calls.max(inner.1));
         Ok(TreeNodeRecursion::Continue)
     });
-    walk.map_or(deepest, |_| deepest + usize::from(matches!(expr, Expr::Case(_))))
+    (cases + usize::from(matches!(expr, Expr::Case(_))), calls + usize::from(matches!(expr, Expr::ScalarFunction(_))))
 }

@@ -65,9 +65,9 @@ fn subqueries_are_looked_up() {
         "MATCH (c:Club {id: 1}), (p:Person)-[:KNOWS]-(f:Person)
          RETURN sum(p.id * COUNT { (f)-[:KNOWS]-(g:Person)-[:JOINED]->(c) WHERE g.age > 9 })",
         "MATCH (c:Club {id: 4}), (p:Person)-[:KNOWS]-(f:Person)
-         WHERE NOT EXISTS { (f)-[:KNOWS]-(:Person {age: 7})-[:LEFT]->(c) } RETURN sum(p.id), count(DISTINCT f)",
-        "MATCH (:Person)-[:KNOWS]-(f:Person) OPTIONAL MATCH (f)-[:KNOWS]-(g:Person)-[k:KNOWS]->(h:Person {id: 4})
-         RETURN count(*), sum(g.id), sum(k.since), count(DISTINCT h.name)",
+         RETURN sum(CASE WHEN NOT EXISTS { (f)-[:KNOWS]-(:Person {age: 7})-[:LEFT]->(c) } THEN p.id END)",
+        "MATCH (p:Person)-[:KNOWS]-(f:Person) OPTIONAL MATCH (f)-[:KNOWS]-(g:Person)-[k:KNOWS]->(h:Person {id: 4})
+         RETURN count(*), sum(g.id * p.id), sum(k.since), count(DISTINCT h.name)",
         "MATCH (p:Person)-[:KNOWS]-() OPTIONAL MATCH (p)-[:JOINED]->(c:Club {id: 1})
          WITH p, c, [p.id % 3, 5] AS ages RETURN sum(COUNT { (c)<-[:LEFT]-(q) WHERE q.age IN ages })",
     ];
@@ -104,7 +104,7 @@ fn optional_matches_are_tested() {
 fn trails_are_counted() {
     let queries = [
         "MATCH (p:Person)-[:KNOWS*1..3]-() WHERE p.id < 4 RETURN p.id, count(*) ORDER BY p.id",
-        "MATCH (p:Person)-[*0..2]->(:Club) RETURN sum(p.id)",
+        "MATCH (p:Person {age: 7})-[*0..2]->(:Club) RETURN sum(p.id)",
         "MATCH (p:Person {age: 7}) RETURN p.id, COUNT { (p)<-[:KNOWS*2..3]-() } ORDER BY p.id",
         "MATCH (p:Person {age: 7}) MATCH (p)-[:JOINED]->() MATCH (p)-[:KNOWS*..2]-() MATCH (p)-[*0..1]->() RETURN count(*)",
     ];

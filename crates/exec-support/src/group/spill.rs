@@ -64,7 +64,9 @@ impl Spilling {
         let (keys, calls) = (PhysicalGroupBy::new_single(keys), grouping.calls.clone());
         let (filters, rows_schema) = (vec![None; calls.len()], Arc::clone(&grouping.rows_schema));
         let aggregate = AggregateExec::try_new(AggregateMode::Final, keys, calls, filters, all, rows_schema)?;
-        Ok(Self { results: aggregate.execute(0, Arc::clone(&run.task))?, leading_key })
+        let results = aggregate.execute(0, Arc::clone(&run.task))?;
+        run.plan.include_spills(&aggregate);
+        Ok(Self { results, leading_key })
     }
 
     pub async fn next(&mut self) -> Result<Option<Emitted>> {

@@ -134,6 +134,13 @@ impl OperatorExec {
         state.ok_or_else(|| internal_datafusion_err!("{} has another kind of state", self.name()))
     }
 
+    /// Counts as its own the spills of an operator that has taken over its work.
+    pub(crate) fn include_spills(&self, other: &dyn ExecutionPlan) {
+        let metrics = other.metrics().unwrap_or_default();
+        let spills = metrics.iter().filter(|metric| metric.value().name().starts_with("spill"));
+        spills.for_each(|metric| self.0.metrics.register(Arc::clone(metric)));
+    }
+
     pub(super) fn meters(&self, partition: usize) -> Result<&(Count, Time)> {
         let cell = self.0.meters.get(partition).ok_or_else(|| internal_datafusion_err!("no partition {partition}"))?;
         let builder = || MetricBuilder::new(&self.0.metrics);

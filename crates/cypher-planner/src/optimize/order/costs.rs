@@ -24,6 +24,8 @@ pub(super) const INTERSECTION_START: f64 = 30.0;
 pub(super) const INTERSECTED_ITEM: f64 = 0.3;
 /// A row that is grouped by a node's id.
 pub(super) const GROUPED_ROW: f64 = 2.0;
+/// What a row costs more in a grouping whose table outgrows the cache, because no key's rows come together.
+pub(super) const SCATTERED_GROUPING: f64 = 6.0;
 /// What the steps after a region are assumed to cost for each row, so that fewer rows win a tie.
 pub(super) const LATER_STEPS: f64 = 1.5;
 

@@ -35,7 +35,8 @@ impl Origins {
     /// Notes what `step` has bound. `flow` is that after it.
     pub fn note(&mut self, step: &Step, flow: &Flow, statistics: &Statistics) {
         let (var, values) = match step {
-            Step::Apply { .. } | Step::Join(_) | Step::Lookup(_) => return,
+            Step::Apply { .. } | Step::Lookup(_) => return,
+            Step::Join(join) => return join.steps.iter().for_each(|step| self.note(step, flow, statistics)),
             Step::Scan(node) => (node.var, statistics.nodes(&node.tables)),
             Step::Seek(seek) => {
                 self.nodes.insert(seek.node.var, Origin::Sought(seek.node.var));

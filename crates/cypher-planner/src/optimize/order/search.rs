@@ -9,7 +9,7 @@ use datafusion_cypher_udfs::{CypherError, ErrorKind};
 
 use super::costs;
 use super::demand::Demand;
-use super::moves::{MovePlan, PartialMatch};
+use super::moves::{Arrival, MovePlan, PartialMatch};
 use super::region::Region;
 use super::sequence::{Flow, Orderer};
 use crate::optimize::Statistics;
@@ -29,6 +29,8 @@ pub(super) struct BeamSearch<'a> {
     pub fast_paths: &'a [FastPath],
     slot: &'a ExecutionSlot,
     pub demand: Demand,
+    /// The nodes whose scan, as the first move, lets a large grouping after the region finish one node at a time.
+    pub clustering: VarSet,
     /// The plans for parts of the pattern, by their variables.
     pub parts: RefCell<HashMap<VarSet, Option<Rc<MovePlan>>>>,
 }
@@ -49,7 +51,7 @@ impl<'a> BeamSearch<'a> {
         'o: 'a,
     {
         let Orderer { statistics, fast_paths, slot, .. } = *orderer;
-        Self { region, statistics, fast_paths, slot, demand, parts: RefCell::default() }
+        Self { region, statistics, fast_paths, slot, demand, clustering: VarSet::new(), parts: RefCell::default() }
     }
 
     pub fn cheapest(&self, input: &Flow) -> Result<MovePlan> {
@@ -71,7 +73,13 @@ impl<'a> BeamSearch<'a> {
     /// `None` if there is no such plan, or the deadline has passed.
     pub fn complete(&self, mut start: PartialMatch, goal: Goal) -> Option<MovePlan> {
         let width = (BUDGET / (start.unbound.len() + 1).pow(2)).max(2);
-        let rank = |state: &PartialMatch| state.plan.cost + costs::LATER_STEPS * state.plan.rows;
+        let rank = |state: &PartialMatch| {
+            let is_scattered = goal != Goal::Part
+                && !self.clustering.is_empty()
+                && !matches!(state.arrivals.first(), Some((node, Arrival::Scanned)) if self.clustering.contains(node));
+            let grouping = if is_scattered { costs::SCATTERED_GROUPING } else { 0.0 };
+            state.plan.cost + (costs::LATER_STEPS + grouping) * state.plan.rows
+        };
         self.filter(&mut start);
         // Every move binds a variable, so states are visited by how many are left.
         let mut levels: Vec<BTreeMap<VarSet, PartialMatch>> = vec![BTreeMap::new(); start.unbound.len() + 1];

@@ -96,7 +96,10 @@ impl Orderer<'_> {
                     self.unroll(&mut inside, &live[after]);
                 }
                 let region = Region::new(inside.into_iter(), &flow.bound, &live[after], self)?;
-                let search = BeamSearch::new(&region, self, demands[after]);
+                let mut search = BeamSearch::new(&region, self, demands[after]);
+                if flow.is_empty_row && self.allows(FastPath::PackedGrouping) {
+                    search.clustering = keys_of_a_large_grouping(rest.as_slice().first(), &region);
+                }
                 let plan = search.cheapest(&flow)?;
                 self.work += plan.cost;
                 steps.extend(self.emit_region(&region, plan, &mut flow)?);
@@ -282,4 +285,16 @@ impl Orderer<'_> {
         }
         Ok(())
     }
+}
+
+/// The keys of `step` that are nodes of `region`, if it is a grouping that may have too many groups for the cache.
+fn keys_of_a_large_grouping(step: Option<&Step>, region: &Region) -> VarSet {
+    /// What a key that is no node is taken to have, or an aggregate that keeps its values.
+    const ASSUMED_VALUES: f64 = 100.0;
+    const CACHED_GROUPS: f64 = 100_000.0;
+    let Some(Step::Aggregate { keys, aggregates }) = step else { return VarSet::new() };
+    let keeps_values = aggregates.iter().any(|(_, call)| call.distinct || call.function == Aggregator::Collect);
+    let values = keys.iter().map(|key| region.sizes.get(key).copied().unwrap_or(ASSUMED_VALUES));
+    let is_large = values.chain(keeps_values.then_some(ASSUMED_VALUES)).product::<f64>() > CACHED_GROUPS;
+    keys.iter().copied().filter(|key| is_large && region.sizes.contains_key(key)).collect()
 }
