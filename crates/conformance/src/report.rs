@@ -76,9 +76,9 @@ fn print_summary(checks: &[Check], outcomes: &[Faults], options: &Options) {
     for (check, faults) in checks.iter().zip(outcomes) {
         groups.entry(&check.group).or_default().push(faults);
     }
-    println!("\n{:36}{:>8}{}", "", "checks", ways.iter().map(|way| format!("{way:>9}")).join(""));
+    println!("\n{:36}{:>8}{}", "", "checks", ways.iter().map(|way| format!("{way:>16}")).join(""));
     for (group, outcomes) in groups.into_iter().chain([("all", outcomes.iter().collect())]) {
         let passed = |way| outcomes.iter().filter(|faults| faults.iter().all(|(failed, _)| failed != way)).count();
-        println!("{group:36}{:8}{}", outcomes.len(), ways.iter().map(|way| format!("{:9}", passed(way))).join(""));
+        println!("{group:36}{:8}{}", outcomes.len(), ways.iter().map(|way| format!("{:16}", passed(way))).join(""));
     }
 }
