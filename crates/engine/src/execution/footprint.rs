@@ -51,6 +51,8 @@ impl Footprint {
     fn reserve(&mut self, purpose: &str, sessions: &Sessions) -> Result<()> {
         let bytes = self.parameters + self.rows;
         if bytes > UNCOUNTED_BYTES {
+            // An error names the consumer.
+            self.reservation.take_if(|reservation| reservation.consumer().name() != purpose);
             let register = || MemoryConsumer::new(purpose).register(sessions.memory_pool());
             self.reservation.get_or_insert_with(register).try_resize(bytes)?;
         }
