@@ -148,6 +148,15 @@ fn each_use(expr: &mut Expr, item: Var, accumulator: Option<Var>, visit: &mut dy
 
 fn collect(item: Var, list: Expr, filter: Option<Expr>, map: Expr, variables: &mut Variables) -> Result<Expr> {
     let is_present = presence(&list)?;
+    // A copy of the list in that test would double the plan at each level, or draw other random numbers.
+    if !is_present.is_deterministic() || is_present.any(&mut |part| matches!(part.kind, ExprKind::Subquery(..))) {
+        let named = variables.declare("list", list.ty.clone());
+        let items = collect(item, variables.expr(named), filter, map, variables)?;
+        let (result, ty) = (variables.declare("items", items.ty.clone()), Type::list(items.ty.clone()));
+        let steps = vec![Step::Define(named, list), Step::Define(result, items)];
+        let of_one_row = Expr { kind: ExprKind::Subquery(SubqueryKind::Collect(result), steps), ty };
+        return Expr::call(Function::Index, vec![of_one_row, Expr::literal(0)]);
+    }
     let ty = Type::list(map.ty.clone());
     let value = variables.declare("item", map.ty.clone());
     let mut steps = vec![Step::Unwind(item, list)];
@@ -165,7 +174,7 @@ fn presence(mut list: &Expr) -> Result<Expr> {
         list = inner;
     }
     match (&list.kind, as_lifted(list)) {
-        (ExprKind::Subquery(..), _) => Ok(Expr::literal(true)),
+        (ExprKind::Subquery(..) | ExprKind::Call(Function::List, _), _) => Ok(Expr::literal(true)),
         (_, Some((is_present, _))) => Ok(is_present.clone()),
         _ => Expr::call(Function::IsNotNull, vec![list.clone()]),
     }

@@ -22,6 +22,14 @@ fn nested_guards() {
 }
 
 #[test]
+fn nested_lambdas_that_read_the_graph() {
+    let list = format!("{}[n]{}", "[m IN tail([n] + ".repeat(20), ") WHERE m.id > 0]".repeat(20));
+    assert_answer(&format!("MATCH (n) RETURN sum(size({list}))"), "3");
+    let branches = " WHEN 0 THEN 0 WHEN 2 THEN COLLECT { RETURN 2 / x }[0] ELSE 1 END";
+    assert_answer(&format!("MATCH (n) WITH n.id AS x RETURN sum({}x{})", "CASE ".repeat(20), branches.repeat(20)), "3");
+}
+
+#[test]
 fn chains_of_definitions() {
     let chain =
         |link: &str| format!("MATCH (n) WITH n, 1.0 * n.id AS x {} WHERE x > 0 RETURN count(*)", link.repeat(50));
