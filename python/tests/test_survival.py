@@ -90,6 +90,7 @@ def work():
     for value in values:
         result = Graph().execute('RETURN $x', {'x': value})
         assert result.rows() == [(value,)] and result.to_json() and repr(result) and result.to_html()
+        assert len(pa.table(result)) == 1
     for text in ['[' * 95 + '1' + ']' * 95, '{k: ' * 95 + '1' + '}' * 95]:
         assert Graph().execute('RETURN ' + text).rows()
     for table in tables:

@@ -3,6 +3,7 @@
 mod data;
 mod elements;
 mod error;
+mod export;
 mod functions;
 mod graph;
 mod guard;

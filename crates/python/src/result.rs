@@ -11,6 +11,7 @@ use pyo3::types::{IntoPyDict, PyCapsule, PyTuple};
 use pyo3_arrow::ffi::{ArrayIterator, to_stream_pycapsule};
 
 use crate::error::raise;
+use crate::export::with_own_stack;
 use crate::guard::{Nested, detached, guarded};
 use crate::values::to_python;
 
@@ -91,7 +92,8 @@ impl QueryResult {
             let (batches, schema) = self.export(py)?.into_inner();
             let arrays = batches.into_iter().map(|batch| Ok(Arc::new(StructArray::from(batch)) as ArrayRef));
             let field = Field::new_struct("", schema.fields().clone(), false);
-            Ok(to_stream_pycapsule(py, Box::new(ArrayIterator::new(arrays, field.into())), requested_schema)?)
+            let arrays = Box::new(ArrayIterator::new(arrays, field.into()));
+            with_own_stack(to_stream_pycapsule(py, arrays, requested_schema)?)
         })
     }
 
