@@ -13,7 +13,7 @@ impl Function {
     pub fn call(&self, mut args: Vec<Typed>) -> Result<Typed> {
         use {Function as F, Type as T};
         if let F::Named(builtin) = self {
-            return builtin.call(args);
+            return logic::shallow(builtin.call(args)?);
         }
         let types: Vec<Type> = args.iter().map(|arg| arg.ty.clone()).collect();
         let result = self.result_type(&types)?;

@@ -30,6 +30,13 @@ fn nested_lambdas_that_read_the_graph() {
 }
 
 #[test]
+fn deep_expressions() {
+    assert_answer(&format!("MATCH (n) WITH n.id AS x RETURN sum(x{})", " + x".repeat(399)), "2400");
+    let replaced = format!("{}toString(n.id){}", "replace(".repeat(150), ", '3', '7')".repeat(150));
+    assert_answer(&format!("MATCH (n) RETURN max({replaced})"), "'7'");
+}
+
+#[test]
 fn chains_of_definitions() {
     let chain =
         |link: &str| format!("MATCH (n) WITH n, 1.0 * n.id AS x {} WHERE x > 0 RETURN count(*)", link.repeat(50));
