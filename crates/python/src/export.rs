@@ -30,9 +30,8 @@ pub fn with_own_stack(capsule: Bound<'_, PyCapsule>) -> PyResult<Bound<'_, PyCap
     Ok(capsule)
 }
 
-// SAFETY, for all four: the interface calls them only with a stream that `with_own_stack` made and that is not released.
-
 unsafe extern "C" fn get_schema(outer: *mut Stream, out: *mut FFI_ArrowSchema) -> c_int {
+    // SAFETY: `outer` was made by `with_own_stack`, and is not released.
     with_stack(|| unsafe {
         let inner = (*outer).private_data.cast::<Stream>();
         (*inner).get_schema.map_or(EINVAL, |get| get(inner, out))
@@ -40,6 +39,7 @@ unsafe extern "C" fn get_schema(outer: *mut Stream, out: *mut FFI_ArrowSchema) -
 }
 
 unsafe extern "C" fn get_next(outer: *mut Stream, out: *mut FFI_ArrowArray) -> c_int {
+    // SAFETY: `outer` was made by `with_own_stack`, and is not released.
     with_stack(|| unsafe {
         let inner = (*outer).private_data.cast::<Stream>();
         (*inner).get_next.map_or(EINVAL, |get| get(inner, out))
@@ -47,6 +47,7 @@ unsafe extern "C" fn get_next(outer: *mut Stream, out: *mut FFI_ArrowArray) -> c
 }
 
 unsafe extern "C" fn get_last_error(outer: *mut Stream) -> *const c_char {
+    // SAFETY: `outer` was made by `with_own_stack`, and is not released.
     unsafe {
         let inner = (*outer).private_data.cast::<Stream>();
         (*inner).get_last_error.map_or(ptr::null(), |get| get(inner))
@@ -54,6 +55,7 @@ unsafe extern "C" fn get_last_error(outer: *mut Stream) -> *const c_char {
 }
 
 unsafe extern "C" fn release(outer: *mut Stream) {
+    // SAFETY: `outer` was made by `with_own_stack`, and is not released.
     with_stack(|| unsafe {
         drop(Box::from_raw((*outer).private_data.cast::<Stream>()));
         outer.write(Stream::empty());
