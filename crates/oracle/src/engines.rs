@@ -30,8 +30,10 @@ pub enum Setting {
     /// Batches of one row, on several threads, and with every literal left in its plan.
     TinyBatches,
     /// Planned as for a large graph, on which every fast path pays.
-    Inflated,
-    /// The same, with one of them off.
+    Inflated {
+        threads: usize,
+    },
+    /// The same on one thread, with one of them off.
     Without(FastPath),
     /// Across two workers in this process.
     Workers,
@@ -87,7 +89,7 @@ impl Way {
 
     /// The two usual ways come first.
     pub fn all() -> Vec<Self> {
-        let settings = [Setting::Usual, Setting::Inflated, Setting::TinyBatches]
+        let settings = [Setting::Usual, Setting::Inflated { threads: 2 }, Setting::TinyBatches]
             .into_iter()
             .chain(FastPath::ALL.iter().copied().map(Setting::Without));
         settings.flat_map(|setting| [true, false].map(|index| Self { index, setting })).collect()
@@ -104,7 +106,7 @@ impl Way {
         let builder = match self.setting {
             Setting::Usual => builder.threads(2),
             Setting::TinyBatches => builder.threads(3).batch_size(1).share_plans(false),
-            Setting::Inflated => builder.threads(2).inflate_estimates(INFLATION),
+            Setting::Inflated { threads } => builder.threads(threads).inflate_estimates(INFLATION),
             Setting::Without(fast_path) => builder.threads(1).inflate_estimates(INFLATION).disable(fast_path),
             Setting::Workers => across_workers(builder.threads(2))?,
         };
@@ -145,7 +147,7 @@ impl fmt::Display for Way {
         f.write_str(if self.index { "indexed" } else { "joins" })?;
         match self.setting {
             Setting::Usual => Ok(()),
-            Setting::Inflated => f.write_str(", with inflated estimates"),
+            Setting::Inflated { .. } => f.write_str(", with inflated estimates"),
             Setting::Workers => f.write_str(", across workers"),
             Setting::TinyBatches => f.write_str(", batches of one row"),
             Setting::Without(fast_path) => write!(f, ", without {fast_path:?}"),

@@ -59,7 +59,8 @@ fn generated_queries_reach_the_fast_paths() {
         let (case, _) = case(&mut random, &Graph::new(&engines.tables), 3);
         let mut plan =
             |setting| engines.plan(Way { index: true, setting }, &case.query.to_string(), &case.parameters[0]).unwrap();
-        let usual = plan(Setting::Inflated);
+        // On more threads it would differ from every other plan, by its exchanges.
+        let usual = plan(Setting::Inflated { threads: 1 });
         unreached.retain(|fast_path| plan(Setting::Without(*fast_path)) == usual);
     }
     assert_eq!(unreached, []);
