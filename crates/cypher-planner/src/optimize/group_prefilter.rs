@@ -8,6 +8,8 @@
 //! ```
 //! The first is valid when every aggregate is such a list, or the extreme value that the sort puts first.
 
+use std::collections::HashMap;
+
 use datafusion_cypher_udfs::{Aggregator, Function, Type, Value};
 use recursive::recursive;
 
@@ -81,13 +83,13 @@ fn first_of_each(
 ) -> Result<Option<GroupPrefilter>> {
     let varies_in_a_group = |key: &&SortKey| key.expr.free_variables().iter().any(|var| !keys.contains(var));
     let Some(key) = order.iter().find(varies_in_a_group) else { return Ok(None) };
-    let (mut count, mut present) = (0, Vec::new());
+    let (mut count, mut present, lengths) = (0, Vec::new(), lengths_read(aggregates, later, results)?);
     for (list, call) in aggregates {
         let [value] = &call.arguments[..] else { return Ok(None) };
         let leading = if key.descending { Aggregator::Max } else { Aggregator::Min };
         if call.function == Aggregator::Collect
             && !call.distinct
-            && let Some(length) = length_read(*list, later, results)?
+            && let Some(&length) = lengths.get(list)
         {
             count = count.max(length);
             if !matches!(value.kind, ExprKind::Call(Function::Map(_) | Function::List, _)) {
@@ -106,30 +108,37 @@ fn first_of_each(
     Ok(Some(prefilter).filter(|_| is_deterministic && (1..=MOST_ROWS_OF_A_GROUP).contains(&count)))
 }
 
-/// How many items at the start of `list` the later steps read, if they read it in no other way.
-fn length_read(list: Var, later: &[Step], results: &VarSet) -> Result<Option<u64>> {
-    let (mut later, mut length) = (later.to_vec(), 0);
+/// For each aggregate of which the later steps read nothing but the first items, how many those are.
+fn lengths_read(aggregates: &[(Var, Aggregate)], later: &[Step], results: &VarSet) -> Result<HashMap<Var, u64>> {
+    let mut lengths: HashMap<Var, u64> = aggregates.iter().map(|(list, _)| (*list, 0)).collect();
+    let mut later = later.to_vec();
     rewrite_expressions(&mut later, &mut |expr| {
-        if let Some(end) = end_of_prefix(expr, list) {
-            length = length.max(end);
+        if let Some((list, end)) = as_prefix(expr)
+            && let Some(length) = lengths.get_mut(&list)
+        {
+            *length = end.max(*length);
             expr.take();
         }
         Ok(())
     })?;
-    Ok((!live_before(&later, results.clone()).contains(&list)).then_some(length))
+    let read_otherwise = live_before(&later, results.clone());
+    lengths.retain(|list, _| !read_otherwise.contains(list));
+    Ok(lengths)
 }
 
-fn end_of_prefix(expr: &Expr, list: Var) -> Option<u64> {
+/// The list, and how many of its items it takes to compute `expr`.
+fn as_prefix(expr: &Expr) -> Option<(Var, u64)> {
     let ExprKind::Call(function, arguments) = &expr.kind else { return None };
-    let (_, bounds) = arguments.split_first().filter(|(first, _)| first.as_variable() == Some(list))?;
+    let (list, bounds) = arguments.split_first()?;
+    let list = list.as_variable()?;
     let bounds = bounds.iter().map(|bound| match (&bound.kind, &bound.ty) {
         (ExprKind::Literal(Value::Integer(bound)), Type::Integer) => u64::try_from(*bound).ok(),
         _ => None,
     });
     match (function, &bounds.collect::<Option<Vec<_>>>()?[..]) {
-        (Function::Index, [index]) => Some(index + 1),
-        (Function::Slice { to: true, .. }, [.., end]) => Some(*end),
-        (_, []) if Function::named("head").as_ref() == Some(function) => Some(1),
+        (Function::Index, [index]) => Some((list, index + 1)),
+        (Function::Slice { to: true, .. }, [.., end]) => Some((list, *end)),
+        (_, []) if Function::named("head").as_ref() == Some(function) => Some((list, 1)),
         _ => None,
     }
 }
