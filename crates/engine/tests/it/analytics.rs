@@ -77,6 +77,17 @@ fn subqueries_are_looked_up() {
 }
 
 #[test]
+fn a_subquery_too_large_to_hold_is_searched_for_each_row() {
+    let query = "MATCH (:Person)-[k:KNOWS]-(f:Person) OPTIONAL MATCH (f)-[:KNOWS]-(:Person)-[:KNOWS]-(h:Person)
+                 WITH k.since AS since, h.name AS name LIMIT 10 RETURN count(*), count(since) + count(name) <= 20";
+    for (limit, is_looked_up) in [(4 << 20, false), (1 << 30, true)] {
+        let graph = town().memory_limit(limit).build().unwrap();
+        assert_eq!(graph.query(query).explain(false).unwrap().contains("LookupExec"), is_looked_up);
+        assert_eq!(answer(&graph, query), "10, true");
+    }
+}
+
+#[test]
 fn optional_matches_are_not_multiplied() {
     let matches = "MATCH (p:Person) OPTIONAL MATCH (p)<-[:KNOWS]-(f) OPTIONAL MATCH (p)-[:JOINED]->(c)";
     let queries = [

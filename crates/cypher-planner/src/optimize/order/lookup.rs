@@ -6,6 +6,7 @@
 //! One node that the outer row gives is found by the subquery instead, and becomes the key of a hash join. That is
 //! valid when the subquery is one pattern with conditions that cannot fail, as it now sees matches that no row asks for.
 
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion_cypher_udfs::Type;
 
 use super::costs;
@@ -20,6 +21,8 @@ const LEAST_COST: f64 = 50_000.0;
 /// A look-up must promise this much less work, since all of it is done before the first row, and held in memory.
 const LEAST_GAIN: f64 = 2.0;
 const MOST_HELD_ROWS: f64 = 2_000_000.0;
+/// A held row takes about 64 bytes and cannot spill, so all of them get a quarter of the memory limit.
+const LIMIT_BYTES_PER_HELD_ROW: f64 = 256.0;
 /// Each node is tried as the key, and each variable is a column of a hash key.
 const MOST_READ_VARIABLES: usize = 8;
 /// Inside another subquery, what is remembered lasts for one batch of outer rows.
@@ -43,7 +46,7 @@ impl Orderer<'_> {
         let keys = pattern.nodes.iter().map(|node| node.var).filter(|var| read.contains(var));
         for key in keys.filter(|_| read.len() <= MOST_READ_VARIABLES) {
             let (lookup, inner, cost) = self.released(written.clone(), key, &read, &own, outer, demand)?;
-            if cost < bar && inner.rows <= MOST_HELD_ROWS && !(lookup.correlated && is_costly_to_start(&lookup.steps)) {
+            if cost < bar && self.can_hold(inner.rows) && !(lookup.correlated && is_costly_to_start(&lookup.steps)) {
                 (*steps, flow.multiplicity) = (vec![Step::Lookup(lookup)], inner.multiplicity);
                 (least_cost, bar) = (cost, cost);
             }
@@ -68,6 +71,14 @@ impl Orderer<'_> {
         {
             *steps = vec![Step::Lookup(Lookup { steps: std::mem::take(steps), keys: Vec::new(), correlated: true })];
         }
+    }
+
+    fn can_hold(&self, rows: f64) -> bool {
+        let exceeds_limit = match self.slot.memory_pool().map(|pool| pool.memory_limit()) {
+            Some(MemoryLimit::Finite(limit)) => rows * LIMIT_BYTES_PER_HELD_ROW > limit as f64,
+            _ => false,
+        };
+        rows <= MOST_HELD_ROWS && !exceeds_limit
     }
 
     fn may_release_a_node(&self, steps: &[Step]) -> bool {
