@@ -115,9 +115,11 @@ impl<T: Number> GroupsAccumulator for Percentile<T> {
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
         let (lists, fractions): (Vec<_>, Vec<_>) = self.emit(emit_to).into_iter().unzip();
-        offset(lists.iter().map(Vec::len).sum())?;
+        let count: usize = lists.iter().map(Vec::len).sum();
+        offset(count)?;
         let offsets = OffsetBuffer::from_lengths(lists.iter().map(Vec::len));
         let numbers = lists.into_iter().reduce(|mut all, list| {
+            all.reserve_exact(count - all.len());
             all.extend(list);
             all
         });
