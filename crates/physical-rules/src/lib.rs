@@ -31,5 +31,6 @@ pub fn is_pass_through(plan: &dyn ExecutionPlan) -> bool {
     plan.is::<checkpoint::CheckpointExec>()
         || plan.is::<chain_partitions::ChainExec>()
         || plan.is::<bound_batches::PiecewiseExec>()
+        || plan.is::<bound_batches::PropertiesExec>()
         || plan.is::<bound_batches::RebatchExec>()
 }

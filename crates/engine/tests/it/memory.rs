@@ -22,6 +22,15 @@ fn sorts_and_aggregates_spill() {
 }
 
 #[test]
+fn a_grouping_beside_a_collected_list_spills() {
+    let query = "MATCH (n) WITH collect(n.id) AS ids MATCH (a), (b) WITH ids, a.id * 1000 + b.id AS x, count(*) AS n
+                 RETURN sum(n), max(size(ids))";
+    for graph in both_ways(ring(1000, 1).memory_limit(64 * MB)) {
+        assert_eq!(answer(&graph, query), "1000000, 1000");
+    }
+}
+
+#[test]
 fn what_cannot_spill_fails_and_the_graph_goes_on() {
     for graph in both_ways(ring(3000, 2).memory_limit(8 * MB)) {
         for query in [

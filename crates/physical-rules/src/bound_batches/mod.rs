@@ -1,6 +1,7 @@
 //! The rule that bounds batches by bytes as well as by rows.
 
 mod coalesce;
+mod constant_keys;
 mod piecewise;
 mod rebatch;
 
@@ -17,6 +18,7 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion_cypher_slot::ExecutionSlot;
 
+pub(crate) use constant_keys::PropertiesExec;
 pub(crate) use piecewise::PiecewiseExec;
 pub(crate) use rebatch::RebatchExec;
 use rebatch::Role;
@@ -37,6 +39,7 @@ type Plan = Arc<dyn ExecutionPlan>;
 /// - Filters and exchanges gather small batches into full ones, whatever their bytes, and then copy each batch's whole
 ///   dictionary. Ours stop at a size, and only join batches that have the same dictionaries.
 /// - A join or a sort gets its dictionaries in few batches, since it counts or copies them once for each.
+/// - A partial grouping with a constant key hands its groups on when memory is short, as any other does.
 ///
 /// Without an [`ExecutionSlot`] in the options it changes nothing.
 #[derive(Debug, Default)]
@@ -61,6 +64,9 @@ impl PhysicalOptimizerRule for BoundBatches {
             if let Some(piecewise) = PiecewiseExec::instead_of(&plan) {
                 may_be_large = true;
                 return Ok(Transformed::yes(piecewise));
+            }
+            if let Some(grouping) = constant_keys::without_constant_keys(&plan)? {
+                return Ok(Transformed::yes(grouping));
             }
             let is_new = !plan.children().iter().any(|input| input.is::<RebatchExec>());
             if let Some(exchange) = plan.downcast_ref::<RepartitionExec>()
