@@ -2,12 +2,14 @@
 
 import datetime
 import decimal
+import hashlib
 import subprocess
 import sys
 from zoneinfo import ZoneInfo
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from datafusion_cypher import CypherError, Graph, NodeTable
@@ -103,6 +105,15 @@ threading.stack_size(128 << 10)
 threading.Thread(target=work).start()
 """
     assert run(script) == "done\n"
+
+
+def test_open_streams_count_the_files_that_they_read(tmp_path):
+    texts = [hashlib.sha256(b"%d" % number).hexdigest() for number in range(50_000)]
+    pq.write_table(pa.table({"id": range(len(texts)), "text": texts}), tmp_path / "n.parquet", compression="none")
+    graph = Graph([NodeTable("N", tmp_path / "n.parquet", "id")], index=False, memory_limit="100MB")
+    assert len(graph.stream("MATCH (n) RETURN n.text").read_all()) == len(texts)
+    with pytest.raises(CypherError, match="open stream"):
+        [graph.stream("MATCH (n) RETURN n.text") for _ in range(30)]
 
 
 def column_x(data):

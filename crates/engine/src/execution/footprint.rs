@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion_cypher_exec::ReusablePlan;
 use datafusion_cypher_slot::weight;
 
 use super::Sessions;
@@ -15,6 +16,8 @@ const UNCOUNTED_BYTES: usize = 32 << 10;
 const BYTES_OF_AN_ARRAY: usize = 256;
 /// What a plan that has started takes, whatever its rows: its operators, their streams and their tasks.
 const BYTES_OF_AN_OPEN_STREAM: usize = 128 << 10;
+/// What scans hold is only estimated, so it counts as at most this part of the limit, and never refuses the first stream.
+const LIMIT_PER_BYTE_OF_FILES: usize = 10;
 
 /// Its bytes return to the pool when it is dropped.
 #[derive(Debug, Default)]
@@ -37,9 +40,15 @@ impl Footprint {
         self.reserve("the result", sessions)
     }
 
-    /// Counts a stream whose partitions have made `waiting` batches like `latest` ahead of their reader.
-    pub fn count_stream(&mut self, latest: Option<&RecordBatch>, waiting: usize, sessions: &Sessions) -> Result<()> {
-        self.rows = BYTES_OF_AN_OPEN_STREAM + waiting * latest.map_or(0, batch_bytes);
+    /// Counts a stream whose partitions make batches like `latest` ahead of their reader.
+    pub fn count_stream(
+        &mut self,
+        latest: Option<&RecordBatch>,
+        plan: &ReusablePlan,
+        sessions: &Sessions,
+    ) -> Result<()> {
+        let files = plan.bytes_of_open_files().min(sessions.memory_limit() / LIMIT_PER_BYTE_OF_FILES);
+        self.rows = BYTES_OF_AN_OPEN_STREAM + files + plan.batches_ahead() * latest.map_or(0, batch_bytes);
         self.reserve("an open stream", sessions)
     }
 

@@ -74,7 +74,7 @@ impl Execution {
             self.footprint = Footprint::default();
             return Ok(());
         };
-        let counted = self.footprint.count_stream(latest, ready.plan.batches_ahead(), &self.snapshot.setup.sessions);
+        let counted = self.footprint.count_stream(latest, &ready.plan, &self.snapshot.setup.sessions);
         counted.inspect_err(|_| self.source = Source::Ended)
     }
 

@@ -16,6 +16,8 @@ use std::time::Instant;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::datasource::physical_plan::FileScanConfig;
+use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
@@ -36,6 +38,10 @@ pub use threading::Threading;
 
 /// How many runs may add their metrics to one copy of a plan.
 const RUNS_OF_ONE_COPY: u32 = 16;
+/// A scan holds one row group of a file at a time, which is taken to be no larger than this.
+const ROW_GROUP_BYTES: u64 = 8 << 20;
+/// Beside the bytes that it has read, it holds their dictionaries and pages decompressed.
+const BYTES_PER_READ_BYTE: usize = 3;
 
 /// A physical plan with an [`ExecutionSlot`] of its own, from which each run reads its parameters and its deadline.
 ///
@@ -102,6 +108,21 @@ impl ReusablePlan {
     pub fn batches_ahead(&self) -> usize {
         let partitions = self.plan.output_partitioning().partition_count();
         if self.is_inline { 0 } else { partitions.max(2) + partitions }
+    }
+
+    /// Roughly what a run's scans hold of their files. They reserve none of it themselves.
+    pub fn bytes_of_open_files(&self) -> usize {
+        let (mut bytes, mut left) = (0, vec![&*self.plan]);
+        while let Some(plan) = left.pop() {
+            left.extend(plan.children());
+            let Some(scan) = plan.downcast_ref::<DataSourceExec>() else { continue };
+            let Some(config) = scan.data_source().downcast_ref::<FileScanConfig>() else { continue };
+            for partition in &config.file_groups {
+                let largest = partition.iter().map(|file| file.effective_size()).max().unwrap_or(0);
+                bytes += BYTES_PER_READ_BYTE * largest.min(ROW_GROUP_BYTES) as usize;
+            }
+        }
+        bytes
     }
 
     /// Starts a run. Both this and polling the stream need a Tokio runtime to be entered.
