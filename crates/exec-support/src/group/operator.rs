@@ -142,6 +142,7 @@ impl Aggregating {
                 if self.passes_rows || !fits {
                     output = self.groups.emit(true)?;
                     self.groups = Groups::new(Arc::clone(&self.grouping))?;
+                    run.reservation().free();
                 }
             } else if !fits && let Some(rest) = self.input.take() {
                 let held = std::mem::replace(&mut self.groups, Groups::new(Arc::clone(&self.grouping))?);

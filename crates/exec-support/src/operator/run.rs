@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use datafusion::common::Result;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::metrics::{Count, Time};
@@ -46,9 +46,13 @@ impl Run {
     pub fn try_hold(&mut self, bytes: usize) -> bool {
         /// So little is not worth the pool's lock, which would show in the time of a small query.
         const UNCOUNTED_BYTES: usize = 32 << 10;
-        let share = share_of_pool(&self.task, self.partitions());
-        bytes <= UNCOUNTED_BYTES && self.reservation.is_none()
-            || bytes <= share && self.reservation().try_resize(bytes).is_ok()
+        if bytes <= UNCOUNTED_BYTES && self.reservation.is_none() {
+            return true;
+        }
+        let (held, partitions) = (self.reservation().size(), self.partitions());
+        bytes <= share_of_pool(&self.task, partitions)
+            && (bytes <= held || leaves_room(self.task.memory_pool().as_ref(), bytes - held, bytes * partitions))
+            && self.reservation().try_resize(bytes).is_ok()
     }
 
     /// What was reserved so far, for an owner that outlives the operator's use of it.
@@ -88,6 +92,15 @@ pub(crate) fn share_of_pool(task: &TaskContext, partitions: usize) -> usize {
     }
 }
 
+/// Whether `pool`, with `more` bytes in use, still has twice what an operator's partitions then hold together. An index
+/// may have taken much of it, and an operator that spills needs room to do so.
+fn leaves_room(pool: &dyn MemoryPool, more: usize, held_by_all: usize) -> bool {
+    match pool.memory_limit() {
+        MemoryLimit::Finite(limit) => limit.saturating_sub(pool.reserved() + more) / 2 >= held_by_all,
+        _ => true,
+    }
+}
+
 /// Lets long work be interrupted, and other tasks run.
 pub struct Pace {
     slot: Option<ExecutionSlot>,
@@ -124,5 +137,21 @@ impl Pace {
     /// For work that cannot yield.
     pub fn check_deadline(&self) -> Result<()> {
         self.slot.as_ref().map_or(Ok(()), ExecutionSlot::check)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::HeadroomPool;
+
+    #[test]
+    fn an_operator_holds_less_beside_a_large_index() {
+        let pool: Arc<dyn MemoryPool> = Arc::new(HeadroomPool::new(1000));
+        assert!(leaves_room(pool.as_ref(), 250, 250));
+        let index = MemoryConsumer::new("index").register(&pool);
+        index.try_grow(700).unwrap();
+        assert!(leaves_room(pool.as_ref(), 100, 100));
+        assert!(!leaves_room(pool.as_ref(), 101, 101));
     }
 }
