@@ -83,6 +83,13 @@ def test_values_that_share_a_float_stay_apart(tmp_path, every_way, query, expect
         assert every_way(query, nodes(tmp_path, pa.decimal128(18, 2), v=LONG)) == expected
 
 
+def test_a_long_decimal_differs_from_the_constant_that_it_rounds_to(tmp_path, every_way):
+    graph = nodes(tmp_path, pa.decimal128(38, 18), v=["0.999999999999999999", "1", "1.000000000000000001", None])
+    for condition, ids in [("> 1", [2]), ("= 1.0", [1]), ("<= 1", [0, 1]), ("<> 1", [0, 2]), ("< 1.5", [0, 1, 2])]:
+        with pytest.warns(UserWarning, match="more digits than a float"):
+            assert every_way(f"MATCH (n) WHERE n.v {condition} RETURN n.id ORDER BY n.id", graph) == [(n,) for n in ids]
+
+
 def test_sql_keeps_the_type(tmp_path):
     graph = Graph(nodes(tmp_path, pa.decimal128(15, 2), v=["1234567890123.45", "0.10", None]))
     result = graph.sql("SELECT v * v AS square, id FROM N ORDER BY id")

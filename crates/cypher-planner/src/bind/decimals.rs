@@ -175,7 +175,14 @@ impl Rewriter<'_> {
         if !values.iter().any(|value| self.digits(value).is_some()) {
             return Ok(());
         }
-        if matches!(*function, Add | Subtract | Multiply | Case | Coalesce) {
+        let is_comparison = matches!(*function, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual);
+        if is_comparison
+            && values.iter().filter_map(|value| self.digits(value)).all(|digits| digits.fit_a_float())
+            && values.iter().any(|value| is_constant(value))
+        {
+            return Ok(());
+        }
+        if is_comparison || matches!(*function, Add | Subtract | Multiply | Case | Coalesce) {
             values.iter_mut().for_each(|value| self.restore_literal(value));
         }
         let Some(each) = values.iter().map(|value| self.operand_digits(value)).collect::<Option<Vec<_>>>() else {
@@ -190,25 +197,34 @@ impl Rewriter<'_> {
                 (Function::Decimal(Decimal::Multiply), product)
             }
             Case | Coalesce if expr.ty == Type::Float => (function.clone(), common),
-            // A constant has no more digits than a float, and an index or a scan can use a comparison with one.
-            Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual
-                if !common.fit_a_float()
-                    && !values
-                        .iter()
-                        .any(|value| matches!(value.kind, ExprKind::Literal(_) | ExprKind::Parameter(_))) =>
-            {
-                (function.clone(), common)
-            }
+            _ if is_comparison && !common.fit_a_float() => (function.clone(), common),
             _ => return Ok(()),
         };
         if digits.total() > Digits::MOST {
             return Ok(());
         }
+        // An index or a scan can use a comparison of floats with a constant, and rounding keeps the order but for ties.
+        let of_floats = match function {
+            _ if !values.iter().any(|value| is_constant(value)) => None,
+            // An integer is compared exactly, so from 2^53 on it may lie between a decimal and its float.
+            _ if values.iter().zip(&each).any(|(value, own)| is_constant(value) && !own.fit_a_float()) => None,
+            Equal => Some(Equal),
+            Less | LessOrEqual => Some(LessOrEqual),
+            Greater | GreaterOrEqual => Some(GreaterOrEqual),
+            _ => None,
+        };
+        let of_floats = of_floats.filter(|_| values.iter().any(|value| value.as_property().is_some()));
+        let of_floats =
+            of_floats.map(|loose| Expr::call(loose, values.iter().map(|value| Expr::clone(value)).collect()));
         for (value, own) in values.iter_mut().zip(each) {
             **value = self.exact(value.take(), if *function == Multiply { own.scale } else { common.scale })?;
         }
         let exact = Expr::call(exact_function, std::mem::take(arguments))?;
-        *expr = if exact.ty == Type::Bytes { to_float(exact, digits)? } else { exact };
+        *expr = match of_floats.transpose()? {
+            Some(of_floats) => Expr::call(Function::And, vec![of_floats, exact])?,
+            None if exact.ty == Type::Bytes => to_float(exact, digits)?,
+            None => exact,
+        };
         Ok(())
     }
 
@@ -295,6 +311,10 @@ impl Rewriter<'_> {
         };
         if scale > digits.scale { call(Decimal::Rescale(scale - digits.scale), exact) } else { Ok(exact) }
     }
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Literal(_) | ExprKind::Parameter(_))
 }
 
 fn to_float(exact: Expr, digits: Digits) -> Result<Expr> {
