@@ -294,3 +294,9 @@ def test_a_relationship_may_have_a_hash_as_its_key():
     graph = [NodeTable("N", TREES, "id")], [RelationshipTable("R", rows, ("N", "a"), ("N", "a"), key="hash")]
     with pytest.warns(UserWarning, match="`hash` is read as text"):
         assert answer("MATCH ()-[r]->() RETURN elementId(r)", *graph) == [(f"R:{2**63}",)]
+
+
+def test_nodes_and_links_of_one_json_object_need_no_member(tmp_path):
+    text = '{"nodes": [{"id": 1, "name": "oak"}, {"id": 2, "name": "elm"}], "links": [{"a": 1, "b": 2}]}'
+    path = csv(tmp_path, "graph.json", text)
+    assert answer(PAIRS, [NodeTable("N", path, "id")], links(path)) == [("oak", "elm")]

@@ -94,7 +94,9 @@ impl Opener<'_> {
                 Found::Derived => Found::Derived,
                 Found::Here(table) => Found::Here(table),
                 Found::At(place) => {
-                    let entry = places.entry(place);
+                    // In a JSON document, the columns that a table needs tell which array it means.
+                    let is_chosen_by_columns = matches!(&place, Place::Files(files, options) if files.format == FileFormat::Json && options.member.is_none());
+                    let entry = places.entry((place, is_chosen_by_columns.then_some(identifiers)));
                     let position = entry.index();
                     let (_, all): &mut (&Table, Vec<String>) = entry.or_insert((*table, Vec::new()));
                     all.extend(identifiers.iter().cloned());
@@ -104,7 +106,7 @@ impl Opener<'_> {
         }
         let turns = tokio::sync::Semaphore::new(self.threads());
         let mut jobs = Vec::new();
-        for (place, (table, identifiers)) in &places {
+        for ((place, _), (table, identifiers)) in &places {
             let turns = &turns;
             jobs.push(async move {
                 let _turn = if matches!(place, Place::Files(..)) { Some(turns.acquire().await) } else { None };
@@ -114,7 +116,7 @@ impl Opener<'_> {
         let at_once = OPENINGS_AT_ONCE.max(self.threads());
         let all: Vec<Read> = stream::iter(jobs).buffered(at_once).try_collect().await?;
         let mut reads = Reads::default();
-        for (place, read) in places.keys().zip(&all) {
+        for ((place, _), read) in places.keys().zip(&all) {
             warnings.extend_from_slice(&read.warnings);
             reads.files.extend(read.identity.clone().map(|identity| (identity, read.clone())));
             if let (Place::Lance(dataset), Source::Ready(table)) = (place, &read.source) {

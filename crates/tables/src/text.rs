@@ -27,11 +27,15 @@ impl TextOptions {
         let encoding = self.encoding.as_ref().map(|name| {
             Encoding::for_label(name.as_bytes()).ok_or(format!("`encoding`: {name:?} is not one such as \"latin1\""))
         });
-        let bytes: Box<dyn Read + 'a> = match extension(path).as_str() {
-            "gz" => Box::new(MultiGzDecoder::new(buffered(file))),
-            "zst" => Box::new(zstd::Decoder::with_buffer(buffered(file)).map_err(|error| error.to_string())?),
-            _ => Box::new(buffered(file)),
-        };
+        let mut file = buffered(file);
+        let bytes: Box<dyn Read + 'a> =
+            match (extension(path).as_str(), file.fill_buf().map_err(|error| error.to_string())?) {
+                ("gz", _) | (_, [0x1f, 0x8b, ..]) => Box::new(MultiGzDecoder::new(file)),
+                ("zst", _) | (_, [0x28, 0xb5, 0x2f, 0xfd, ..]) => {
+                    Box::new(zstd::Decoder::with_buffer(file).map_err(|error| error.to_string())?)
+                }
+                _ => Box::new(file),
+            };
         let mut decoder = DecodeReaderBytesBuilder::new();
         // Decoding UTF-8 would put stand-ins for bad bytes, which the readers report instead.
         decoder.encoding(encoding.transpose()?.filter(|encoding| *encoding != encoding_rs::UTF_8));

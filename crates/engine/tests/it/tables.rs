@@ -114,7 +114,7 @@ fn dates_are_read_in_any_spelling_that_the_column_settles() {
     ] {
         assert_eq!(read(first, second), ("'2024-02-01'".into(), String::new()), "{first}");
     }
-    assert_eq!(read("01/02/2024 13:05", "31/01/2024 00:00").0, "'2024-02-01T13:05'");
+    assert_eq!(read("01/02/2024 13:05", "31/01/2024 00:00").0, "'2024-02-01T13:05:00'");
     assert_eq!(read("1-2-3", "4-5-6"), ("'1-2-3'".into(), String::new()));
     for (first, second, cause) in [
         ("01/02/2024", "03/04/2024", "\"01/02/2024\" may have the day or the month first"),

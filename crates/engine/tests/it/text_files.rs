@@ -29,7 +29,9 @@ fn gzip(text: &str) -> Vec<u8> {
 #[test]
 fn each_layout_gives_the_same_rows() {
     let nameless = "format = 'csv'\nheader = false\ncolumns = ['id', 'x']";
-    let files: [(&str, &[u8], &str); 22] = [
+    let files: [(&str, &[u8], &str); 24] = [
+        ("n.csv", "id, x\n1, \"é\"\n2, \"\"\n".as_bytes(), ""),
+        ("n.csv", &gzip("id,x\n1,é\n2,\n"), ""),
         ("n.csv.gz", &[gzip("id,x\n1,é\n"), gzip("2,\n")].concat(), ""),
         (
             "n.jsonl.zst",
@@ -72,7 +74,7 @@ fn declared_types() {
         ("float", "1,5", "n.x", "1.5"),
         ("boolean", "t", "n.x", "true"),
         ("date", "20240229", "toString(n.x)", "'2024-02-29'"),
-        ("localdatetime", "2024-02-29", "toString(n.x)", "'2024-02-29T00:00'"),
+        ("localdatetime", "2024-02-29", "toString(n.x)", "'2024-02-29T00:00:00'"),
         ("datetime", "2024-02-29 10:00:00.000000001", "toString(n.x)", "'2024-02-29T10:00:00.000000001Z'"),
         ("string[]", r"a; b\;c", "n.x", "['a', 'b;c']"),
         ("string[]", "['a;', \"b\"]", "n.x", "['a;', 'b']"),
@@ -93,9 +95,9 @@ fn declared_types() {
 #[test]
 fn times_keep_their_instant_and_an_offset_that_all_share() {
     let times = |first, second| read("n.csv", format!("id,x\n1,{first}\n2,{second}\n"), "", "toString(n.x)");
-    let shared = "1, '2024-01-01T10:00+02:00'; 2, '2024-01-01T11:00+02:00'";
+    let shared = "1, '2024-01-01T10:00:00+02:00'; 2, '2024-01-01T11:00:00+02:00'";
     assert_eq!(times("2024-01-01 10:00:00+02", "2024-01-01T11:00:00.000+0200"), shared);
-    let mixed = "1, '2024-01-01T15:30Z'; 2, '2024-01-01T09:00Z'";
+    let mixed = "1, '2024-01-01T15:30:00Z'; 2, '2024-01-01T09:00:00Z'";
     assert_eq!(times("2024-01-01 10:00:00 -05:30", "2024-01-01 09:00:00 UTC"), mixed);
 }
 
@@ -109,7 +111,8 @@ fn addresses_and_versions_are_no_numbers() {
 #[test]
 fn what_is_wrong_or_doubtful_is_named() {
     let packed = gzip("id,x\n1,a\n2,b\n");
-    let files: [(&str, &[u8], &str, &str); 17] = [
+    let files: [(&str, &[u8], &str, &str); 18] = [
+        ("n.csv", b"id,startDate\n1,43861\n", "", "a spreadsheet's dates"),
         ("n.csv.gz", &packed[..packed.len() - 4], "", "n.csv.gz: "),
         ("n.txt", b"id\n1\n", "", "give `format`"),
         ("n.csv", b"1,a\n", "", "give `header = false` and `columns`"),

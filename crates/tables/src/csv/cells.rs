@@ -50,6 +50,13 @@ fn text_of<'a>(record: &Record<'a>) -> Result<&'a str, &'static str> {
         .ok_or("is not UTF-8 text; save the file as UTF-8, or give its `encoding`")
 }
 
+/// The parser takes a quote after a space for text, so it is still around the cell.
+fn trimmed<'t>(cell: &'t str, quote: &str) -> &'t str {
+    let text = cell.trim_ascii();
+    let inside = text.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote));
+    inside.filter(|inside| cell.starts_with(' ') && !inside.contains(quote)).unwrap_or(text)
+}
+
 struct TextTable<'a> {
     /// The text of the header's cells, one after the other.
     header: String,
@@ -57,6 +64,7 @@ struct TextTable<'a> {
     measure: &'static str,
     /// Whether a space follows each delimiter of the header, as when a file is typed or aligned by hand.
     is_aligned: bool,
+    quote: &'a str,
     allows_short_rows: bool,
     /// Each with the texts that stand for null in it.
     columns: Vec<(StringBuilder, Vec<&'a str>)>,
@@ -76,6 +84,7 @@ impl<'a> TextTable<'a> {
                 (None, None) => "most rows have",
             },
             is_aligned: header.len() > 1 && header.iter().skip(1).all(|cell| cell.starts_with(' ')),
+            quote: options.quote.as_deref().unwrap_or("\""),
             allows_short_rows: options.null_padding == Some(true),
             columns: names.iter().map(|name| (StringBuilder::new(), nulls(name).collect())).collect(),
             pending_bytes: 0,
@@ -84,11 +93,12 @@ impl<'a> TextTable<'a> {
     }
 
     fn push(&mut self, record: &Record) -> Result<(), String> {
-        let (text, width, is_aligned) = (text_of(record)?, self.columns.len(), self.is_aligned);
+        let (text, width, is_aligned, quote) = (text_of(record)?, self.columns.len(), self.is_aligned, self.quote);
         if text.trim_ascii().is_empty() {
             return Ok(());
         }
-        let mut cells = record.ranges().map(|field| if is_aligned { text[field].trim_ascii() } else { &text[field] });
+        let mut cells =
+            record.ranges().map(|field| if is_aligned { trimmed(&text[field], quote) } else { &text[field] });
         let fields = cells.len();
         if fields < width && !self.allows_short_rows
             || fields > width && cells.clone().skip(width).any(|cell| !cell.is_empty())

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use itertools::Itertools;
 
+use super::names::by_position;
 use super::records::{Records, WHITESPACE};
 use crate::TextOptions;
 
@@ -51,6 +52,10 @@ impl Layout {
         if likeliest.rows.is_empty() {
             return Ok(None);
         }
+        // No header shows the name of a column that has none, such as a data frame's index.
+        let nameless = likeliest.rows[likeliest.header_position()].iter().positions(|cell| cell.trim().is_empty());
+        let nameless = nameless.map(by_position).collect_vec();
+        let required = &required.iter().filter(|name| !nameless.contains(name)).cloned().collect_vec();
         let (sample, header) = if options.header == Some(false) {
             (likeliest, None)
         } else if required.is_empty() || options.columns.is_some() {

@@ -77,6 +77,7 @@ pub(crate) fn read(
                 if has_commas_between && *values[0].data_type() == DataType::Float64 {
                     causes.extend(column.why_commas_are_unsure().map(|cause| format!("column `{name}` {cause}")));
                 }
+                causes.extend(column.why_days_are_unsure(name).map(|cause| format!("column `{name}` {cause}")));
                 rows.replace_column(name, values)?;
             }
             Err(cause) => causes.extend(cause.map(|cause| format!("column `{name}` is read as text, because {cause}"))),

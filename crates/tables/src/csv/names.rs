@@ -7,7 +7,6 @@ use crate::TextOptions;
 
 /// The names from `columns`, the header or the positions. One that is `known` in another letter case is spelled so.
 pub(super) fn of(layout: &Layout, options: &TextOptions, known: &[String]) -> Result<Vec<String>, String> {
-    let by_position = |position: usize| format!("column{}", position + 1);
     let mut names = match (&options.columns, &layout.header) {
         (Some(columns), Some((header, _)))
             if header.len() < columns.len() || header[columns.len()..].iter().any(|cell| !cell.trim().is_empty()) =>
@@ -28,6 +27,10 @@ pub(super) fn of(layout: &Layout, options: &TextOptions, known: &[String]) -> Re
         respell(&mut names, known);
     }
     Ok(names)
+}
+
+pub(super) fn by_position(position: usize) -> String {
+    format!("column{}", position + 1)
 }
 
 fn respell(names: &mut [String], known: &[String]) {

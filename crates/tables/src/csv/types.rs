@@ -1,6 +1,7 @@
 //! Gives a column of text the type that every one of its cells has.
 
 use std::net::Ipv4Addr;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, NullArray, StringArray};
@@ -13,6 +14,8 @@ use crate::memory::Rows;
 const SAMPLED_CELLS: usize = 200;
 /// What exports commonly write for null. They say nothing of a column's type.
 const NULL_WORDS: [&str; 8] = ["\\N", "NULL", "null", "NA", "N/A", "n/a", "None", "-"];
+/// From 1927 to 2063.
+const SPREADSHEET_DAYS: Range<f64> = 10_000.0..60_000.0;
 
 /// The cells of one column: an array for each batch, and always at least one.
 pub(crate) struct TextColumn(pub(super) Vec<StringArray>);
@@ -68,6 +71,15 @@ impl TextColumn {
     pub fn why_commas_are_unsure(&self) -> Option<String> {
         let cell = self.cells().take(SAMPLED_CELLS).find(|cell| cell.contains(','))?;
         Some(format!("is read as floats, with a decimal comma in {cell:?}; give its type in `types` to settle this"))
+    }
+
+    /// A spreadsheet may save a date as the number of days since 1900.
+    pub fn why_days_are_unsure(&self, name: &str) -> Option<String> {
+        let name = name.replace("Date", "_date").to_lowercase();
+        let is_named = name.split(|c: char| !c.is_alphabetic()).any(|word| ["date", "birthday"].contains(&word));
+        let is_day = |cell: &str| cell.trim().parse().is_ok_and(|day: f64| SPREADSHEET_DAYS.contains(&day));
+        let cell = self.cells().next().filter(|_| is_named && self.cells().all(is_day))?;
+        Some(format!("has numbers such as {cell}; if they are a spreadsheet's dates, save those like 2024-01-31"))
     }
 
     fn mostly(&self, fits: impl Fn(&str) -> bool) -> bool {
