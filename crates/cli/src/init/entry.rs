@@ -76,7 +76,8 @@ impl<'a> Entry<'a> {
         if key[0].is_position {
             entry.doubts.push("no column is a key, so the rows are numbered".to_owned());
         } else if !nodes.is_key_named {
-            entry.doubts.push(format!("{shown} is the key only because its values are unique"));
+            let (verb, whose) = if key.len() == 1 { ("is", "its") } else { ("are", "their") };
+            entry.doubts.push(format!("{shown} {verb} the key only because {whose} values are unique"));
         }
         entry.pattern = format!("(:{label}) by {shown}");
         let declared = table.column_for(Role::Kind);

@@ -24,6 +24,8 @@ pub struct Heading<'a> {
     pub space: Option<&'a str>,
     /// The label that a key gives its nodes, as in `:ID{label:Film}`.
     pub label: Option<&'a str>,
+    /// The zone of the times that name none, as in `at:datetime{timezone:Europe/Oslo}`.
+    pub zone: Option<&'a str>,
     /// The name in graph.toml of the cells' type, or of their items'.
     pub cell_type: Option<&'static str>,
     pub is_list: bool,
@@ -35,8 +37,9 @@ pub fn heading(name: &str) -> Option<Heading<'_>> {
         Regex::new(r"^([^{(]*):(\w+)(?:\(([^)]*)\))?(\[\])?(?:\{(.*)\})?(?:\(([^)]*)\))?$")
             .expect("the pattern is valid")
     });
-    let unnamed =
-        |role| Some(Heading { role, property: None, space: None, label: None, cell_type: None, is_list: false });
+    let unnamed = |role| {
+        Some(Heading { role, property: None, space: None, label: None, zone: None, cell_type: None, is_list: false })
+    };
     match name {
         "~id" => return unnamed(Role::Key),
         "~from" => return unnamed(Role::Source),
@@ -63,14 +66,17 @@ pub fn heading(name: &str) -> Option<Heading<'_>> {
         _ => return None,
     };
     let part = |number| parts.get(number).map(|part| part.as_str()).filter(|part| !part.is_empty());
-    let mut options =
-        part(5).into_iter().flat_map(|options| options.split(',')).filter_map(|option| option.split_once(':'));
+    let option = |wanted: &str| {
+        let mut options = part(5)?.split(',').filter_map(|option| option.split_once(':'));
+        options.find(|(key, _)| key.trim() == wanted).map(|(_, value)| value.trim_matches([' ', '\'', '"']))
+    };
     Some(Heading {
         role,
         property: part(1).filter(|_| matches!(role, Role::Key | Role::Property)),
         // After a property's type, Neptune has `(single)` or `(set)` there.
         space: part(3).or(part(6)).filter(|_| role != Role::Property),
-        label: options.find(|(key, _)| key.trim() == "label").map(|(_, label)| label.trim_matches([' ', '\'', '"'])),
+        label: option("label"),
+        zone: option("timezone"),
         cell_type,
         is_list: part(4).is_some(),
     })

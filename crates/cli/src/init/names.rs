@@ -78,7 +78,8 @@ impl Meaning {
     pub fn is_hierarchy(&self) -> bool {
         !self.is_measure()
             && (self.nouns.iter().any(|noun| is_one_of(noun, &HIERARCHY_WORDS))
-                || self.words.starts_with(&["reports".into(), "to".into()]))
+                || self.words.starts_with(&["reports".into(), "to".into()])
+                || self.nouns.ends_with(&["part".into(), "of".into()]))
     }
 
     /// Whether it says nothing of what it refers to, as `src` and `node_1` do.

@@ -58,7 +58,10 @@ pub const QUANTIFIERS: [&str; 8] = ["num", "n", "number", "total", "max", "min",
 /// Words that number the rows of one owner, such as the lines of an order.
 pub const ORDINALS: [&str; 9] = ["number", "no", "line", "seq", "sequence", "ordering", "position", "index", "date"];
 /// Labels of tables that a role may refer to.
-pub const PEOPLE: [&str; 8] = ["person", "user", "employee", "staff", "member", "customer", "account", "profile"];
+pub const PEOPLE: [&str; 12] = [
+    "person", "user", "employee", "staff", "member", "customer", "account", "profile", "client", "student", "player",
+    "team",
+];
 pub const ROLES: [&str; 29] = [
     "actor",
     "agent",
@@ -91,8 +94,9 @@ pub const ROLES: [&str; 29] = [
     "winner",
 ];
 /// Words for another row of the same table.
-pub const HIERARCHY_WORDS: [&str; 17] = [
+pub const HIERARCHY_WORDS: [&str; 20] = [
     "boss",
+    "child",
     "cite",
     "depend",
     "dependency",
@@ -108,6 +112,8 @@ pub const HIERARCHY_WORDS: [&str; 17] = [
     "parent",
     "predecessor",
     "reply",
+    "subclass",
+    "superclass",
     "supervisor",
 ];
 /// Columns whose values may be labels.
@@ -129,10 +135,11 @@ pub const TYPE_WORDS: [&str; 13] = [
     "p",
 ];
 /// More last words of columns' names.
-pub const COLUMN_WORDS: [&str; 13] = [
+pub const COLUMN_WORDS: [&str; 14] = [
     "code",
     "col",
     "column",
+    "comment",
     "count",
     "date",
     "description",

@@ -64,7 +64,7 @@ const OTHER_EXTENSIONS: [&str; 45] = [
 const ARCHIVE_EXTENSIONS: [&str; 6] = ["7z", "bz2", "tar", "tgz", "xz", "zip"];
 const DOCUMENT_NAMES: [&str; 7] = ["readme", "license", "licence", "notice", "changelog", "copying", "citation"];
 /// Extensions of text that say nothing of what a file holds, unlike that of `cora.cites`.
-const PLAIN_EXTENSIONS: [&str; 6] = ["txt", "dat", "tbl", "tab", "psv", "data"];
+const PLAIN_EXTENSIONS: [&str; 7] = ["txt", "dat", "tbl", "tab", "psv", "data", "dict"];
 
 /// A file, the parts of one table, or a table of a lake.
 #[derive(Clone)]

@@ -43,8 +43,11 @@ fn why_loose(shapes: &Shapes, table: &Table, column: &Column) -> Option<String> 
         |key: &Column| !std::ptr::eq(key, column) && !key.is_position && column.values.percent_in(&key.values) == 100;
     let fitting = shapes.nodes.iter().filter(|nodes| nodes.single_key().is_some_and(holds_values));
     let fitting = fitting.map(|nodes| &nodes.name).take(MAX_LISTED).join(", ");
+    // Unlike a flag, `hasType` has many values.
+    let is_phrase = meaning.words.first().is_some_and(|first| first == "has") && column.values.distinct() > 2;
     let is_likely = meaning.is_id_of_something() && (!column.is_unique || !fitting.is_empty())
-        || !fitting.is_empty() && (meaning.is_hierarchy() || meaning.is_role() || column.values.range().is_none());
+        || !fitting.is_empty()
+            && (meaning.is_hierarchy() || meaning.is_role() || is_phrase || column.values.range().is_none());
     let keys_of_edges = || {
         let mut edges = shapes.edges.iter().map(|(edges, ..)| edges);
         edges.find(|edges| {

@@ -72,7 +72,9 @@ impl<'a> Shapes<'a> {
         for (table, columns, doubt) in &self.edges {
             let key = Nodes::of(table, tables).filter(|own| own.is_key_named).and_then(|own| own.single_key());
             let is_end = |key: &Column| columns.iter().flatten().any(|column| std::ptr::eq(*column, key));
-            let key = key.filter(|key| key.is_unique && !is_end(key));
+            // A row with a list of ends is several relationships.
+            let has_lists = columns.iter().flatten().any(|column| column.is_list || column.items.is_some());
+            let key = key.filter(|key| key.is_unique && !is_end(key) && !has_lists);
             match self.ends(table, columns) {
                 Some(ends) => links.push(Link::Rows { table, ends, key, doubt: *doubt }),
                 None => left_out.file(&table.source.title(), "no table has keys for its ends of several columns"),

@@ -50,8 +50,11 @@ impl<'a> Nodes<'a> {
             }
         };
         let unique = || table.stored().filter(|column| column.is_unique);
-        let named = unique().filter(is_key).min_by_key(|column| !column.meaning.has_id_word());
         let is_first = |column: &Column| std::ptr::eq(column, &table.columns[0]);
+        // `user_id` and `friend_id` alone in `friends` are two ends, even if no friend repeats.
+        let is_pair = table.stored().count() == 2 && table.stored().all(|column| column.meaning.is_id_of_something());
+        let named = unique().filter(is_key).filter(|column| !is_pair || is_first(column));
+        let named = named.min_by_key(|column| !column.meaning.has_id_word());
         let is_likely = |column: &&Column| {
             let is_time_line = is_first(column) && column.kind == Kind::Date;
             is_time_line

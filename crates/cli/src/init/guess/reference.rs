@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::nodes::{Nodes, is_abbreviation};
 use crate::init::import::{Role, heading};
-use crate::init::names::{ends_with, is_column_word, is_one_of, nouns, starts_with};
+use crate::init::names::{Meaning, ends_with, is_column_word, is_one_of, nouns, starts_with};
 use crate::init::read::{Column, Kind, Table, Values};
 use crate::init::vocabulary::KIND_WORDS;
 
@@ -101,7 +101,7 @@ pub fn resolve<'a>(table: &'a Table, column: &'a Column, place: Place, all: &'a 
     let rivals = fits.iter().filter(is_rival).map(|other| &other.nodes.name).unique().join(", ");
     if !rivals.is_empty() {
         reference.doubts.push(format!("the values of `{}` also fit {rivals}", column.name));
-    } else if best.tie <= Tie::Role && !best.key.values.are_distinctive() && (all.len() > 1 || place == Place::Unknown)
+    } else if best.tie <= Tie::Role && !is_beyond_chance(values, best.key) && (all.len() > 1 || place == Place::Unknown)
     {
         let (column, nodes) = (&column.name, &best.nodes.name);
         reference
@@ -163,9 +163,9 @@ fn fit<'a>(
     }
     let tie = if is_key { tie(table, column, place, nodes) } else { tie_to_other(table, column, place, nodes, key)? };
     let is_list = column.is_list || is_split;
-    let is_distinctive = key.values.are_distinctive() && !key.is_position;
+    let is_distinctive = is_beyond_chance(values, key);
     let needed = match (tie, place) {
-        _ if is_in_other_space(column, nodes) => return None,
+        _ if is_in_other_space(column, nodes) || is_alias(table, column, nodes) => return None,
         // A column `orders` of numbers is likelier a count.
         _ if !is_distinctive && !is_list && column.meaning.is_plural() => return None,
         (Tie::Declared, _) => 1,
@@ -178,14 +178,29 @@ fn fit<'a>(
                 .then_some(UNNAMED_PERCENT)?
         }
         (Tie::None, _) => {
-            let is_vague =
-                column.meaning.is_generic() || column.meaning.is_role() || column.meaning.subject == ["item"];
+            let is_vague = column.meaning.is_generic()
+                || column.meaning.is_role() && Meaning::of(&nodes.label).is_generic()
+                || column.meaning.subject == ["item"] && !nodes.are_people();
             (is_distinctive || is_vague).then_some(NAMED_PERCENT)?
         }
         _ => NAMED_PERCENT,
     };
     let percent = values.percent_in(&key.values);
     (percent >= needed).then_some(Fit { nodes, key, is_split, tie, percent })
+}
+
+/// Keys that are sparse as a whole often start with 1, 2 and 3, so the values that match them must be distinctive too.
+pub fn is_beyond_chance(values: &Values, key: &Column) -> bool {
+    values.are_distinctive() && key.values.are_distinctive() && !key.is_position
+}
+
+/// Whether it is another name of its own row, as `stop_code` is beside `stop_id`.
+fn is_alias(table: &Table, column: &Column, nodes: &Nodes) -> bool {
+    let meaning = &column.meaning;
+    std::ptr::eq(table, nodes.table)
+        && meaning.has_key_word()
+        && (meaning.nouns.is_empty() || meaning.nouns == nouns(&nodes.label))
+        && column.values.count == column.values.distinct()
 }
 
 /// A column of text files can be given the type of the other.
@@ -231,7 +246,7 @@ fn tie(table: &Table, column: &Column, place: Place, nodes: &Nodes) -> Tie {
         Tie::Label(nodes.label.len())
     } else if meaning.words == key.meaning.words && is_telling(key) {
         Tie::SameName
-    } else if is_own && meaning.is_hierarchy() {
+    } else if is_own && (meaning.is_hierarchy() || column.is_list && meaning.is_one_of(&["references", "citations"])) {
         Tie::Hierarchy
     } else if meaning.has_key_word() && (is_part || is_kind()) {
         Tie::Partial

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::nodes::Nodes;
 use super::pair::{self, Pair};
-use super::reference::{Place, Tie, resolve};
+use super::reference::{Place, Reference, Tie, is_beyond_chance, resolve};
 use crate::init::import::Role;
 use crate::init::names::{nouns, starts_with};
 use crate::init::read::{Column, Table};
@@ -70,13 +70,20 @@ impl<'a> Judge<'a, '_> {
         let ends = [(source, Place::Source), (target, Place::Target)];
         let found = ends.map(|(column, place)| resolve(self.table, column, place, self.candidates));
         let found = found.iter().flatten().filter(|end| !std::ptr::eq(end.nodes[0].table, self.table)).collect_vec();
-        let is_clear = found.iter().all(|end| end.tie > Tie::None || end.nodes[0].key[0].values.are_distinctive());
+        let is_sure = |end: &&Reference| {
+            end.tie > Tie::None
+                || is_beyond_chance(&end.columns[0].values, end.references.unwrap_or(end.nodes[0].key[0]))
+        };
+        let is_clear = found.iter().all(is_sure);
         let is_narrow = self.table.stored().count() <= MAX_EDGE_LIST_COLUMNS;
         let is_plain = std::ptr::eq(source, &self.table.columns[0]) && is_narrow && source.meaning.nouns != ["x"];
         match (pair.certainty, own) {
             _ if self.table.column_for(Role::Key).is_some() => false,
             (Certainty::Firm, _) => true,
             (_, Some(own)) if self.is_referred_to(own) => false,
+            // A node may list its `children` beside its `parent`.
+            (_, Some(_)) if source.is_list || target.is_list => false,
+            _ if !found.iter().any(is_sure) && self.has_named_ends_before(pair) => false,
             (Certainty::Likely, None) => found.len() == 2 || !pair.may_be_years(),
             // A row with a key of its own may be anything, such as a message with its sender and its recipient.
             (Certainty::Likely, Some(_)) => found.len() == 2 || found.is_empty() && !pair.may_be_years(),
@@ -87,6 +94,13 @@ impl<'a> Judge<'a, '_> {
                 pair.has_ids() || found.len() == 2 && is_clear || is_plain && !pair.may_be_years()
             }
         }
+    }
+
+    /// Whether the columns before the pair name two tables, as `fare_id` and `route_id` do before two zones.
+    fn has_named_ends_before(&self, pair: &Pair) -> bool {
+        let before = self.table.stored().take_while(|column| !std::ptr::eq(*column, pair.columns[0]));
+        let found = before.filter_map(|column| resolve(self.table, column, Place::Unknown, self.candidates));
+        found.filter(|end| end.tie >= Tie::Partial && !std::ptr::eq(end.nodes[0].table, self.table)).count() >= 2
     }
 
     /// Whether a column of another table names this one.

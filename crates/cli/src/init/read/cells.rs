@@ -1,11 +1,13 @@
-//! Guesses what the cells of a text table mean: null markers, lists, and the types that a header declares.
+//! Guesses what the cells of a text table mean: null markers, lists, times, and the types that a header declares.
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use datafusion_cypher::Format;
 use itertools::Itertools;
+use regex::Regex;
 
 use super::{Column, Kind, Source, Table};
 use crate::init::import::{Role, heading};
@@ -15,6 +17,8 @@ pub const NULL_MARKERS: [&str; 12] =
     ["\\N", "NULL", "null", "Null", "NA", "N/A", "n/a", "#N/A", "None", "nan", "-", "?"];
 /// What may stand between the items of a list, the likeliest first.
 const LIST_DELIMITERS: [char; 3] = [';', '|', ','];
+/// Partitions and columns with these names hold numbers, even if they are written as `01`.
+const PADDED_NUMBERS: [&str; 5] = ["month", "week", "day", "hour", "minute"];
 
 /// What the cells of a column of text look like, apart from null markers.
 #[derive(Default)]
@@ -22,6 +26,9 @@ pub struct Looks {
     markers: BTreeSet<&'static str>,
     cells: usize,
     values: usize,
+    times: usize,
+    /// The types that those times have by how they are written.
+    time_types: BTreeSet<&'static str>,
     /// Such as `NA` for Namibia.
     short_codes: usize,
     bracketed: usize,
@@ -40,6 +47,12 @@ impl Looks {
         // Once a cell is plain text, the slower tests can change nothing.
         if self.values == self.cells && is_value(cell) {
             self.values += 1;
+        }
+        if self.times == self.cells
+            && let Some(name) = time_type(cell)
+        {
+            self.times += 1;
+            self.time_types.insert(name);
         }
         if self.bracketed == self.cells && cell.starts_with('[') && cell.ends_with(']') {
             let width =
@@ -65,6 +78,15 @@ impl Looks {
     }
 }
 
+/// The type of a cell that is written as ISO 8601 has it.
+fn time_type(cell: &str) -> Option<&'static str> {
+    static TIME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^\d{4}-\d\d-\d\d(?:([T ]\d\d:\d\d[\d:.]*)( ?(?:Z|UTC|[-+]\d\d[\d:]*))?)?$")
+            .expect("the pattern is valid")
+    });
+    Some(["date", "localdatetime", "datetime"][TIME.captures(cell)?.iter().flatten().count() - 1])
+}
+
 /// A number, a boolean, or what starts like a date or a time.
 pub fn is_value(cell: &str) -> bool {
     let is_date = || {
@@ -88,13 +110,15 @@ pub fn read(folder: &Path, mut source: Source) -> Result<Table> {
         }
         table => table?,
     };
-    if source.format != Format::Csv {
-        return Ok(table);
+    if source.format == Format::Csv {
+        add_nulls(&table, &mut source);
+        add_lists(&table, &mut source);
     }
-    add_nulls(&table, &mut source);
-    add_lists(&table, &mut source);
     let undeclared = source.clone();
-    add_import_types(&table, &mut source);
+    add_types(&table, &mut source);
+    if source.format == Format::Csv {
+        add_import_types(&table, &mut source);
+    }
     if source.text == table.source.text {
         return Ok(table);
     }
@@ -107,6 +131,8 @@ pub fn read(folder: &Path, mut source: Source) -> Result<Table> {
             tried.text.types.insert(column.clone(), name.clone());
             match Table::open(folder, &tried) {
                 Ok(_) => kept = tried,
+                // Of a typed file, only the partitions can be declared.
+                Err(_) if !kept.is_text() => {}
                 Err(_) => kept.doubts.push(format!("`{column}` is not read as {name}, as some cell is none")),
             }
         }
@@ -146,16 +172,42 @@ fn add_nulls(table: &Table, source: &mut Source) {
 }
 
 fn add_lists(table: &Table, source: &mut Source) {
-    for Column { name, looks, has_decimal_commas, .. } in
+    for Column { name, meaning, looks, has_decimal_commas, .. } in
         table.stored().filter(|column| heading(&column.name).is_none())
     {
         if looks.cells > 0 && looks.bracketed == looks.cells {
             source.text.types.insert(name.clone(), ["integer[]", "float[]", "string[]"][looks.widest_item].to_owned());
+        } else if let Some(delimiter @ (';' | '|')) = looks.key_delimiter()
+            && meaning.is_one_of(&["label", "labels"])
+        {
+            source.text.types.insert(name.clone(), "string[]".to_owned());
+            source.text.list_delimiter = Some(delimiter.to_string());
         } else if *has_decimal_commas {
             source.text.types.insert(name.clone(), "string".to_owned());
             source
                 .doubts
                 .push(format!("`{name}` is kept as text; the type \"float\" would read its commas as decimal commas"));
+        }
+    }
+}
+
+/// For what the readers take as written: times in JSON, with nanoseconds or among dates; `month=01`; an id `1.0`.
+fn add_types(table: &Table, source: &mut Source) {
+    for column in table.stored().filter(|column| !column.is_list && heading(&column.name).is_none()) {
+        let (looks, mut texts) = (&column.looks, column.kinds.iter().flatten().peekable());
+        let is_padded = column.meaning.is_one_of(&PADDED_NUMBERS)
+            && texts.peek().is_some()
+            && texts.all(|text| text.len() <= 2 && text.parse::<u8>().is_ok());
+        let is_float_id = column.kind == Kind::WholeFloat && column.meaning.has_id_word() && source.is_text();
+        let name = match looks.time_types.iter().copied().collect_vec()[..] {
+            _ if is_padded || is_float_id => "integer",
+            _ if looks.times < looks.cells => continue,
+            [name] | ["date", name @ "localdatetime"] => name,
+            _ => continue,
+        };
+        // The CSV reader finds the type by itself once `nulls` has the markers.
+        if is_padded || looks.markers.is_empty() {
+            source.text.types.insert(column.name.clone(), name.to_owned());
         }
     }
 }
@@ -174,10 +226,16 @@ fn add_import_types(table: &Table, source: &mut Source) {
     }
     for (column, heading) in &headed {
         let has_several = delimiter.is_some_and(|delimiter| column.looks.delimiters.contains(&delimiter));
+        let has_times = column.kind == Kind::Time || column.looks.time_types.iter().any(|name| *name != "date");
+        if let Some(zone) = heading.zone.filter(|_| heading.cell_type == Some("datetime")) {
+            // As a `datetime`, they would be in UTC.
+            source.doubts.push(format!("a time in `{}` that has no offset is local, and not in {zone}", column.name));
+            continue;
+        }
         let name = match heading.cell_type {
             _ if is_labels(heading.role) && has_several => "string[]".to_owned(),
             // Neptune's dates may have a time.
-            Some("date") if column.kind == Kind::Time && !heading.is_list => "datetime".to_owned(),
+            Some("date") if has_times && !heading.is_list => "datetime".to_owned(),
             Some(name) => format!("{name}{}", if heading.is_list { "[]" } else { "" }),
             None => continue,
         };

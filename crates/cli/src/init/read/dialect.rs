@@ -4,8 +4,8 @@ use std::io::{BufRead, Read};
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use datafusion_cypher::TextOptions;
 use datafusion_cypher::preview::Sample;
+use datafusion_cypher::{Format, TextOptions};
 use itertools::Itertools;
 
 use super::{Source, header, published};
@@ -19,11 +19,16 @@ pub fn guess(found: &Found, mut source: Source) -> Result<Source> {
     let file = &found.first_file;
     let mut start = Vec::new();
     source.text.open_path(file)?.take(START_BYTES).read_to_end(&mut start)?;
+    // Hive and Athena give their files no extension.
+    if found.format.is_none() && start.starts_with(b"PAR1") && start.contains(&0) {
+        return Ok(Source { format: Format::Parquet, ..source });
+    }
     ensure!(!start.contains(&0), "it is not text");
     let start = String::from_utf8_lossy(&start);
     let lines = start.split(['\r', '\n']).filter(|line| !line.trim().is_empty()).collect_vec();
-    if found.format.is_none() && lines.first().is_some_and(|line| line.starts_with("{\"")) {
-        return Ok(Source { format: datafusion_cypher::Format::Json, ..source });
+    let opening: String = start.chars().filter(|c| !c.is_whitespace()).take(3).collect();
+    if found.format.is_none() && opening.trim_start_matches('[').starts_with("{\"") {
+        return Ok(Source { format: Format::Json, ..source });
     }
     source.text.comment = comment_start(&lines).map(str::to_owned);
     let comment = source.text.comment.clone();
@@ -86,10 +91,8 @@ fn quote(file: &Path, rows: &Sample, options: &TextOptions) -> Result<Option<&'s
     if opened == closed && 2 * opened >= rows.rows.len() && opened > 1 {
         return Ok(Some("'"));
     }
-    if rows.delimiter != "\t" {
-        return Ok(None);
-    }
-    // Many TSV files do not quote, and a title that starts with a quote would swallow the rows after it.
+    let &[delimiter @ (b'\t' | b'|')] = rows.delimiter.as_bytes() else { return Ok(None) };
+    // Many such files do not quote, and a title that starts with a quote would swallow the rows after it.
     let (mut has_stray_quote, is_comment) =
         (false, |line: &[u8]| options.comment.as_ref().is_some_and(|start| line.starts_with(start.as_bytes())));
     for line in options.open_path(file)?.split(b'\n') {
@@ -97,8 +100,8 @@ fn quote(file: &Path, rows: &Sample, options: &TextOptions) -> Result<Option<&'s
         if !line.contains(&b'"') || is_comment(&line) {
             continue;
         }
-        let mut cells = line.trim_ascii_end().split(|byte| *byte == b'\t');
-        if line.iter().filter(|byte| **byte == b'\t').count() + 1 != rows.width {
+        let mut cells = line.trim_ascii_end().split(|byte| *byte == delimiter);
+        if line.iter().filter(|byte| **byte == delimiter).count() + 1 != rows.width {
             return Ok(None);
         }
         has_stray_quote |= cells.any(|cell| cell.starts_with(b"\"") && (cell.len() == 1 || !cell.ends_with(b"\"")));

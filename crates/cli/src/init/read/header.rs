@@ -20,6 +20,9 @@ pub fn guess(sample: &Sample, comment: Option<&str>, is_usual: bool, source: &mu
         if !names.into_iter().all_unique() {
             source.text.columns = Some(distinct_names(first));
         }
+        source
+            .doubts
+            .extend(verdict.is_none().then(|| "the first row is taken for a header, though it may be data".to_owned()));
         return;
     }
     source.text.header = Some(false);
@@ -55,7 +58,9 @@ fn names_in(comment: &str, sample: &Sample) -> Option<Vec<String>> {
 }
 
 fn is_column_name(cell: &str) -> bool {
-    !cell.contains('/') && words(cell).last().is_some_and(|word| is_column_word(word))
+    // `P31` is an id, though `p` may head predicates.
+    !cell.contains('/')
+        && words(cell).last().is_some_and(|word| is_column_word(word) && (word.len() > 1 || cell.len() == 1))
 }
 
 /// `None` if nothing speaks for or against.

@@ -77,11 +77,8 @@ fn sources(found: &Found) -> Result<Vec<Source>> {
         text: TextOptions::default(),
         doubts: Vec::new(),
     };
-    match source.format {
-        Format::Csv => Ok(vec![dialect::guess(found, source)?]),
-        Format::Json => members(found, source),
-        _ => Ok(vec![source]),
-    }
+    let source = if source.format == Format::Csv { dialect::guess(found, source)? } else { source };
+    if source.format == Format::Json { members(found, source) } else { Ok(vec![source]) }
 }
 
 /// Each array of objects in a JSON document is a table.

@@ -44,9 +44,11 @@ fn roles(table: &Table, all: &[Table]) -> Vec<(usize, &'static str)> {
     if stem_has(&RATING_STEMS) && pair.is_some() && columns.len() > 2 && !first.is_unique {
         return vec![(0, "user_id"), (1, "item_id")];
     }
+    // As nodes, two integers with no table beside them would make no graph.
+    let are_ends = stem_has(&EDGE_STEMS) || all.len() == 1 && columns.len() == 2 && first.kind == Kind::Integer;
     let may_be_edges = columns.len() <= MAX_EDGE_LIST_COLUMNS
         && !stem_has(&NODE_STEMS)
-        && pair.is_some_and(|second| first.kind == second.kind && (first.overlaps(second) || stem_has(&EDGE_STEMS)));
+        && pair.is_some_and(|second| first.kind == second.kind && (are_ends || first.overlaps(second)));
     // A table of nodes and their classes looks like an edge list, but other tables refer to it.
     let is_referred_to = || {
         let others = all.iter().filter(|other| other.rows > table.rows).map(|other| &other.columns[0]);

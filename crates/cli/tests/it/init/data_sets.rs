@@ -9,6 +9,8 @@ fn snap_edge_lists() {
                      # FromNodeId\tToNodeId\r\n0\t1\r\n0\t2\r\n2\t3\r\n";
     assert_eq!(hops(&[("ca-Toy.txt.gz", gzip(commented))]), ["Node CA_TOY Node 3"]);
     assert_eq!(hops(&[("chain.txt", "1 2\n2  3\n3\t4\n")]), ["Node CHAIN Node 3"]);
+    assert_eq!(hops(&[("pairs.txt", "1 2\n3 4\n")]), ["Node PAIRS Node 2"]);
+    assert_eq!(hops(&[("binds.tsv", "#Drug\tGene\nDB1\tP1\nDB1\tP2\nDB2\tP3\nDB2\tP2\n")]), ["Drug BINDS Gene 4"]);
     assert_eq!(hops(&[("trust.csv.gz", gzip("6,2,4,1289241911.7\n6,5,-2,1289241941.5\n"))]), ["Node TRUST Node 2"]);
     let (folder, _) = guessed(&[("mail.txt", "0 1\n0 2\n2 1\n1 0\n"), ("mail-departments.txt", "0 1\n1 1\n2 0\n")]);
     assert_eq!(rows(&folder, "MATCH (a)-->(b) RETURN count(*), sum(b.column2)"), ["4,3"]);

@@ -71,3 +71,12 @@ fn neptune_arrays_and_dates() {
     assert_eq!(rows(&folder, HOPS), ["ship docks port 1", "ship tows ship 1"]);
     assert_eq!(rows(&folder, "MATCH (p:port) RETURN p.names[0], p.since.hour, p.open"), ["a;b,10,true"]);
 }
+
+#[test]
+fn dates_among_times_and_times_in_the_zone_of_their_header() {
+    let text =
+        ":ID,born:Date,at:datetime{timezone:Europe/Oslo}\na,2020-01-01T10:00:00Z,2020-01-01T10:00\nb,2020-01-02,\n";
+    let (folder, said) = guessed(&[("n.csv", text)]);
+    assert_eq!(rows(&folder, "MATCH (n) RETURN sum(n.born.day), toString(max(n.at))"), ["3,2020-01-01T10:00:00"]);
+    assert!(said.contains("not in Europe/Oslo"), "{said}");
+}

@@ -118,3 +118,48 @@ fn partitions_and_copies() {
     assert_eq!(rows(&folder, "MATCH ()-[r:CALLS {year: 2024}]->(b) RETURN b.name"), ["Cy"]);
     assert!(said.contains("people.jsonl is left out: it seems to be a copy of people.csv"), "{said}");
 }
+
+#[test]
+fn small_integers_match_sparse_keys_by_chance_too() {
+    let movies = ("movies.csv", "movieId,title\n1,a\n2,b\n3,c\n193609,d\n");
+    for (header, expected) in [("userId", "User RATINGS Movie 3"), ("buyer_id", "Buyer RATINGS Movie 3")] {
+        let ratings = format!("{header},movieId\n1,1\n1,193609\n2,1\n");
+        assert_eq!(hops(&[movies, ("ratings.csv", &ratings)]), [expected]);
+    }
+    assert_eq!(hops(&[PEOPLE, ("carts.csv", "person_id,item_id\n1,1\n1,2\n2,1\n")]), ["Person CARTS Item 3"]);
+}
+
+#[test]
+fn a_table_refers_to_itself_only_for_other_rows() {
+    assert!(hops(&[("stops.csv", "stop_id,stop_code\n1,1\n2,2\n3,\n")]).is_empty());
+    assert_eq!(hops(&[("places.csv", "id,isPartOf\n1,\n2,1\n3,1\n")]), ["Place IS_PART_OF Place 2"]);
+    let papers = r#"[{"id": 1, "references": [2, 3]}, {"id": 2}, {"id": 3}]"#;
+    assert_eq!(hops(&[("papers.json", papers)]), ["Paper HAS_REFERENCE Paper 2"]);
+}
+
+#[test]
+fn a_node_may_list_its_children_beside_its_parent() {
+    let reports = r#"[{"id": "a", "parent": -1, "children": [1, 2]}, {"id": "b", "parent": 0, "children": []}]"#;
+    assert_eq!(rows(&guessed(&[("reports.json", reports)]).0, "MATCH (n:Report) RETURN count(*)"), ["2"]);
+    let mails = r#"[{"id": "a", "source": "x", "target": ["y", "z"]}]"#;
+    assert_eq!(hops(&[("mails.json", mails)]), ["Node MAILS Node 2"]);
+}
+
+#[test]
+fn named_tables_are_likelier_ends_than_unknown_zones() {
+    let files = [
+        ("fares.csv", "fare_id\n1\n2\n"),
+        ("routes.csv", "route_id\nA\nB\n"),
+        ("rules.csv", "fare_id,route_id,origin_id,destination_id\n1,A,1,2\n1,B,2,1\n2,A,1,1\n"),
+    ];
+    assert_eq!(hops(&files), ["Fare RULES Route 3"]);
+}
+
+#[test]
+fn parquet_without_an_extension_and_padded_months() {
+    let folder = super::folder_of(&[("trees/month=01/000000_0", "")]);
+    let file = folder.path().join("trees/month=01/000000_0");
+    crate::query("RETURN 7 AS id", &["--format=parquet", "--output", file.to_str().unwrap()]);
+    super::init(&folder, 0);
+    assert_eq!(rows(&folder, "MATCH (n:Tree {month: 1}) RETURN n.id"), ["7"]);
+}

@@ -14,6 +14,8 @@ fn a_header_is_told_from_data() {
         ("t.csv", "Trees, by height\nid,name,height\n1,oak,30\n2,elm,20\n", "2"),
         ("t.csv", "# made today\nid,name\n1,oak\n# more\n2,elm\n", "2"),
         ("t.tsv", "id\ttitle\n1\t\"Tides\n2\tCairn\n3\tGull\" again\n", "3"),
+        ("t.csv", "id|title\n1|\"Tides\n2|Cairn\n3|Gull\" again\n", "3"),
+        ("t.cyjs", "{\n \"nodes\": [\n{\"id\": 1},\n{\"id\": 2}\n]\n}", "2"),
         ("log.csv", "level,took\n1.5,2.5\n1.5,2.5\n", "2"),
     ] {
         assert_eq!(rows(&guessed(&[(name, text)]).0, "MATCH (n) RETURN count(*)"), [count], "{text}");
@@ -33,4 +35,22 @@ fn doubtful_cells_are_named() {
     let (folder, said) = guessed(&[("t.csv", "id,v,h\noak,\"1,2\",9\nelm,\"3,10\",10\nTotal,,19\n")]);
     assert_eq!(rows(&folder, "MATCH (n {id: 'elm'}) RETURN n.v"), ["\"3,10\""]);
     assert!(said.contains("decimal commas") && said.contains("\"Total\""), "{said}");
+}
+
+#[test]
+fn times_in_json_are_declared() {
+    let text = r#"[{"id": 1, "at": "2024-01-01T10:00:00+02:00"}, {"id": 2, "at": "2024-01-01T09:00:00Z"}]"#;
+    assert_eq!(rows(&guessed(&[("t.json", text)]).0, "MATCH (n) RETURN n.id ORDER BY n.at"), ["1", "2"]);
+}
+
+#[test]
+fn a_cell_may_list_labels() {
+    let (folder, _) = guessed(&[("t.csv", "id,labels\n1,Tree;Old\n2,Tree\n")]);
+    assert_eq!(rows(&folder, "MATCH (n:Tree) RETURN n.id, n:Old ORDER BY n.id"), ["1,true", "2,false"]);
+}
+
+#[test]
+fn ids_that_are_written_as_floats_are_integers() {
+    let text = r#"{"nodes": [{"id": 1.0}, {"id": 2.0}], "links": [{"source": 1.0, "target": 2.0}]}"#;
+    assert_eq!(rows(&guessed(&[("t.json", text)]).0, "MATCH (a)-->(b) RETURN a.id, b.id"), ["1,2"]);
 }
