@@ -42,10 +42,11 @@ impl PhysicalQuery {
         parameters: &Parameters,
         deadline: Option<Instant>,
     ) -> Result<impl Stream<Item = Result<RecordBatch>> + Send + Unpin + use<'a>> {
-        let values = self.query.fits(parameters).then(|| self.query.slot_values(parameters)).unwrap_or_else(|| {
+        if !self.query.fits(parameters) {
             let message = "The query was planned for other parameters: other types, or another SKIP or LIMIT";
-            Err(CypherError::new(ErrorKind::ArgumentError, "InvalidArgumentValue", message))
-        })?;
+            return Err(CypherError::new(ErrorKind::ArgumentError, "InvalidArgumentValue", message));
+        }
+        let values = self.query.slot_values(parameters)?;
         if std::mem::replace(&mut self.has_run, true) {
             self.plan.reset()?;
         }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
 use datafusion::common::Result;
-use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Input, Loading, Run};
+use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Flow, Input, Loading, RowMapping, Run};
 
 pub use builder::{Expand, ExpandOutput, Leg, Unmatched};
 
@@ -107,6 +107,10 @@ impl ExpandOperator {
 impl CursorOperator for ExpandOperator {
     fn name(&self) -> &'static str {
         "CsrExpandExec"
+    }
+
+    fn flow(&self) -> Flow {
+        Flow { never_repeats: self.mode != Mode::Rows, ..Flow::of(RowMapping::InOrder) }
     }
 
     fn prepare(self: Arc<Self>) -> Option<Loading> {

@@ -186,19 +186,19 @@ const SHORT_LIST: usize = 8;
 
 /// `columns` has a table and its rows for each hop.
 fn copy(segments: &[Segment], len: usize, columns: &[(u32, &[u32])]) -> Vec<u64> {
-    let mut ids = Vec::with_capacity(len + SHORT_LIST);
+    let (mut ids, mut end) = (vec![0; len + SHORT_LIST], 0);
     for segment in segments {
         let (table, rows) = columns[segment.link as usize];
-        let (rows, len) = (&rows[segment.start as usize..], segment.len as usize);
-        match rows.first_chunk::<SHORT_LIST>() {
-            Some(chunk) if len <= SHORT_LIST => {
-                let end = ids.len() + len;
-                ids.extend_from_slice(&chunk.map(|row| element_id(table, row)));
-                ids.truncate(end);
+        let (rows, len, first) = (&rows[segment.start as usize..], segment.len as usize, element_id(table, 0));
+        match (rows.first_chunk::<SHORT_LIST>(), ids[end..].first_chunk_mut::<SHORT_LIST>()) {
+            (Some(rows), Some(ids)) if len <= SHORT_LIST => {
+                (0..SHORT_LIST).for_each(|at| ids[at] = first | u64::from(rows[at]));
             }
-            _ => ids.extend(rows[..len].iter().map(|&row| element_id(table, row))),
+            _ => ids[end..].iter_mut().zip(&rows[..len]).for_each(|(id, &row)| *id = first | u64::from(row)),
         }
+        end += len;
     }
+    ids.truncate(len);
     ids
 }
 

@@ -10,6 +10,7 @@ use arrow::array::{
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{interleave, take};
 use arrow::datatypes::{DataType, Int32Type, Int64Type};
+use arrow::util::bit_util::get_bit;
 use datafusion::common::{Result, resources_err};
 use datafusion_cypher_exec::operator::Run;
 use datafusion_cypher_slot::{Splitter, weight};
@@ -21,6 +22,9 @@ use crate::store::ColumnData;
 
 pub(super) fn gather(output: &Output, ids: &UInt64Array, budget: &mut Budget<'_>) -> Result<ArrayRef> {
     let whole = one_column(output, ids);
+    if whole.is_none() && one_table(ids).is_some_and(|table| output.sources.get(table).is_empty()) {
+        return Ok(new_null_array(&output.data_type, ids.len()));
+    }
     if let Some(slice) = whole.and_then(|data| consecutive(data, ids.values())) {
         return Ok(slice);
     }
@@ -36,7 +40,7 @@ pub(super) fn gather(output: &Output, ids: &UInt64Array, budget: &mut Budget<'_>
         }
         (_, Some(8)) => typed(output, ids.len(), fixed::<Int64Type>(output, ids, whole)),
         (_, Some(4)) => typed(output, ids.len(), fixed::<Int32Type>(output, ids, whole)),
-        (DataType::Boolean, _) => Ok(truths(output, ids, whole)),
+        (DataType::Boolean, _) if output.sources.values().len() <= FEW_TABLES => Ok(truths(output, ids)),
         (DataType::Utf8, _) => strings(output, ids, whole, budget),
         _ => any_type(output, ids, whole, budget),
     }
@@ -60,6 +64,11 @@ impl<'a> Budget<'a> {
         Splitter::admit(self.bytes)?;
         if self.bytes > UNRESERVED_BYTES { self.run.reservation().try_resize(self.bytes) } else { Ok(()) }
     }
+}
+
+fn one_table(ids: &UInt64Array) -> Option<u32> {
+    let first = *ids.values().first()?;
+    (table_of(ids.values().iter().fold(0, |differences, id| differences | (id ^ first))) == 0).then(|| table_of(first))
 }
 
 /// The column that has a row for every id, if there is one.
@@ -191,19 +200,38 @@ fn typed(output: &Output, len: usize, (values, nulls): (Buffer, Option<NullBuffe
     Ok(make_array(ArrayData::builder(output.data_type.clone()).len(len).add_buffer(values).nulls(nulls).build()?))
 }
 
-fn truths(output: &Output, ids: &UInt64Array, whole: Option<&ColumnData>) -> ArrayRef {
-    // A column of truths has one chunk. Neighbouring ids mostly have the same one.
-    let mut last: Option<(&ColumnData, &BooleanArray)> = None;
-    let values = cells(output, ids, whole).map(|cell| {
-        let (data, row) = cell?;
-        last.take_if(|(known, _)| !std::ptr::eq(*known, data));
-        let (_, truths) = last.get_or_insert_with(|| (data, data.chunks()[0].as_boolean()));
-        truths.is_valid(row).then(|| truths.value(row))
-    });
-    let values: Vec<Option<bool>> = values.collect();
-    let bits = |test: fn(Option<bool>) -> bool| BooleanBuffer::collect_bool(values.len(), |at| test(values[at]));
-    Arc::new(BooleanArray::new(bits(|value| value == Some(true)), Some(bits(|value| value.is_some()).into())))
+/// A pass without branches for each table.
+fn truths(output: &Output, ids: &UInt64Array) -> ArrayRef {
+    let (rows, only_table) = (ids.values(), one_table(ids));
+    let (mut values, mut valid) = (BooleanBuffer::new_unset(rows.len()), BooleanBuffer::new_unset(rows.len()));
+    let tables =
+        output.sources.iter().map(|(table, _)| table).filter(|table| only_table.is_none_or(|only| only == *table));
+    for table in tables {
+        let source = output.sources.get(table).first().and_then(|source| source.data());
+        let Some((data, mask)) = source.filter(|(data, _)| data.len() > 0) else { continue };
+        // A column of truths has one chunk.
+        let stored = data.chunks()[0].as_boolean();
+        let read = |bits: &BooleanBuffer| {
+            let (bytes, offset, len) = (bits.values(), bits.offset(), bits.len());
+            BooleanBuffer::collect_bool(rows.len(), |at| {
+                let row = (row_of(rows[at]) & mask) as usize;
+                let is_inside = (table_of(rows[at]) == table) & (row < len);
+                is_inside & get_bit(bytes, offset + select_unpredictable(is_inside, row, 0))
+            })
+        };
+        let len = stored.len();
+        let is_inside = |at: usize| (table_of(rows[at]) == table) & (((row_of(rows[at]) & mask) as usize) < len);
+        values |= &read(stored.values());
+        valid |= &stored
+            .nulls()
+            .map_or_else(|| BooleanBuffer::collect_bool(rows.len(), is_inside), |nulls| read(nulls.inner()));
+    }
+    let nulls = Some(NullBuffer::new(valid)).filter(|nulls| nulls.null_count() > 0);
+    Arc::new(BooleanArray::new(values, NullBuffer::union(nulls.as_ref(), ids.nulls())))
 }
+
+/// A string up to this long is copied at this length, without a call. The next one overwrites the excess.
+const SHORT_STRING: usize = 32;
 
 fn strings(
     output: &Output,
@@ -211,23 +239,26 @@ fn strings(
     whole: Option<&ColumnData>,
     budget: &mut Budget<'_>,
 ) -> Result<ArrayRef> {
-    let mut nulls = Nulls::new(ids.len());
-    let values = cells(output, ids, whole).enumerate().map(|(at, cell)| {
-        cell.and_then(|(data, row)| data.bytes(row)).unwrap_or_else(|| {
-            nulls.set(at);
-            &[]
-        })
-    });
-    let values: Vec<&[u8]> = values.collect();
-    let size: usize = values.iter().map(|value| value.len()).sum();
+    let values: Vec<_> =
+        cells(output, ids, whole).map(|cell| cell.and_then(|(data, row)| data.bytes_from(row))).collect();
+    let lengths = values.iter().map(|value| value.map_or(0, |(_, length)| length));
+    let size: usize = lengths.clone().sum();
     budget.spend(size)?;
     if i32::try_from(size).is_err() {
         return resources_err!("{} values of `{}` take over 2 GB: lower the batch size", ids.len(), output.name);
     }
-    let mut bytes = Vec::with_capacity(size);
-    values.iter().for_each(|value| bytes.extend_from_slice(value));
-    let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| value.len()));
-    Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), nulls.finish())?))
+    let (mut bytes, mut end) = (vec![0; size + SHORT_STRING], 0);
+    for &(rest, length) in values.iter().flatten() {
+        match (rest.first_chunk::<SHORT_STRING>(), bytes[end..].first_chunk_mut::<SHORT_STRING>()) {
+            (Some(chunk), Some(place)) if length <= SHORT_STRING => *place = *chunk,
+            _ => bytes[end..end + length].copy_from_slice(&rest[..length]),
+        }
+        end += length;
+    }
+    bytes.truncate(size);
+    let nulls = NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |at| values[at].is_some()));
+    let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
+    Ok(Arc::new(StringArray::try_new(OffsetBuffer::from_lengths(lengths), bytes.into(), nulls)?))
 }
 
 fn any_type(

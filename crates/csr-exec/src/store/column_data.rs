@@ -100,6 +100,15 @@ impl ColumnData {
         chunk.is_valid(row).then(|| chunk.value(row))
     }
 
+    /// The stored bytes from the start of such a value on, and its length.
+    #[inline]
+    pub fn bytes_from(&self, row: usize) -> Option<(&[u8], usize)> {
+        let (chunk, row) = self.locate(row);
+        let chunk = &self.binary[chunk];
+        let (start, end) = (chunk.value_offsets()[row] as usize, chunk.value_offsets()[row + 1] as usize);
+        chunk.is_valid(row).then(|| (&chunk.value_data()[start..], end - start))
+    }
+
     pub fn take(&self, rows: &[u32]) -> Result<ArrayRef> {
         let chunks: Vec<&dyn Array> = self.chunks.iter().map(AsRef::as_ref).collect();
         Ok(interleave(&chunks, &rows.iter().map(|&row| self.locate(row as usize)).collect::<Vec<_>>())?)

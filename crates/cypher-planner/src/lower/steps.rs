@@ -111,9 +111,9 @@ impl Lowerer<'_> {
                 let keep = self.keep(&rows, live);
                 rows.map(|plan| self.backend.expand(plan, expansion, &keep))
             }
-            Step::DispatchMorsels => {
-                let keep = self.keep(&rows, live);
-                rows.map(|plan| Spread::new().keep(keep).build(plan))
+            Step::DispatchMorsels(node) => {
+                let spread = Spread::new().keep(self.keep(&rows, live));
+                rows.map(|plan| self.names.all(node).into_iter().fold(spread, Spread::by).build(plan))
             }
             Step::Match(_) | Step::Define(..) => Err(lost("a pattern")),
         }

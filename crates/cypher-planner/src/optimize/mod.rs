@@ -45,7 +45,7 @@ pub enum FastPath {
     Factorize,
     /// Turn an `OPTIONAL MATCH` that is only counted into a count for each row.
     CountOptional,
-    /// Merge the rows that have arrived at the same node before going on from it.
+    /// Merge the rows that have arrived at the same node before going on from it, but skip a `DISTINCT` that merges none.
     MergeFrontier,
     /// Search breadth-first where only the distinct ends of a hop range matter.
     DistinctEnds,
@@ -197,7 +197,7 @@ pub(crate) fn optimize(
         top_k_prefilter::top_k_prefilter(steps, work);
     }
     if fast_paths.contains(&FastPath::SkipStrings) {
-        skip_strings::skip_strings(steps, statistics, work)?;
+        skip_strings::skip_strings(steps, variables, statistics, work)?;
     }
     hoist::hoist(steps, variables)?;
     merge_filters::merge_filters(steps)?;

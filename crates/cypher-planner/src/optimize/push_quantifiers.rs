@@ -169,7 +169,7 @@ fn as_step_order(index: Var, indices: &Expr, predicate: &Expr, path: Var) -> Opt
         _ => return None,
     };
     let is_supported = covers_all_pairs && property == other && matches!(property.1, Type::Integer | Type::Date);
-    is_supported.then(|| StepOrder {
+    is_supported.then_some(StepOrder {
         property: property.0,
         ty: property.1,
         rises: is_less == (a_offset < b_offset),

@@ -12,17 +12,25 @@ use datafusion_cypher_udfs::{Aggregator, Function, Type};
 
 use super::Statistics;
 use crate::Result;
-use crate::plan::{Access, Expr, ExprKind, Step, rewrite_expressions, rewrite_lists};
+use crate::plan::{Access, Expr, ExprKind, Join, Step, Variables, rewrite_expressions, rewrite_lists};
 
 /// Presences and codes are columns of their own, which a query with less work than this is not worth loading for.
 const LEAST_WORK: f64 = 20_000.0;
 
-pub(super) fn skip_strings(steps: &mut Vec<Step>, statistics: &Statistics, work: f64) -> Result<()> {
+pub(super) fn skip_strings(
+    steps: &mut Vec<Step>,
+    variables: &mut Variables,
+    statistics: &Statistics,
+    work: f64,
+) -> Result<()> {
     if work < LEAST_WORK {
         return Ok(());
     }
     rewrite_lists(steps, &mut |steps| {
         for step in steps {
+            if let Step::Join(join) = step {
+                join_by_codes(join, variables, statistics);
+            }
             let Step::Aggregate { aggregates, .. } = step else { continue };
             let counts = aggregates.iter_mut().filter(|(_, call)| call.function == Aggregator::Count && call.distinct);
             for value in counts.flat_map(|(_, call)| &mut call.arguments) {
@@ -42,18 +50,33 @@ pub(super) fn skip_strings(steps: &mut Vec<Step>, statistics: &Statistics, work:
                     (*access, *ty) = (Access::Presence(name.clone()), Type::Boolean);
                 }
             }
-            (Function::Equal | Function::NotEqual, [a, b]) => {
-                if let Some(((_, table, name), other)) = a.as_string_of_one_table().zip(b.as_string_of_one_table())
-                    && (table, name) == (other.1, other.2)
-                    && statistics.has_few_values(table, name)
-                {
-                    [a, b].into_iter().for_each(read_code);
-                }
+            (Function::Equal | Function::NotEqual, [a, b]) if have_comparable_codes(a, b, statistics) => {
+                [a, b].into_iter().for_each(read_code);
             }
             _ => {}
         }
         Ok(())
     })
+}
+
+fn have_comparable_codes(a: &Expr, b: &Expr, statistics: &Statistics) -> bool {
+    let Some(((_, table, name), other)) = a.as_string_of_one_table().zip(b.as_string_of_one_table()) else {
+        return false;
+    };
+    (table, name) == (other.1, other.2) && statistics.has_few_values(table, name)
+}
+
+fn join_by_codes(join: &mut Join, variables: &mut Variables, statistics: &Statistics) {
+    for ((input, key), step) in join.keys.iter_mut().rev().zip(join.steps.iter_mut().rev()) {
+        if let Step::Define(var, side) = step
+            && key.as_variable() == Some(*var)
+            && have_comparable_codes(input, side, statistics)
+        {
+            [input, &mut *side].into_iter().for_each(read_code);
+            *var = variables.declare("key", side.ty.clone());
+            *key = variables.expr(*var);
+        }
+    }
 }
 
 fn read_code(property: &mut Expr) {

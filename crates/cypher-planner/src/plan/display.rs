@@ -99,7 +99,8 @@ impl<'a> Printer<'a> {
             }
             Step::Lookup(lookup) => format!("Look up [{}] in what is computed once", self.names(&lookup.keys)),
             Step::PartialCount { node, .. } => format!("Partial count by {}", self.name(*node)),
-            Step::DispatchMorsels => "Dispatch morsels".to_owned(),
+            Step::DispatchMorsels(None) => "Dispatch morsels".to_owned(),
+            Step::DispatchMorsels(Some(node)) => format!("Dispatch morsels by {}", self.name(*node)),
         }
     }
 

@@ -68,10 +68,11 @@ pub(crate) enum Step {
     /// May drop any row that is not among the first so many by this key.
     TopKPrefilter(SortKey, u64),
     GroupPrefilter(GroupPrefilter),
-    /// The only step of a subquery.
+    /// The first step of a subquery.
     Lookup(Lookup),
-    /// Hands the rows out in morsels, small batches that each core takes as it becomes free.
-    DispatchMorsels,
+    /// Hands the rows out in morsels, small batches that each core takes as it becomes free. With a node, all
+    /// rows of each come together.
+    DispatchMorsels(Option<Var>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

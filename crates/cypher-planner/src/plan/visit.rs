@@ -162,7 +162,7 @@ impl Step {
             | Self::Slice { .. }
             | Self::TopKPrefilter(..)
             | Self::GroupPrefilter(_)
-            | Self::DispatchMorsels => Vec::new(),
+            | Self::DispatchMorsels(_) => Vec::new(),
         }
     }
 
@@ -189,6 +189,7 @@ impl Step {
             Self::Aggregate { keys, .. } | Self::GroupPrefilter(GroupPrefilter { groups: keys, .. }) => {
                 live.extend(keys)
             }
+            Self::DispatchMorsels(node) => live.extend(*node),
             Self::PartialCount { node, multiplicity, .. } => live.extend(multiplicity.iter().chain([node])),
             Self::Union { branches, .. } => {
                 for (steps, outputs) in branches {

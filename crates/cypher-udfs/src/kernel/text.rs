@@ -62,8 +62,10 @@ fn integers<'a>(input: &'a Input, arg: usize) -> impl Fn(usize) -> i64 + 'a {
     move |row| column.map_or(i64::MAX, |(column, numbers)| numbers[column.at(row)])
 }
 
+type Search<'s> = &'s mut dyn FnMut(&Needle) -> Result<()>;
+
 /// The argument as text to search for, which is prepared once if it is a constant.
-fn needles<'a>(column: &'a Column) -> impl Fn(usize, &mut dyn FnMut(&Needle) -> Result<()>) -> Result<()> + 'a {
+fn needles<'a>(column: &'a Column) -> impl Fn(usize, Search<'_>) -> Result<()> + 'a {
     let texts = column.texts();
     let constant = column.constant.then(|| Needle::new(texts(0)));
     move |row, search| match &constant {

@@ -67,7 +67,7 @@ impl Typed {
     pub(crate) fn may_be_large_constant(&self) -> bool {
         match &self.expr {
             _ if !self.ty.is_unbounded() => false,
-            Expr::Literal(scalar, _) => scalar.size() > LARGE_VALUE_BYTES,
+            Expr::Literal(scalar, _) => !scalar.is_null() && scalar.size() > LARGE_VALUE_BYTES,
             _ => !self.reads_rows(),
         }
     }

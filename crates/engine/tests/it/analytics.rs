@@ -72,6 +72,10 @@ fn subqueries_are_looked_up() {
          WITH p, c, [p.id % 3, 5] AS ages RETURN sum(COUNT { (c)<-[:LEFT]-(q) WHERE q.age IN ages })",
     ];
     agree(FastPath::Lookup, &queries[..3]);
+    // Person 0 has not left this club, so no row may divide by that id.
+    let guarded = "MATCH (c:Club {id: 1}), (p:Person)-[:KNOWS]-(f:Person)
+                   OPTIONAL MATCH (f)-[:KNOWS]-(g:Person)-[:LEFT]->(c) WHERE 1000 / g.id > 5 RETURN count(*), sum(p.id * g.id)";
+    agree(FastPath::Lookup, &[guarded]);
     let [indexed, joins] = [true, false].map(|index| answer(&town().index(index).build().unwrap(), queries[3]));
     assert_eq!(indexed, joins);
 }
@@ -183,4 +187,41 @@ fn groupings_and_sorts_agree_however_much_memory_they_have() {
         graphs.iter().for_each(|graph| assert_eq!(answer(graph, query), expected, "{query}"));
     }
     assert!(graphs[0].query(queries[0]).explain(false).unwrap().contains("Clustered on"));
+}
+
+#[test]
+fn groupings_agree_with_those_of_datafusion() {
+    let queries = [
+        "MATCH (:Club {id: 1})<--(a:Person)-[:KNOWS]-(b)-[:KNOWS]->(c) WITH a, c, count(DISTINCT b) AS n
+         RETURN count(*), sum(n * n * a.id + c.id)",
+        "MATCH (a:Person)-[:KNOWS]->(b) RETURN a.age * 0.5 AS half, count(*), count(DISTINCT b), count(DISTINCT b.name),
+         count(DISTINCT b.age > 9), count(DISTINCT toUpper(b.job)) ORDER BY half",
+        "MATCH (a:Person) OPTIONAL MATCH (a)<-[:KNOWS]-(b) WITH a, count(b) AS n OPTIONAL MATCH (a)-[:LEFT]->(c)
+         WITH a, n, max(c.id) AS most RETURN count(*), sum(a.id * n), sum(a.id * most)",
+    ];
+    agree(FastPath::PackedGrouping, &queries);
+    let graph = town().build().unwrap();
+    graph.warm().unwrap();
+    assert!(graph.query(queries[0]).explain(false).unwrap().contains("Dispatch morsels by"));
+}
+
+#[test]
+fn a_distinct_that_merges_no_rows_is_skipped() {
+    let query = "MATCH (a:Person)-[:KNOWS]->(b:Person) WITH DISTINCT a, b MATCH (b)-[:KNOWS]->(c)-[:KNOWS]->(a)
+                 WITH DISTINCT a, b, c RETURN count(*), sum(a.id * b.id + c.id)";
+    agree(FastPath::MergeFrontier, &[query]);
+}
+
+/// The same trails are found by a search with an open end, which a filter then closes.
+#[test]
+fn trails_between_two_nodes_meet_in_the_middle() {
+    for graph in [town(), town().index(false).batch_size(100)].map(|graph| graph.build().unwrap()) {
+        for (hops, target) in [("-[r:KNOWS*0..3]-", 1), ("-[r:KNOWS*2..4]->", 4), ("<-[r:KNOWS*1..4]-", 1)] {
+            let sums = "RETURN count(*), sum(size(r)), sum(r[1].since * r[-1].since), sum(nodes(p)[-2].id)";
+            let ends = format!("MATCH (a:Person {{id: 1}}), (b:Person {{id: {target}}}) WITH a, b LIMIT 1");
+            let bound = answer(&graph, &format!("{ends} MATCH p = (a){hops}(b) {sums}"));
+            assert!(!bound.starts_with("0,"), "{hops}");
+            assert_eq!(bound, answer(&graph, &format!("{ends} MATCH p = (a){hops}(c) WHERE c.id - b.id = 0 {sums}")));
+        }
+    }
 }

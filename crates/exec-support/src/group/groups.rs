@@ -8,12 +8,13 @@ use datafusion::common::Result;
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 
 use super::distinct_count::DistinctCount;
+use super::first_value::FirstValue;
+use super::numbering::Numbering;
 use super::operator::{Grouping, Phase};
-use crate::keys::KeyTable;
 
 pub(super) struct Groups {
     grouping: Arc<Grouping>,
-    table: KeyTable,
+    table: Numbering,
     /// For each key, its values in the groups, in pieces.
     keys: Vec<Vec<ArrayRef>>,
     key_bytes: usize,
@@ -28,8 +29,7 @@ pub(super) type Emitted = (Vec<ArrayRef>, usize);
 
 impl Groups {
     pub fn new(grouping: Arc<Grouping>) -> Result<Self> {
-        let types = grouping.state_schema.fields()[..grouping.keys].iter().map(|key| key.data_type());
-        let (table, keys) = (KeyTable::new(types)?, vec![Vec::new(); grouping.keys]);
+        let (table, keys) = (Numbering::new(&grouping)?, vec![Vec::new(); grouping.keys]);
         let accumulators = accumulators(&grouping)?;
         Ok(Self { grouping, table, keys, key_bytes: 0, accumulators, numbers: Vec::new(), rows: 0 })
     }
@@ -45,7 +45,7 @@ impl Groups {
     /// `arguments` are the keys, then the arguments of each aggregate.
     pub fn add(&mut self, arguments: &[ArrayRef]) -> Result<()> {
         let (keys, rows) = (&arguments[..self.grouping.keys], arguments[0].len());
-        let new_rows = UInt32Array::from(self.table.insert(keys, rows, &mut self.numbers)?);
+        let new_rows = UInt32Array::from(self.table.insert(keys, &mut self.numbers)?);
         for (pieces, column) in self.keys.iter_mut().zip(keys).filter(|_| !new_rows.is_empty()) {
             let piece = take(column, &new_rows, None)?;
             // Emitting them makes a copy.
@@ -105,6 +105,7 @@ impl Groups {
 fn accumulators(grouping: &Grouping) -> Result<Vec<Box<dyn GroupsAccumulator>>> {
     let accumulators = grouping.calls.iter().map(|call| match DistinctCount::item_of(call, &grouping.rows_schema) {
         Some(item) => Ok(Box::new(DistinctCount::new(item)?) as _),
+        None if FirstValue::computes(call, &grouping.rows_schema) => Ok(Box::<FirstValue>::default() as _),
         None => call.create_groups_accumulator(),
     });
     accumulators.collect()

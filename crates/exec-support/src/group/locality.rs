@@ -39,9 +39,13 @@ impl Locality {
                 if flow.unique.as_ref() == Some(plan.schema().field(column).name()) {
                     break Self::Unique;
                 }
+                if flow.clustered.as_ref() == Some(plan.schema().field(column).name()) {
+                    break Self::Clustered;
+                }
                 column = *exec.carried().get(column)?;
                 best = best.min(match flow.rows {
                     RowMapping::OneToOne | RowMapping::Moved => Self::Unique,
+                    RowMapping::InOrder if flow.never_repeats => Self::Unique,
                     RowMapping::InOrder => Self::Clustered,
                     RowMapping::Any => Self::Partitioned,
                 });

@@ -1,8 +1,10 @@
 //! Hash aggregation on packed keys, which uses what is known of where equal keys lie.
 
 mod distinct_count;
+mod first_value;
 mod groups;
 mod locality;
+mod numbering;
 mod operator;
 mod pair_set;
 mod spill;
@@ -19,6 +21,7 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use distinct_count::DistinctCount;
+use first_value::FirstValue;
 use locality::Locality;
 use operator::{Grouping, Phase};
 
@@ -80,7 +83,10 @@ fn replacement(plan: &Plan, config: &ConfigOptions) -> Result<Option<Plan>> {
 fn is_supported(first: &AggregateExec) -> bool {
     let (keys, schema) = (first.group_expr(), first.schema());
     let has_accumulator = |call: &AggregateFunctionExpr| {
-        call.groups_accumulator_supported() || DistinctCount::item_of(call, &first.input_schema()).is_some()
+        let rows = first.input_schema();
+        call.groups_accumulator_supported()
+            || DistinctCount::item_of(call, &rows).is_some()
+            || FirstValue::computes(call, &rows)
     };
     *first.mode() == AggregateMode::Partial
         && keys.is_single()

@@ -4,9 +4,11 @@
 //! ([`packing`]), which indexes an array if it is small, and is hashed if not.
 
 mod packing;
+mod strings;
 mod words;
 
 use std::hint::black_box;
+use std::ops::Range;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
@@ -93,6 +95,10 @@ impl KeyTable {
             for start in (0..rows).step_by(BLOCK_ROWS) {
                 let block = start..rows.min(start + BLOCK_ROWS);
                 self.load_ahead(&self.packed[block.clone()]);
+                if self.packing.is_exact() {
+                    self.insert_exact(block, numbers, &mut new_rows);
+                    continue;
+                }
                 for row in block {
                     let (at, mut entry) = self.probe(&words, row, &new_rows);
                     if entry == 0 {
@@ -109,6 +115,22 @@ impl KeyTable {
         }
         self.len += new_rows.len();
         Ok(new_rows)
+    }
+
+    /// For keys that are equal where their packed words are.
+    fn insert_exact(&mut self, rows: Range<usize>, numbers: &mut [usize], new_rows: &mut Vec<u32>) {
+        let (mask, slots) = (self.slots.len() - 1, &mut self.slots[..]);
+        for ((row, number), &packed) in rows.clone().zip(&mut numbers[rows.clone()]).zip(&self.packed[rows]) {
+            let mut at = mix(packed) as usize & mask;
+            while (slots[at].entry != 0) & (slots[at].packed != packed) {
+                at = (at + 1) & mask;
+            }
+            if slots[at].entry == 0 {
+                new_rows.push(row as u32);
+                slots[at] = Slot { packed, entry: (self.len + new_rows.len()) as u32 };
+            }
+            *number = slots[at].entry as usize - 1;
+        }
     }
 
     /// Sets `numbers` to the number of each row's key, or to [`ABSENT`].
@@ -178,6 +200,10 @@ impl KeyTable {
         self.slots.resize((2 * room + 1).next_power_of_two(), Slot::default());
         let mask = self.slots.len() - 1;
         for (packed, entry) in entries {
+            let number = entry as usize - 1;
+            if number.is_multiple_of(BLOCK_ROWS) {
+                self.load_ahead(&self.packed[number..self.len.min(number + BLOCK_ROWS)]);
+            }
             let mut at = mix(packed) as usize & mask;
             while self.slots[at].entry != 0 {
                 at = (at + 1) & mask;
@@ -241,7 +267,7 @@ mod tests {
             };
             let ids = UInt64Array::from(column(batch > 3)).unary(|id| (id % 2) << 32 | id << (batch / 2));
             let integers = column(batch % 5 == 0).into_iter().map(|value| Some(value? as i64 - i64::from(batch > 15)));
-            let strings = column(batch > 7).into_iter().map(|value| Some("x".repeat((value? * (batch / 6)) as usize)));
+            let strings = column(batch > 7).into_iter().map(|value| Some("x".repeat((value? * (batch / 3)) as usize)));
             let columns: [ArrayRef; 4] = [
                 Arc::<UInt64Array>::new(ids),
                 Arc::new(Int64Array::from_iter(integers)),

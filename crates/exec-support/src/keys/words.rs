@@ -9,6 +9,8 @@ use datafusion::common::{Result, plan_err};
 use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
 use datafusion::physical_plan::aggregates::order::GroupOrdering;
 
+use super::strings::StringNumbers;
+
 /// One word tells which keys of a row are null.
 pub(crate) const MOST_KEYS: usize = u64::BITS as usize;
 
@@ -37,7 +39,8 @@ pub(super) struct Encoder(Vec<Key>);
 
 struct Key {
     data_type: DataType,
-    /// Numbers the values that do not fit a word.
+    strings: StringNumbers,
+    /// Numbers the other values that do not fit a word.
     dictionary: Option<Box<dyn GroupValues>>,
     /// The values of the last Arrow dictionary, with their numbers. Many batches share them, and they may be huge.
     shared: Option<(ArrayRef, Vec<usize>)>,
@@ -84,14 +87,14 @@ impl Encoder {
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.iter().filter_map(|key| Some(key.dictionary.as_ref()?.size())).sum()
+        self.0.iter().map(|key| key.strings.bytes() + key.dictionary.as_ref().map_or(0, |values| values.size())).sum()
     }
 }
 
 impl Key {
     fn new(data_type: &DataType) -> Result<Self> {
         let values = match data_type {
-            DataType::Boolean | DataType::Null => None,
+            DataType::Boolean | DataType::Null | DataType::Utf8 => None,
             _ if matches!(data_type.primitive_width(), Some(4 | 8)) => None,
             DataType::Dictionary(keys, values) if **keys == DataType::Int32 => Some(values.as_ref()),
             other => Some(other),
@@ -101,6 +104,7 @@ impl Key {
         };
         Ok(Self {
             data_type: data_type.clone(),
+            strings: StringNumbers::default(),
             dictionary: values.map(numbering).transpose()?,
             shared: None,
             filler: None,
@@ -108,6 +112,9 @@ impl Key {
     }
 
     fn words(&mut self, column: &ArrayRef) -> Result<ScalarBuffer<u64>> {
+        if let Some(strings) = column.as_string_opt() {
+            return Ok(self.strings.of(strings).into());
+        }
         let Some(dictionary) = &mut self.dictionary else { return Ok(bits_of(column)) };
         let mut numbers = Vec::new();
         let Some(shared) = column.as_dictionary_opt::<Int32Type>() else {

@@ -69,7 +69,7 @@ impl OperatorExec {
         let fixed = Fixed { operator, flow, arguments, carried, schema, least_partitions };
         match inputs {
             // There is nothing to share out among one partition.
-            [input] if fixed.flow.parallel && least_partitions == 1 => {
+            [input] if fixed.flow.parallel && least_partitions == 1 && fixed.flow.clustered.is_none() => {
                 Ok(Arc::new(ProjectionExec::try_new(fixed.carried_columns(), Arc::clone(input))?))
             }
             _ => Ok(Arc::new(Self::new(Arc::new(fixed), inputs.to_vec())?)),
@@ -221,7 +221,7 @@ impl ExecutionPlan for OperatorExec {
         let Fixed { flow, carried, .. } = self.0.fixed.as_ref();
         let keeps_order = match flow.rows {
             RowMapping::Any | RowMapping::Moved => false,
-            RowMapping::InOrder => self.0.inputs.len() == 1,
+            RowMapping::InOrder => self.0.inputs.len() == 1 && !flow.precedes_sort,
             RowMapping::OneToOne => true,
         };
         let maintains = |(at, input): (usize, &Arc<dyn ExecutionPlan>)| {

@@ -61,6 +61,12 @@ pub struct Flow {
     pub partitioned_by: usize,
     /// This output column has no value twice, in all partitions together.
     pub unique: Option<String>,
+    /// The rows that are equal in this output column follow each other, in one partition.
+    pub clustered: Option<String>,
+    /// It gives no row twice.
+    pub never_repeats: bool,
+    /// It is there to drop rows before a sort, so the sort must not move below it.
+    pub precedes_sort: bool,
     /// Its last column ascends.
     pub numbered: bool,
     /// It has at least the session's target number of partitions.

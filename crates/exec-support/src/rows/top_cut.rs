@@ -12,7 +12,7 @@ use datafusion::common::Result;
 use datafusion::logical_expr::{LogicalPlan, SortExpr};
 
 use super::row_number::sort_options;
-use crate::operator::{Cursor, CursorOperator, Filtering, Input, Keep, Run, Shape, Step, held_bytes};
+use crate::operator::{Cursor, CursorOperator, Filtering, Flow, Input, Keep, RowMapping, Run, Shape, Step, held_bytes};
 
 /// A top-k prefilter. It drops rows that sort strictly after the k-th best value that their partition has seen,
 /// their own batch included.
@@ -53,6 +53,10 @@ struct TopKPrefilter {
 impl CursorOperator for TopKPrefilter {
     fn name(&self) -> &'static str {
         "TopCutExec"
+    }
+
+    fn flow(&self) -> Flow {
+        Flow { never_repeats: true, precedes_sort: true, ..Flow::of(RowMapping::InOrder) }
     }
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {

@@ -12,7 +12,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, SortExpr};
 
 use super::row_number::sort_options;
 use crate::keys::KeyTable;
-use crate::operator::{Cursor, CursorOperator, Filtering, Input, Keep, Run, Shape, Step};
+use crate::operator::{Cursor, CursorOperator, Filtering, Flow, Input, Keep, RowMapping, Run, Shape, Step};
 use crate::sort::Abbreviator;
 
 /// Drops rows that cannot be among the first of their group, or cannot be the first row of one of the first groups.
@@ -53,6 +53,10 @@ struct Prefilter {
 impl CursorOperator for Prefilter {
     fn name(&self) -> &'static str {
         "TopOfGroupsExec"
+    }
+
+    fn flow(&self) -> Flow {
+        Flow { never_repeats: true, precedes_sort: true, ..Flow::of(RowMapping::InOrder) }
     }
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {

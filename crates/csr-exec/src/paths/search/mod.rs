@@ -2,6 +2,7 @@
 
 mod both_ends;
 mod cycle;
+mod halves;
 mod levels;
 mod node_set;
 mod searcher;

@@ -7,11 +7,12 @@ use hashbrown::HashSet;
 use super::Sink;
 use super::both_ends::BothEnds;
 use super::cycle::Cycles;
+use super::halves::Halves;
 use super::levels::Predecessors;
 use super::trail::{Advance, STRIDE, Trail};
 use crate::Direction;
 use crate::paths::builder::{PathSearch, Request};
-use crate::paths::graph::{Graph, NO_PATH, Node};
+use crate::paths::graph::{Graph, NO_PATH, Neighbors, Node};
 
 /// Searches from one start node after another, with the same scratch space.
 ///
@@ -28,11 +29,15 @@ pub(in crate::paths) struct Searcher<'g, G> {
     sides: BothEnds<'g, G>,
     trail: Trail<'g, G>,
     cycles: Cycles<'g, G>,
+    /// None if the steps must be in some order.
+    halves: Option<Halves<'g, G>>,
     memory: MemoryReservation,
 }
 
 /// Up to this many nodes, one search from both ends for each is taken to cost less than one search for all.
 const FEW_TARGETS: usize = 16;
+/// Trails up to this long meet in the middle. Nothing prunes their halves, so longer ones would have too many.
+const LONGEST_HALVED: usize = 6;
 
 impl<'g, G: Graph> Searcher<'g, G> {
     pub fn new(graph: &'g G, request: &'g Request, wants_paths: bool, memory: MemoryReservation) -> Self {
@@ -52,6 +57,7 @@ impl<'g, G: Graph> Searcher<'g, G> {
             sides: BothEnds::new(graph, predecessors, &memory),
             trail: Trail::new(graph, request.order, &memory),
             cycles: Cycles::new(graph, &memory),
+            halves: request.order.is_none().then(|| Halves::new(graph, &memory)),
             memory,
         }
     }
@@ -59,6 +65,15 @@ impl<'g, G: Graph> Searcher<'g, G> {
     /// Gives `sink` the paths from `start` to `target`, or to any node.
     pub async fn run(&mut self, start: Node, target: Option<Node>, sink: &mut impl Sink) -> Result<()> {
         if self.min > self.max || target.is_some_and(|target| !self.may_end_at(target)) {
+            return Ok(());
+        }
+        // Most starts in a forest are leaves.
+        if Neighbors::new(self.graph, start, Direction::Forward).next().is_none() {
+            self.trail.start(start, 0);
+            let has_path = self.min == 0 && target.map_or_else(|| self.may_end_at(start), |target| target == start);
+            if has_path && sink.push(start, self.counts.into(), &self.trail.path) {
+                sink.pause().await?;
+            }
             return Ok(());
         }
         match (self.search, target) {
@@ -84,6 +99,15 @@ impl<'g, G: Graph> Searcher<'g, G> {
             least = least.max(distance);
             if start == target && max > 0 && self.cycles.shortest(start, max, sink).await?.is_none() {
                 max = 0;
+            }
+            // Where hardly a detour fits, the distances to the target prune better than halves do.
+            if let Some(halves) = &mut self.halves
+                && self.search == PathSearch::Trails
+                && (3..=LONGEST_HALVED).contains(&max)
+                && (max <= 4 || distance + 2 <= max)
+                && halves.list((start, target), max / 2, sink).await?
+            {
+                return halves.join(&mut self.trail, start, (least, max), sink).await;
             }
         }
         if self.search == PathSearch::Trails {

@@ -12,6 +12,7 @@ use crate::paths::graph::{Adjacent, Edge, Graph, Neighbors, Node, Path};
 /// A cursor over the trails from one node, up to some length.
 pub(super) struct Trail<'g, G> {
     graph: &'g G,
+    direction: Direction,
     pub path: Path,
     /// The untried neighbours of the path's nodes. The last node has none until the cursor moves on from it.
     frames: Vec<Neighbors<'g, G>>,
@@ -41,6 +42,7 @@ impl<'g, G: Graph> Trail<'g, G> {
     pub fn new(graph: &'g G, order: Option<StepOrder>, memory: &MemoryReservation) -> Self {
         Self {
             graph,
+            direction: Direction::Forward,
             path: Path::default(),
             frames: Vec::new(),
             deep: HashSet::new(),
@@ -50,6 +52,11 @@ impl<'g, G: Graph> Trail<'g, G> {
             work: 0,
             memory: memory.new_empty(),
         }
+    }
+
+    /// A cursor that walks against the hops.
+    pub fn backward(self) -> Self {
+        Self { direction: Direction::Backward, ..self }
     }
 
     /// Puts the cursor on the empty trail at `start`.
@@ -77,7 +84,7 @@ impl<'g, G: Graph> Trail<'g, G> {
     pub fn advance(&mut self, least_rest: impl Fn(Node) -> Option<usize>) -> Advance {
         if self.frames.len() == self.length() {
             if self.length() < self.limit {
-                self.frames.push(Neighbors::new(self.graph, self.end(), Direction::Forward));
+                self.frames.push(Neighbors::new(self.graph, self.end(), self.direction));
             } else {
                 self.next_limit = Some(self.limit + 1);
                 self.retreat();

@@ -16,6 +16,15 @@ pub(super) enum Demand {
 }
 
 impl Demand {
+    /// The demand before each of `steps`, and last this one, which is that after them.
+    pub fn along(self, steps: &[Step]) -> Vec<Self> {
+        let mut demands = vec![self; steps.len() + 1];
+        for (position, step) in steps.iter().enumerate().rev() {
+            demands[position] = demands[position + 1].before(step);
+        }
+        demands
+    }
+
     /// The demand on the input of `step`, when this is the demand on its output.
     pub fn before(self, step: &Step) -> Self {
         let steps = std::slice::from_ref(step);

@@ -82,7 +82,7 @@ impl Emitter<'_, '_> {
     fn prepare(&mut self, next: &Move, final_rows: f64, grouping_follows: bool) -> Result<()> {
         if self.may_dispatch && self.flow.rows >= DISPATCH_ROWS && !matches!(next, Move::Group(_)) {
             self.may_dispatch = false;
-            self.push(Step::DispatchMorsels);
+            self.push(Step::DispatchMorsels(None));
         }
         // A definition is computed early if there will be more rows later, unless it is a mere read, which is
         // cheaper to fetch than to carry.

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::condition::PairTest;
 use super::costs;
 use super::demand::Demand;
-use super::moves::{Move, MovePlan, PartialMatch};
+use super::moves::{Arrival, Move, MovePlan, PartialMatch};
 use super::search::{BeamSearch, Goal};
 use crate::FastPath;
 use crate::plan::{Var, VarSet};
@@ -19,6 +19,9 @@ pub(super) const SAMPLE_ROWS: f64 = 1000.0;
 const LARGEST_SPLIT_PATTERN: usize = 12;
 /// Each core remembers only the nodes that it has seen itself, so a remembered part runs about this often for a node.
 const RUNS_FOR_EACH_NODE: f64 = 2.0;
+/// From so many rows on, some are taken to have the same node, if a hop has led to it.
+pub(super) const LEAST_ROWS_TO_REMEMBER: f64 = 500.0;
+const SHARE_OF_NEW_NODES: f64 = 0.7;
 /// Grouping by a node repays its cost once each node has this many rows.
 pub(super) const LEAST_ROWS_TO_GROUP: f64 = 4.0;
 
@@ -84,7 +87,9 @@ impl BeamSearch<'_> {
         let rows = state.plan.rows;
         let runs = match anchors.as_slice() {
             [node] if goal != Goal::Part && self.fast_paths.contains(&FastPath::OncePerNode) => {
-                self.region.sizes.get(node).map_or(rows, |nodes| rows.min(RUNS_FOR_EACH_NODE * nodes))
+                let is_reached = state.arrivals.iter().any(|(var, how)| var == node && matches!(how, Arrival::Over(_)));
+                let new = if is_reached && rows >= LEAST_ROWS_TO_REMEMBER { SHARE_OF_NEW_NODES * rows } else { rows };
+                self.region.sizes.get(node).map_or(rows, |nodes| new.min(RUNS_FOR_EACH_NODE * nodes))
             }
             _ => rows,
         };

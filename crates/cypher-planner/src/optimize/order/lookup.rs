@@ -5,15 +5,18 @@
 //! ```
 //! One node that the outer row gives is found by the subquery instead, and becomes the key of a hash join. That is
 //! valid when the subquery is one pattern with conditions that cannot fail, as it now sees matches that no row asks for.
+//! A condition that can fail is therefore lenient inside the look-up, and checked after it.
 
 use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion_cypher_udfs::Type;
+use itertools::Itertools;
 
 use super::costs;
 use super::demand::Demand;
+use super::factorize::LEAST_ROWS_TO_REMEMBER;
 use super::region::Region;
 use super::sequence::{Flow, Orderer};
-use crate::plan::{Lookup, PathMode, Step, Var, VarSet, any_expression, any_step, live_before};
+use crate::plan::{Leniency, Lookup, PathMode, Step, Var, VarSet, any_expression, any_step, live_before};
 use crate::{FastPath, Result};
 
 /// A subquery that costs less is not worth planning again.
@@ -34,10 +37,13 @@ impl Orderer<'_> {
         let written = self.may_release_a_node(steps).then(|| steps.clone());
         let work_before = self.work;
         let mut flow = self.list(steps, outer.subquery(), needed, demand)?;
-        let Some(written) = written.filter(|_| self.work - work_before > LEAST_COST) else { return Ok(flow) };
+        let Some(mut written) = written.filter(|_| self.work - work_before > LEAST_COST) else { return Ok(flow) };
+        let checks = defer_errors(&mut written);
         let Step::Match(pattern) = &written[0] else { return Ok(flow) };
-        let own = needed - &outer.bound;
+        let own = &live_before(&checks, needed.clone()) - &outer.bound;
         let read = &live_before(&written, own.clone()) & &outer.bound;
+        // The checks make the look-up a subquery of the subquery.
+        let outer = &if checks.is_empty() { outer.clone() } else { outer.subquery() };
         let mut least_cost = self.work - work_before;
         let mut bar = least_cost / LEAST_GAIN;
         if own.is_empty() && demand != Demand::Rows {
@@ -47,7 +53,8 @@ impl Orderer<'_> {
         for key in keys.filter(|_| read.len() <= MOST_READ_VARIABLES) {
             let (lookup, inner, cost) = self.released(written.clone(), key, &read, &own, outer, demand)?;
             if cost < bar && self.can_hold(inner.rows) && !(lookup.correlated && is_costly_to_start(&lookup.steps)) {
-                (*steps, flow.multiplicity) = (vec![Step::Lookup(lookup)], inner.multiplicity);
+                *steps = [Step::Lookup(lookup)].into_iter().chain(checks.clone()).collect();
+                flow.multiplicity = inner.multiplicity;
                 (least_cost, bar) = (cost, cost);
             }
         }
@@ -63,9 +70,15 @@ impl Orderer<'_> {
         }
         let read = &live_before(steps, multiplicity.into_iter().collect()) & &outer.bound;
         let is_one_node = read.len() == 1 && read.iter().all(|var| matches!(self.variables.ty(*var), Type::Node(_)));
+        // Nodes are met again more often than estimates say, since hops lead to hubs.
+        let varying = read.iter().filter(|var| self.origins.distinct([*var], f64::MAX) > 1.0);
+        let varies_by_one_node =
+            varying.exactly_one().is_ok_and(|var| matches!(self.variables.ty(*var), Type::Node(_)));
+        let is_repeated = self.subjects(&read, outer) * LEAST_GAIN <= outer.rows
+            || varies_by_one_node && outer.rows >= LEAST_ROWS_TO_REMEMBER;
         if !is_one_node
             && read.len() <= MOST_READ_VARIABLES
-            && self.subjects(&read, outer) * LEAST_GAIN <= outer.rows
+            && is_repeated
             && !any_expression(steps, &mut |expr| !expr.is_deterministic())
             && !is_costly_to_start(steps)
         {
@@ -83,7 +96,9 @@ impl Orderer<'_> {
 
     fn may_release_a_node(&self, steps: &[Step]) -> bool {
         let stays_small = |step: &Step| {
-            let Step::Match(pattern) = step else { return !step.can_fail() };
+            let Step::Match(pattern) = step else {
+                return !step.can_fail() || matches!(step, Step::Filter(predicate) if predicate.can_be_lenient());
+            };
             // The estimate for an open range holds only where its trails die out, as in a tree.
             pattern.hops.iter().all(|hop| {
                 hop.range.as_ref().is_none_or(|range| {
@@ -127,6 +142,18 @@ impl Orderer<'_> {
         let cost = runs * (self.work - work_before + costs::HASH_ROW * flow.rows) + costs::HASH_ROW * outer.rows;
         Ok((Lookup { steps, keys: vec![key], correlated }, flow, cost))
     }
+}
+
+/// Makes the filters that can fail lenient, and returns them as they were.
+fn defer_errors(steps: &mut [Step]) -> Vec<Step> {
+    let mut checks = Vec::new();
+    for step in steps.iter_mut().filter(|step| step.can_fail()) {
+        if let Step::Filter(predicate) = step {
+            checks.push(Step::Filter(predicate.clone()));
+            *predicate = predicate.take().lenient(Leniency::Batch);
+        }
+    }
+    checks
 }
 
 /// Such steps scan tables, or take their outer rows one at a time, so they must not run anew for each batch.

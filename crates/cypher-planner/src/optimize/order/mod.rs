@@ -4,12 +4,14 @@
 //! everything may be reordered. For each, [`search`] finds the cheapest [`moves`], and [`emit`] turns them into steps.
 //! [`guards`] holds back what can fail.
 
+mod cluster;
 mod condition;
 mod costs;
 mod demand;
 mod emit;
 mod factorize;
 mod guards;
+mod idle_distinct;
 mod lookup;
 mod moves;
 mod origins;

@@ -19,6 +19,7 @@ pub(super) enum Origin {
 pub(super) struct Origins {
     nodes: HashMap<Var, Origin>,
     distinct_values: HashMap<Var, f64>,
+    rows: HashMap<Var, f64>,
 }
 
 impl Origins {
@@ -32,8 +33,15 @@ impl Origins {
         each.fold(1.0, |all: f64, values| (all * values).min(rows))
     }
 
+    /// How many rows there were when `var` was bound, or last was the key of a grouping.
+    pub fn rows_with(&self, var: Var) -> Option<f64> {
+        self.rows.get(&var).copied()
+    }
+
     /// Notes what `step` has bound. `flow` is that after it.
     pub fn note(&mut self, step: &Step, flow: &Flow, statistics: &Statistics) {
+        let keys = if let Step::Aggregate { keys, .. } = step { &keys[..] } else { &[] };
+        self.rows.extend(step.binds().iter().chain(keys).map(|var| (*var, flow.rows)));
         let (var, values) = match step {
             Step::Apply { .. } | Step::Lookup(_) => return,
             Step::Join(join) => return join.steps.iter().for_each(|step| self.note(step, flow, statistics)),

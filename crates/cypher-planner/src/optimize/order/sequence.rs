@@ -78,11 +78,12 @@ impl Orderer<'_> {
 
     #[recursive]
     pub fn list(&mut self, steps: &mut Vec<Step>, mut flow: Flow, needed: &VarSet, demand: Demand) -> Result<Flow> {
-        let live = liveness(steps, needed.clone());
-        let mut demands = vec![demand; steps.len() + 1];
-        for (position, step) in steps.iter().enumerate().rev() {
-            demands[position] = demands[position + 1].before(step);
+        if flow.is_empty_row && self.allows(FastPath::MergeFrontier) {
+            for position in self.idle_distincts(steps, &demand.along(steps)).into_iter().rev() {
+                steps.remove(position);
+            }
         }
+        let (live, demands) = (liveness(steps, needed.clone()), demand.along(steps));
         let total = steps.len();
         let mut rest = std::mem::take(steps).into_iter();
         loop {
@@ -104,9 +105,11 @@ impl Orderer<'_> {
                 self.work += plan.cost;
                 steps.extend(self.emit_region(&region, plan, &mut flow)?);
             } else if let Some(step) = rest.next() {
+                self.cluster(steps, &step, rest.as_slice(), &flow);
                 steps.extend(self.count_densely(&step, &mut flow)?);
                 steps.extend(self.step(step, &mut flow, &live[after], demands[after])?);
                 self.work += flow.rows;
+                steps.extend(self.dispatch_after_distinct(steps.last(), rest.as_slice(), &flow));
             } else {
                 return Ok(flow);
             }
@@ -155,6 +158,20 @@ impl Orderer<'_> {
         if !self.is_trying {
             self.origins.note(step, flow, self.statistics);
         }
+    }
+
+    /// The distinct values of one node come in one partition. Regions dispatch their rows themselves, but subqueries do not.
+    fn dispatch_after_distinct(&self, last: Option<&Step>, later: &[Step], flow: &Flow) -> Option<Step> {
+        const LEAST_ROWS: f64 = 1_000.0;
+        let is_distinct =
+            matches!(last?, Step::Aggregate { keys, aggregates } if keys.len() == 1 && aggregates.is_empty());
+        let is_subquery = |expr: &Expr| matches!(expr.kind, ExprKind::Subquery(..));
+        let runs_subquery = match later.first()? {
+            Step::Define(_, value) => value.any(&mut |expr| is_subquery(expr)),
+            step => matches!(step, Step::Apply { .. }),
+        };
+        let pays = is_distinct && runs_subquery && !flow.in_subquery && flow.rows >= LEAST_ROWS;
+        (pays && self.allows(FastPath::Spread)).then_some(Step::DispatchMorsels(None))
     }
 
     /// Counts by node in an array first, where each node has many rows.
