@@ -135,7 +135,7 @@ pub const TYPE_WORDS: [&str; 13] = [
     "p",
 ];
 /// More last words of columns' names.
-pub const COLUMN_WORDS: [&str; 14] = [
+pub const COLUMN_WORDS: [&str; 15] = [
     "code",
     "col",
     "column",
@@ -148,6 +148,7 @@ pub const COLUMN_WORDS: [&str; 14] = [
     "text",
     "time",
     "title",
+    "url",
     "value",
     "weight",
 ];

@@ -8,8 +8,10 @@ use datafusion_cypher::preview::Sample;
 use datafusion_cypher::{Format, TextOptions};
 use itertools::Itertools;
 
+use super::nameless::TRIPLE_STEMS;
 use super::{Source, header, published};
 use crate::init::find::Found;
+use crate::init::names::{is_one_of, nouns};
 
 /// Where comments above a table are looked for.
 const START_BYTES: u64 = 1 << 16;
@@ -47,7 +49,11 @@ pub fn guess(found: &Found, mut source: Source) -> Result<Source> {
         source.text.header = Some(false);
         source.text.columns = given.rows.first().map(|names| header::distinct_names(names));
     } else if !published::apply(found, &rows, &mut source)? {
-        header::guess(&rows, comments.last().copied(), found.format.is_some(), &mut source);
+        // Triples seldom have a header, whatever their extension.
+        let are_triples = rows.width == 3
+            && rows.delimiter == "\t"
+            && nouns(&source.stem).iter().any(|noun| is_one_of(noun, &TRIPLE_STEMS));
+        header::guess(&rows, comments.last().copied(), found.format.is_some() && !are_triples, &mut source);
         let has_names = source.text.header.is_none() && rows.delimiter != "whitespace";
         let is_regular = has_names
             && rows.rows.iter().all(|row| row.len() <= rows.rows[0].len())

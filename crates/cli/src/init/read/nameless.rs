@@ -7,7 +7,7 @@ use crate::init::names::{Meaning, nouns};
 
 /// An edge list has at most a weight and a time besides its ends.
 const MAX_EDGE_LIST_COLUMNS: usize = 4;
-const TRIPLE_STEMS: [&str; 8] = ["train", "valid", "dev", "test", "triple", "fact", "kb", "kg"];
+pub const TRIPLE_STEMS: [&str; 8] = ["train", "valid", "dev", "test", "triple", "fact", "kb", "kg"];
 const EDGE_STEMS: [&str; 7] = ["edge", "edgelist", "link", "el", "cite", "arc", "relationship"];
 const RATING_STEMS: [&str; 3] = ["rating", "review", "play"];
 const NODE_STEMS: [&str; 5] = ["node", "vertex", "vertice", "label", "feature"];

@@ -16,6 +16,8 @@ fn a_header_is_told_from_data() {
         ("t.tsv", "id\ttitle\n1\t\"Tides\n2\tCairn\n3\tGull\" again\n", "3"),
         ("t.csv", "id|title\n1|\"Tides\n2|Cairn\n3|Gull\" again\n", "3"),
         ("t.cyjs", "{\n \"nodes\": [\n{\"id\": 1},\n{\"id\": 2}\n]\n}", "2"),
+        ("agency.txt", "agency_name,agency_url,agency_timezone\nCoast,http://x,Europe/Oslo\n", "1"),
+        ("train.tsv", "cell\tpart_of\tphysical_object\ngene\tisa\tthing\n", "4"),
         ("log.csv", "level,took\n1.5,2.5\n1.5,2.5\n", "2"),
     ] {
         assert_eq!(rows(&guessed(&[(name, text)]).0, "MATCH (n) RETURN count(*)"), [count], "{text}");
