@@ -53,6 +53,20 @@ fn sql_takes_the_options_of_query() {
 }
 
 #[test]
+fn sql_writes_all_digits_of_a_decimal() {
+    let text = "SELECT CAST('-1234567890123456.78' AS DECIMAL(18, 2)) AS v, CAST(NULL AS DECIMAL(5, 1)) AS w";
+    for (format, expected) in [
+        ("table", " -1234567890123456.78 "),
+        ("csv", "\n-1234567890123456.78,\n"),
+        ("json", "[[-1234567890123456.78,null]]"),
+        ("jsonl", r#"{"v":-1234567890123456.78,"w":null}"#),
+    ] {
+        let (written, _) = run(&["sql", RAILWAY, text, "--format", format], 0);
+        assert!(written.contains(expected), "{written}");
+    }
+}
+
+#[test]
 fn text_formats() {
     let text = "RETURN 1.0 AS f, 'a,b' AS s, null AS n, [1, 'a'] AS l, date('2024-02-29') AS d";
     for (format, expected) in [

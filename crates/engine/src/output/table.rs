@@ -2,7 +2,7 @@ use std::io::Write;
 
 use comfy_table::{Cell, CellAlignment, Table};
 
-use super::OutputError;
+use super::{OutputError, cells};
 use crate::{QueryResult, QueryStream, Result, Value};
 
 /// Columns can be aligned only over rows that are in memory, so a long result is written as several tables.
@@ -12,7 +12,7 @@ const BORDERS: &str = "││──├─┼┤│    ┬┴┌┐└┘";
 pub(super) fn write(mut stream: QueryStream, out: &mut impl Write) -> Result<(), OutputError> {
     let (mut page, mut total) = (Vec::new(), 0);
     while let Some(batch) = stream.next_result() {
-        for row in batch?.rows()? {
+        for row in cells::rows(&batch?)? {
             if page.len() == PAGE_ROWS {
                 writeln!(out, "{}", render(stream.columns(), &std::mem::take(&mut page)))?;
             }
@@ -25,24 +25,27 @@ pub(super) fn write(mut stream: QueryStream, out: &mut impl Write) -> Result<(),
 
 /// The first rows of a result as aligned text, and how many there are in all.
 pub fn to_table(result: &QueryResult, max_rows: usize) -> Result<String> {
-    let rows = first_rows(result, max_rows)?;
+    let rows = cells::rows(&first_rows(result, max_rows))?;
     Ok(format!("{}\n{}", render(result.columns(), &rows), summary(rows.len(), result.num_rows())))
 }
 
-pub(super) fn first_rows(result: &QueryResult, max_rows: usize) -> Result<Vec<Vec<Value>>> {
+pub(super) fn first_rows(result: &QueryResult, max_rows: usize) -> QueryResult {
     let mut wanted = max_rows;
     let batches = result.batches.iter().map(|batch| {
         let rows = wanted.min(batch.num_rows());
         wanted -= rows;
         batch.slice(0, rows)
     });
-    QueryResult { header: result.header.clone(), batches: batches.collect(), _reservation: None }.rows()
+    QueryResult { header: result.header.clone(), batches: batches.collect(), _reservation: None }
 }
 
-fn render(columns: &[String], rows: &[Vec<Value>]) -> Table {
-    let cell = |value: &Value| match value {
-        Value::Integer(_) | Value::Float(_) => Cell::new(value).set_alignment(CellAlignment::Right),
-        _ => Cell::new(text(value)),
+fn render(columns: &[String], rows: &[Vec<cells::Cell>]) -> Table {
+    let cell = |cell: &cells::Cell| match cell {
+        cells::Cell::Value(number @ (Value::Integer(_) | Value::Float(_))) => {
+            Cell::new(number).set_alignment(CellAlignment::Right)
+        }
+        cells::Cell::Decimal(digits) => Cell::new(digits).set_alignment(CellAlignment::Right),
+        cells::Cell::Value(value) => Cell::new(text(value)),
     };
     let mut table = Table::new();
     table.load_preset(BORDERS).set_header(columns.iter().map(|name| printable(name)));
