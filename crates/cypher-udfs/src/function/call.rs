@@ -39,7 +39,9 @@ impl Function {
             (F::List | F::Map(_), _) => {
                 return self.fold_constants(&args, &result).map_or_else(|| self.call_udf(args), Ok);
             }
-            (F::Add | F::Subtract | F::Multiply | F::Divide, _) => return logic::shallow(self.call_udf(args)?),
+            (F::Add | F::Subtract | F::Multiply | F::Divide | F::Index, _) => {
+                return logic::shallow(self.call_udf(args)?);
+            }
             (_, [a, b]) => match self.native_comparison(a, b).filter(|_| !args.iter().any(Typed::is_shared)) {
                 Some(operator) => binary_expr(args.remove(0).expr, operator, args.remove(0).expr),
                 None => return self.call_udf(args),

@@ -102,7 +102,7 @@ fn read_twice(value: Typed, body: impl FnOnce(Typed) -> Result<Typed>) -> Result
 /// `[name IN [value] | body][0]`
 fn let_in(name: &str, value: Typed, body: Typed) -> Result<Typed> {
     let results = lambda::comprehension(name, Function::List.call(vec![value])?, None, Some(body))?;
-    Function::Index.call(vec![results, Typed::new(lit(0_i64), Type::Integer)])
+    Function::Index.call_udf(vec![results, Typed::new(lit(0_i64), Type::Integer)])
 }
 
 /// The arguments are pairs of a condition and a result, then the default.

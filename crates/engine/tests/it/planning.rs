@@ -32,6 +32,8 @@ fn nested_lambdas_that_read_the_graph() {
 #[test]
 fn deep_expressions() {
     assert_answer(&format!("MATCH (n) WITH n.id AS x RETURN sum(x{})", " + x".repeat(399)), "2400");
+    let chosen = format!("{}n.id{}", "CASE ".repeat(80), " WHEN 1 THEN 2 WHEN 2 THEN 3 ELSE 1 END".repeat(80));
+    assert_answer(&format!("MATCH (n) RETURN sum({chosen})"), "8");
     let replaced = format!("{}toString(n.id){}", "replace(".repeat(150), ", '3', '7')".repeat(150));
     assert_answer(&format!("MATCH (n) RETURN max({replaced})"), "'7'");
 }
