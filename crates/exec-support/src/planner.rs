@@ -4,17 +4,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::common::Result;
-use datafusion::execution::SessionState;
 use datafusion::execution::context::QueryPlanner;
+use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::{LogicalPlan, UserDefinedLogicalNode};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
+use datafusion_cypher_rules::{BoundBatches, with_workarounds};
 
 use crate::operator::{OperatorExec, OperatorNode};
 
 /// Plans every operator of this crate and of `datafusion-csr-exec`.
 ///
-/// Install it as a session's `QueryPlanner`, or add it as an `ExtensionPlanner` to your own.
+/// Install it as a session's `QueryPlanner`, or add it as an `ExtensionPlanner` to your own. As the former, it plans with
+/// the rules of `with_workarounds` even if the session lacks them.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct OperatorPlanner;
 
@@ -35,7 +38,13 @@ impl ExtensionPlanner for OperatorPlanner {
 #[async_trait]
 impl QueryPlanner for OperatorPlanner {
     async fn create_physical_plan(&self, plan: &LogicalPlan, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
-        DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(Self)]).create_physical_plan(plan, session).await
+        let is_readied = session.physical_optimizers().iter().any(|rule| rule.name() == BoundBatches.name());
+        // Without the workarounds, DataFusion would evaluate a condition before the one that guards it.
+        let readied = (!is_readied).then(|| with_workarounds(SessionStateBuilder::new_from_existing(session.clone())));
+        // A session whose rules leave them no place is not DataFusion's usual one, and runs as it is.
+        let readied = readied.and_then(Result::ok).map(SessionStateBuilder::build);
+        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(Self)]);
+        planner.create_physical_plan(plan, readied.as_ref().unwrap_or(session)).await
     }
 }
 

@@ -1,21 +1,20 @@
 //! Filter push-down that stops at a volatile column.
 
+use std::fmt;
 use std::sync::Arc;
 
-use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::utils::take_function_args;
+use datafusion::common::{Result, internal_err};
 use datafusion::config::ConfigOptions;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
-use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::limit::LocalLimitExec;
 use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 
 type Plan = Arc<dyn ExecutionPlan>;
-
-/// A limit of so many rows drops none, and no filter is moved below it.
-const ALL_ROWS: usize = usize::MAX;
 
 /// Stands in for DataFusion's `FilterPushdown`, which replaces a filter's column by its definition even if that is
 /// volatile, and puts the result in front of the conditions of a filter below. A random number is then drawn twice, and
@@ -49,14 +48,45 @@ fn add_barrier(plan: Plan) -> Transformed<Plan> {
     if !projection.is_some_and(|projection| projection.expr().iter().any(|column| is_volatile(&column.expr))) {
         return Transformed::no(plan);
     }
-    let barrier: Plan = Arc::new(LocalLimitExec::new(plan, ALL_ROWS));
-    Transformed::yes(barrier)
+    Transformed::yes(Arc::new(BarrierExec(plan)))
 }
 
 fn remove_barrier(plan: Plan) -> Transformed<Plan> {
-    let barrier = plan.downcast_ref::<LocalLimitExec>().filter(|limit| LocalLimitExec::fetch(limit) == ALL_ROWS);
-    match barrier.map(|barrier| Arc::clone(barrier.input())) {
+    match plan.downcast_ref::<BarrierExec>().map(|barrier| Arc::clone(&barrier.0)) {
         Some(input) => Transformed::yes(input),
         None => Transformed::no(plan),
+    }
+}
+
+/// No filter is moved below a plan that DataFusion does not know.
+#[derive(Debug)]
+struct BarrierExec(Plan);
+
+impl ExecutionPlan for BarrierExec {
+    fn name(&self) -> &str {
+        "BarrierExec"
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        self.0.properties()
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        vec![&self.0]
+    }
+
+    fn with_new_children(self: Arc<Self>, children: Vec<Plan>) -> Result<Plan> {
+        let [input] = take_function_args(self.name(), children)?;
+        Ok(Arc::new(Self(input)))
+    }
+
+    fn execute(&self, _: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        internal_err!("a barrier was left in a plan")
+    }
+}
+
+impl DisplayAs for BarrierExec {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
     }
 }

@@ -19,7 +19,7 @@ use crate::{FastPath, GraphSchema, NodeTable, Parameters, Planner, RelationshipT
 
 /// Large enough that every fast path pays. No one knows themselves.
 const TABLES: [&str; 3] = [
-    "SELECT value AS id, 'name' || value % 500 AS name, value % 80 AS age, value % 20 AS city FROM range(2000)",
+    "SELECT value AS id, 'name' || (value % 500) AS name, value % 80 AS age, value % 20 AS city FROM range(2000)",
     "SELECT value AS id, 'city' || value AS name FROM range(20)",
     "SELECT value / 10 AS source, (value / 10 + 1 + value % 10 * 7) % 2000 AS target, value % 30 AS since FROM range(20000)",
 ];

@@ -238,6 +238,14 @@ pub(crate) fn split<'a>(
         return text.split_inclusive(|_| true).try_for_each(part);
     }
     let mut start = 0;
+    // Between short parts, starting a search costs more than looking at each byte.
+    if let (&[separator], ..=WINDOW_BYTES) = (delimiter.0.needle(), text.len()) {
+        budget.scan(text.len())?;
+        for (at, _) in text.bytes().enumerate().filter(|(_, byte)| *byte == separator) {
+            part(&text[std::mem::replace(&mut start, at + 1)..at])?;
+        }
+        return part(&text[start..]);
+    }
     while let Some(at) = delimiter.find(text.as_bytes(), start, budget)?.filter(|_| !text.is_empty()) {
         part(&text[start..at])?;
         start = at + delimiter.len();

@@ -148,6 +148,11 @@ fn test(input: &Input, mut holds: impl FnMut(usize) -> Result<bool>) -> Result<A
 
 pub(crate) fn size(input: &Input) -> Result<ArrayRef> {
     let texts = input.args[0].array.as_string::<i32>();
+    let offsets = texts.value_offsets();
+    if texts.value_data()[offsets[0] as usize..offsets[texts.len()] as usize].is_ascii() {
+        let lengths = texts.offsets().lengths().map(|length| length as i64);
+        return Ok(Arc::new(Int64Array::new(lengths.collect(), texts.nulls().cloned())));
+    }
     let size = |text: &str| if text.is_ascii() { text.len() } else { text.chars().count() };
     Ok(Arc::new(Int64Array::from_unary(texts, |text| size(text) as i64)))
 }

@@ -221,7 +221,10 @@ fn trails_between_two_nodes_meet_in_the_middle() {
             let ends = format!("MATCH (a:Person {{id: 1}}), (b:Person {{id: {target}}}) WITH a, b LIMIT 1");
             let bound = answer(&graph, &format!("{ends} MATCH p = (a){hops}(b) {sums}"));
             assert!(!bound.starts_with("0,"), "{hops}");
-            assert_eq!(bound, answer(&graph, &format!("{ends} MATCH p = (a){hops}(c) WHERE c.id - b.id = 0 {sums}")));
+            assert_eq!(
+                bound,
+                answer(&graph, &format!("{ends} MATCH p = (a){hops}(c:Person) WHERE c.id - b.id = 0 {sums}"))
+            );
         }
     }
 }

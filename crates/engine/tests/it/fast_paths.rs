@@ -54,7 +54,7 @@ fn query_for(fast_path: FastPath) -> &'static str {
         PushQuantifiers => "MATCH p = ({id: 1})-[*1..2]->(b) WHERE all(n IN nodes(p) WHERE n.id > 0) RETURN sum(b.id)",
         GroupPrefilter => "MATCH (a)--(b) WITH a, b ORDER BY b.id RETURN a.id, collect(b.id)[..2] ORDER BY a.id",
         GroupByLabels => "MATCH (a)-[r]->() RETURN labels(a), type(r), count(*)",
-        SkipStrings => "MATCH (a)-->()-->(c) WHERE a.name = c.name RETURN sum(a.id * c.id)",
+        SkipStrings => "MATCH (a)-->(b)-->(c) RETURN a.name = c.name AS same, sum(b.id) ORDER BY same",
         PackedGrouping => "MATCH (a)-->(b) RETURN a.id % 5 AS k, count(*), count(DISTINCT b.name + '!') ORDER BY k",
         _ => panic!("{fast_path:?} needs a query here"),
     }

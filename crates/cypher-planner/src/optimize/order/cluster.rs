@@ -36,16 +36,23 @@ impl Orderer<'_> {
         if !is_allowed || flow.in_subquery || flow.rows < LEAST_ROWS || keys.len() < 2 && !keeps_values {
             return;
         }
+        let is_early = |var: Var| self.origins.rows_with(var).is_some_and(|rows| LEAST_GROWTH * rows <= flow.rows);
         let pays = |&(place, node): &(Place, Var)| {
-            let is_early = || self.origins.rows_with(node).is_some_and(|rows| LEAST_GROWTH * rows <= flow.rows);
             self.origins.distinct([&node], flow.rows) >= LEAST_NODES
-                && (matches!(place, Place::Together(_)) || is_early())
+                && (matches!(place, Place::Together(_)) || is_early(node))
         };
         let is_lost_later =
             |node: &Var| matches!(later.first(), Some(Step::Aggregate { keys, .. }) if !keys.contains(node));
         let nodes = keys.iter().copied().filter(|key| matches!(self.variables.ty(*key), Type::Node(_)));
         let places = nodes.filter_map(|node| Some((place_for(steps, node)?, node))).filter(pays);
         let Some((place, node)) = places.min_by_key(|(place, node)| (is_lost_later(node), *place)) else { return };
+        let (Place::Together(at) | Place::Scattered(at)) = place;
+        // A subquery that joins shuffles the rows of each batch.
+        let last_join = steps.iter().rposition(|step| matches!(step, Step::Apply { .. })).filter(|join| *join >= at);
+        let place = match last_join.filter(|join| steps[*join].binds().into_iter().any(is_early)) {
+            Some(join) => Place::Scattered(join + 1),
+            None => place,
+        };
         let (Place::Together(at) | Place::Scattered(at)) = place;
         let at = at + steps[at..].iter().take_while(|step| matches!(step, Step::Filter(_))).count();
         let mut rest = steps.split_off(at);

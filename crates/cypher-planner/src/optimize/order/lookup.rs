@@ -14,6 +14,7 @@ use itertools::Itertools;
 use super::costs;
 use super::demand::Demand;
 use super::factorize::LEAST_ROWS_TO_REMEMBER;
+use super::origins::Origin;
 use super::region::Region;
 use super::sequence::{Flow, Orderer};
 use crate::plan::{Leniency, Lookup, PathMode, Step, Var, VarSet, any_expression, any_step, live_before};
@@ -73,7 +74,7 @@ impl Orderer<'_> {
         // Nodes are met again more often than estimates say, since hops lead to hubs.
         let varying = read.iter().filter(|var| self.origins.distinct([*var], f64::MAX) > 1.0);
         let varies_by_one_node =
-            varying.exactly_one().is_ok_and(|var| matches!(self.variables.ty(*var), Type::Node(_)));
+            varying.exactly_one().is_ok_and(|var| matches!(self.origins.of(*var), Some(Origin::Over(_))));
         let is_repeated = self.subjects(&read, outer) * LEAST_GAIN <= outer.rows
             || varies_by_one_node && outer.rows >= LEAST_ROWS_TO_REMEMBER;
         if !is_one_node
