@@ -38,7 +38,7 @@ impl ExtensionPlanner for OperatorPlanner {
 #[async_trait]
 impl QueryPlanner for OperatorPlanner {
     async fn create_physical_plan(&self, plan: &LogicalPlan, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
-        let is_readied = session.physical_optimizers().iter().any(|rule| rule.name() == BoundBatches.name());
+        let is_readied = session.physical_optimizers().iter().any(|rule| rule.name() == BoundBatches::default().name());
         // Without the workarounds, DataFusion would evaluate a condition before the one that guards it.
         let readied = (!is_readied).then(|| with_workarounds(SessionStateBuilder::new_from_existing(session.clone())));
         // A session whose rules leave them no place is not DataFusion's usual one, and runs as it is.

@@ -91,8 +91,7 @@ async fn plans_are_as_written() {
 
 #[test]
 fn every_fast_path_has_snapshots() {
-    let of_the_planner = FastPath::ALL.iter().filter(|fast_path| **fast_path != FastPath::PackedGrouping);
-    let missing = of_the_planner.map(|fast_path| file_of(*fast_path)).filter(|path| !path.exists());
+    let missing = FastPath::ALL.iter().map(|fast_path| file_of(*fast_path)).filter(|path| !path.exists());
     assert_eq!(missing.collect_vec(), Vec::<PathBuf>::new());
 }
 

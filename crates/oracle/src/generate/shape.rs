@@ -14,6 +14,8 @@ pub(super) type Shape = fn(&mut Generator, &mut Vec<Name>) -> Option<(Vec<Clause
 
 pub(super) const SHAPES: &[Shape] = &[
     chained_optionals,
+    tested_optional,
+    repeated_distinct,
     counted_range,
     quantified_path,
     small_keys,
@@ -136,6 +138,31 @@ fn chained_optionals(generator: &mut Generator, scope: &mut Vec<Name>) -> Option
         });
     }
     Some((clauses, generator.columns(items)))
+}
+
+/// An `OPTIONAL MATCH` whose new node is only compared with null.
+fn tested_optional(generator: &mut Generator, scope: &mut Vec<Name>) -> Option<(Vec<Clause>, Projection)> {
+    let mut clauses = vec![generator.named_match(false, &[0, 1], scope)];
+    let mut items = generator.small_keys(&[1, 2], scope);
+    let known = scope.len();
+    clauses.push(generator.named_match(true, &[1, 1, 2], scope));
+    let test = generator.random.pick(&[Operator::IsNull, Operator::IsNotNull]);
+    items.push((generator.variable(Type::Node, &scope[known..])?.then(test), Type::Boolean));
+    Some((clauses, Projection { distinct: generator.random.percent(80), ..generator.columns(items) }))
+}
+
+/// `WITH DISTINCT` between two patterns, and again after them.
+fn repeated_distinct(generator: &mut Generator, scope: &mut Vec<Name>) -> Option<(Vec<Clause>, Projection)> {
+    let first = generator.named_match(false, &[1, 1, 2], scope);
+    *scope = generator.random.subset(scope, 85);
+    let items: Vec<_> = scope.iter().map(|name| (Expr::Variable(*name), *name)).collect();
+    items.first()?;
+    let distinct = Clause::With(Projection { distinct: true, items, ..Projection::default() }, None);
+    let second = generator.named_match(false, &[1, 2], scope);
+    let items = generator.small_keys(&[2, 3], scope);
+    items.first()?;
+    let columns = Projection { distinct: generator.random.percent(85), ..generator.columns(items) };
+    Some((vec![first, distinct, second], columns))
 }
 
 fn counted_range(generator: &mut Generator, scope: &mut Vec<Name>) -> Option<(Vec<Clause>, Projection)> {
