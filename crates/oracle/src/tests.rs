@@ -50,7 +50,7 @@ fn a_missing_row_is_noticed() {
 #[test]
 fn generated_queries_reach_the_fast_paths() {
     let mut unreached = FastPath::ALL.to_vec();
-    for number in 0..600 {
+    for number in 0..2_000 {
         if unreached.is_empty() {
             break;
         }

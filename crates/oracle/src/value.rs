@@ -92,7 +92,7 @@ impl Value {
                 Err(NoAnswer::Undetermined)
             }
             (Self::List(a), Self::List(b)) => {
-                a.iter().zip(b).try_fold(true, |same, (a, b)| Ok(same && a.groups_with(b)?))
+                a.iter().zip(b).try_fold(a.len() == b.len(), |same, (a, b)| Ok(same && a.groups_with(b)?))
             }
             _ => Ok(self == other),
         }
