@@ -4,20 +4,19 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::common::Result;
+use datafusion::execution::SessionState;
 use datafusion::execution::context::QueryPlanner;
-use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::{LogicalPlan, UserDefinedLogicalNode};
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
-use datafusion_cypher_rules::{BoundBatches, with_workarounds};
+use datafusion_cypher_rules::with_guarded_pushdown;
 
 use crate::operator::{OperatorExec, OperatorNode};
 
 /// Plans every operator of this crate and of `datafusion-csr-exec`.
 ///
-/// Install it as a session's `QueryPlanner`, or add it as an `ExtensionPlanner` to your own. As the former, it plans with
-/// the rules of `with_workarounds` even if the session lacks them.
+/// Install it as a session's `QueryPlanner`, or add it as an `ExtensionPlanner` to your own. As the former, it keeps a
+/// condition behind its guard even in a session without `with_workarounds`.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct OperatorPlanner;
 
@@ -38,13 +37,9 @@ impl ExtensionPlanner for OperatorPlanner {
 #[async_trait]
 impl QueryPlanner for OperatorPlanner {
     async fn create_physical_plan(&self, plan: &LogicalPlan, session: &SessionState) -> Result<Arc<dyn ExecutionPlan>> {
-        let is_readied = session.physical_optimizers().iter().any(|rule| rule.name() == BoundBatches::default().name());
-        // Without the workarounds, DataFusion would evaluate a condition before the one that guards it.
-        let readied = (!is_readied).then(|| with_workarounds(SessionStateBuilder::new_from_existing(session.clone())));
-        // A session whose rules leave them no place is not DataFusion's usual one, and runs as it is.
-        let readied = readied.and_then(Result::ok).map(SessionStateBuilder::build);
+        let guarded = with_guarded_pushdown(session);
         let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(Self)]);
-        planner.create_physical_plan(plan, readied.as_ref().unwrap_or(session)).await
+        planner.create_physical_plan(plan, guarded.as_ref().unwrap_or(session)).await
     }
 }
 

@@ -22,8 +22,8 @@ pub use deadline_joins::DeadlineJoins;
 pub use distinct_counts::state_for_distinct_counts;
 pub use restore_sorts::RestoreSorts;
 pub use rule_sets::{
-    with_chained_partitions, with_rule_before_exchanges, with_rules_for_ordered_plans, with_workarounds,
-    without_leaf_pushdown,
+    with_chained_partitions, with_guarded_pushdown, with_rule_before_exchanges, with_rules_for_ordered_plans,
+    with_workarounds, without_leaf_pushdown,
 };
 
 /// Whether `plan` is an operator that these rules add, and keeps nothing from one execution to the next.

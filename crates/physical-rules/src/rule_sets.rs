@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::common::{Result, config_datafusion_err};
-use datafusion::execution::SessionStateBuilder;
+use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::optimizer::extract_leaf_expressions::{ExtractLeafExpressions, PushDownLeafProjections};
 use datafusion::optimizer::{self as logical, OptimizerRule};
 use datafusion::physical_optimizer::enforce_distribution::EnforceDistribution;
@@ -19,7 +19,8 @@ use crate::filter_pushdown::GuardedFilterPushdown;
 use crate::nan_pruning::NoPruningByFloats;
 use crate::{BoundBatches, DeadlineJoins, RestoreSorts};
 
-type PhysicalRules = Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>>;
+type PhysicalRule = Arc<dyn PhysicalOptimizerRule + Send + Sync>;
+type PhysicalRules = Vec<PhysicalRule>;
 
 /// Adds every rule and option of this crate that keeps DataFusion from a wrong answer, a refused plan, a missed
 /// deadline or a huge batch. The builder keeps its own rules. Call it after `with_config`, which would undo the options.
@@ -34,14 +35,30 @@ pub fn with_workarounds(mut builder: SessionStateBuilder) -> Result<SessionState
     let last_check = position(rules, &RestoreSorts).or_else(|_| position(rules, &SanityCheckPlan::new()))?;
     rules[last_check] = Arc::new(RestoreSorts);
     rules.iter_mut().for_each(GuardedAggregateStatistics::guard);
-    let moves_computations = rules.iter_mut().filter(|rule| rule.name() == ProjectionPushdown::new().name());
-    moves_computations.for_each(|rule| *rule = Arc::new(ColumnPushdown));
-    let copies_definitions = rules.iter_mut().filter(|rule| rule.name() == FilterPushdown::new().name());
-    copies_definitions.for_each(|rule| *rule = Arc::new(GuardedFilterPushdown));
+    for rule in rules.iter_mut() {
+        *rule = guarded_pushdown(rule).unwrap_or_else(|| Arc::clone(rule));
+    }
     let last: PhysicalRules = vec![Arc::new(NoPruningByFloats), Arc::new(BoundBatches), Arc::new(DeadlineJoins)];
     rules.retain(|rule| last.iter().all(|last| last.name() != rule.name()));
     rules.extend(last);
     Ok(builder)
+}
+
+/// A copy of `session` whose rules move no expression past the filter that guards it, unless its own do not either.
+pub fn with_guarded_pushdown(session: &SessionState) -> Option<SessionState> {
+    let rules = session.physical_optimizers();
+    rules.iter().find_map(guarded_pushdown)?;
+    let rules = rules.iter().map(|rule| guarded_pushdown(rule).unwrap_or_else(|| Arc::clone(rule))).collect();
+    Some(SessionStateBuilder::new_from_existing(session.clone()).with_physical_optimizer_rules(rules).build())
+}
+
+/// What stands in for `rule`, if it is one of DataFusion's that do.
+fn guarded_pushdown(rule: &PhysicalRule) -> Option<PhysicalRule> {
+    match rule.name() {
+        name if name == ProjectionPushdown::new().name() => Some(Arc::new(ColumnPushdown)),
+        name if name == FilterPushdown::new().name() => Some(Arc::new(GuardedFilterPushdown)),
+        _ => None,
+    }
 }
 
 /// Replaces the builder's rules by the few that a plan needs whose work is ordered, and whose filters are placed,

@@ -165,7 +165,8 @@ impl LookingUp {
         let (first_subject, mut subjects) = (results.subjects.len() as u32, Vec::new());
         let new_rows = UInt32Array::from(results.subjects.insert(&values, outer.num_rows(), &mut subjects)?);
         if !new_rows.is_empty() {
-            let chunk = take_record_batch(outer, &new_rows)?;
+            // Arrow takes no rows from a batch without columns.
+            let chunk = if values.is_empty() { outer.slice(0, 1) } else { take_record_batch(outer, &new_rows)? };
             let only_tests = lookup.keys.is_empty() && matches!(lookup.apply.mode, ApplyMode::Exists { .. });
             let enough_entries = if only_tests { results.entries.len() + new_rows.len() } else { usize::MAX };
             let mut rows = inner.start(shared, &chunk, &run.task, lookup.is_uncorrelated())?;
