@@ -28,7 +28,7 @@ pub fn check(workspace: &Workspace, commit: &str) -> Result<()> {
     }
     ensure!(count > 0, "the docs of {commit} have no Rust example");
     sh.write_file(EXAMPLES, program)?;
-    let compiled = workspace.on_all_packages("check").args(["--test", "released", "--test", "examples"]).run();
+    let compiled = workspace.on_all_packages("build").args(["--test", "released", "--test", "examples"]).run();
     sh.remove_path(EXAMPLES)?;
     compiled?;
     println!("The {count} examples of {commit}, and the whole API of {RELEASED}, compile.");

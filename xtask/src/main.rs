@@ -2,6 +2,7 @@
 
 mod api;
 mod bench;
+mod clippy;
 mod layers;
 mod package;
 mod python;
@@ -94,11 +95,9 @@ fn test(workspace: &Workspace) -> Result<()> {
 }
 
 fn lint(workspace: &Workspace) -> Result<()> {
-    let clippy =
-        workspace.on_all_packages("clippy").args(["--all-targets", "--keep-going", "--", "--deny", "warnings"]);
     all_passed([
         workspace.cargo().args(["fmt", "--all", "--check"]).run().map_err(Into::into),
-        clippy.run().map_err(Into::into),
+        clippy::run(workspace),
         python::lint(&workspace.sh, workspace.target()),
         bench::lint(workspace),
     ])

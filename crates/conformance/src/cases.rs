@@ -23,6 +23,9 @@ pub const FLOAT_DIGITS: usize = 10;
 pub struct Arguments {
     /// The folder with cases.json and graph.toml
     folder: PathBuf,
+    /// A file of the cases that are expected to fail
+    #[arg(long)]
+    known_failures: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
 }
@@ -41,22 +44,28 @@ struct Case {
     error: bool,
 }
 
-pub fn run(Arguments { folder, options }: &Arguments) -> Result<bool> {
+pub fn run(Arguments { folder, known_failures, options }: &Arguments) -> Result<bool> {
     let selected = options.selection();
     let cases: Vec<Case> = read_json(&folder.join("cases.json"))?;
     let cases = cases.into_iter().filter(|case| selected(&[&case.kind, &case.name]));
-    check_all(&folder.join("graph.toml"), cases.map(Case::into_question).try_collect()?, options)
+    let known = known_failures.as_deref().map(KnownFailures::read).transpose()?.unwrap_or_default();
+    check_all(&folder.join("graph.toml"), cases.map(Case::into_question).try_collect()?, &known, options)
 }
 
 /// Asks one graph all the questions, each of which comes with its group and name.
-pub fn check_all(manifest: &Path, questions: Vec<(String, String, Question)>, options: &Options) -> Result<bool> {
+pub fn check_all(
+    manifest: &Path,
+    questions: Vec<(String, String, Question)>,
+    known: &KnownFailures,
+    options: &Options,
+) -> Result<bool> {
     let askers = options.ways().into_iter().map(|way| Ok((way, asker(manifest, way, options)?)));
     let askers = askers.collect::<Result<BTreeMap<_, _>>>()?;
     let checks = questions.into_iter().map(|(group, name, question)| {
         let (askers, description) = (askers.clone(), question.to_string());
         Check { group, name, description, run: Arc::new(move |way| askers[&way](&question)) }
     });
-    run_and_report(&checks.collect_vec(), &KnownFailures::default(), options)
+    run_and_report(&checks.collect_vec(), known, options)
 }
 
 type Asker = Arc<dyn Fn(&Question) -> Result<()> + Send + Sync>;

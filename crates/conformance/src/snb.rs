@@ -13,6 +13,7 @@ use serde_json::{Map, Value as Json};
 use crate::answer::{Answer, Question, Rows, describe, parameters_from_json, read_json, read_text, rows_from_json};
 use crate::cases::{FLOAT_DIGITS, check_all};
 use crate::options::Options;
+use crate::report::KnownFailures;
 
 /// Its lists are paths, and its sort key has ties. In the others it is the order of collected lists that is open.
 const QUERY_WITH_TIED_PATHS: &str = "ic14";
@@ -60,7 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     let questions = workload.into_iter().flat_map(|(name, sets)| {
         sets.into_iter().map(move |(set, question)| (name.clone(), format!("{name}#{set}"), question))
     });
-    check_all(&manifest, questions.collect(), options)
+    check_all(&manifest, questions.collect(), &KnownFailures::default(), options)
 }
 
 fn read_workload(Arguments { folder, set: only_set, options, .. }: &Arguments) -> Result<Workload> {
