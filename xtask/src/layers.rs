@@ -8,12 +8,14 @@ const SLOT: &str = "datafusion-cypher-slot";
 const EXEC: &str = "datafusion-cypher-exec";
 const UDFS: &str = "datafusion-cypher-udfs";
 const CSR: &str = "datafusion-csr-exec";
+const ALGORITHMS: &str = "datafusion-cypher-algorithms";
 const RULES: &str = "datafusion-cypher-rules";
 const PLANNER: &str = "datafusion-cypher-planner";
 const LANCE: &str = "datafusion-cypher-lance";
 const TABLES: &str = "datafusion-cypher-tables";
 const CLUSTER: &str = "datafusion-cypher-cluster";
 const ENGINE: &str = "datafusion-cypher";
+const SERVE: &str = "datafusion-cypher-serve";
 const PYTHON: &str = "datafusion-cypher-python";
 
 /// It hands the engine's functions to another library, and shows nothing of how they work.
@@ -32,14 +34,20 @@ const LAYERS: &[Layer] = &[
     Layer { package: UDFS, uses: &[SLOT], shuns: &["lance", "parquet"] },
     Layer { package: EXEC, uses: &[SLOT, RULES], shuns: &["lance", "parquet"] },
     Layer { package: CSR, uses: &[SLOT, EXEC], shuns: &["lance", "parquet"] },
+    Layer { package: ALGORITHMS, uses: &[SLOT, EXEC, CSR], shuns: &["lance", "parquet"] },
     Layer { package: RULES, uses: &[SLOT], shuns: &["lance", "parquet"] },
-    Layer { package: PLANNER, uses: &[PARSER, SLOT, EXEC, UDFS, CSR, RULES], shuns: &["csv", "lance", "parquet"] },
+    Layer {
+        package: PLANNER,
+        uses: &[PARSER, SLOT, EXEC, UDFS, CSR, ALGORITHMS, RULES],
+        shuns: &["csv", "lance", "parquet"],
+    },
     Layer { package: LANCE, uses: &[CSR], shuns: &[] },
     Layer { package: TABLES, uses: &[SLOT, CSR, LANCE], shuns: &[] },
     Layer { package: CLUSTER, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &["lance"] },
     Layer { package: ENGINE, uses: &[SLOT, EXEC, UDFS, RULES, PLANNER, LANCE, TABLES, CLUSTER], shuns: &[] },
-    Layer { package: "dfcypher", uses: &[ENGINE], shuns: &["datafusion"] },
-    Layer { package: PYTHON, uses: &[ENGINE], shuns: &["datafusion"] },
+    Layer { package: SERVE, uses: &[ENGINE], shuns: &["datafusion"] },
+    Layer { package: "dfcypher", uses: &[ENGINE, SERVE], shuns: &["datafusion"] },
+    Layer { package: PYTHON, uses: &[ENGINE, SERVE], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-conformance", uses: &[ENGINE, PARSER, UDFS, PLANNER], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-oracle", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "xtask", uses: &[], shuns: &["arrow", "datafusion"] },

@@ -1,0 +1,1 @@
+//! Whole-graph algorithms over the adjacency of datafusion-csr-exec.

@@ -1,0 +1,1 @@
+//! Bolt and MCP servers for a datafusion-cypher graph.
