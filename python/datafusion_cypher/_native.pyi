@@ -110,6 +110,7 @@ class Graph:
         threads: int | None = None,
         strict: bool = False,
         workers: _Names | None = None,
+        index_dir: str | os.PathLike[str] | None = None,
     ) -> Graph: ...
     @staticmethod
     def open(
@@ -120,6 +121,7 @@ class Graph:
         *,
         strict: bool = False,
         workers: _Names | None = None,
+        index_dir: str | os.PathLike[str] | None = None,
     ) -> Graph:
         """Open the graph that a graph.toml describes. `memory_limit` is in bytes, or a size such as "2GB"."""
 
@@ -139,6 +141,9 @@ class Graph:
 
     def warm(self) -> None:
         """Build every index and load every column now, instead of on first use."""
+
+    def store_index(self) -> dict[str, int]:
+        """Move to the latest data, and store its index. Return how many files were "written" and "kept", and "bytes"."""
 
     def check(self) -> list[str]:
         """Read all keys and endpoints, and return warnings. A null or duplicate key raises CypherError."""

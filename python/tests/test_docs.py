@@ -29,7 +29,7 @@ def test_the_cypher_examples_find_rows(root: Path) -> None:
         assert len(graph.execute(query)) > 0, query
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cli.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/cli.md", "docs/stored-index.md"])
 def test_the_commands_run(page: str, root: Path, tmp_path: Path) -> None:
     shutil.copytree(root / "examples", tmp_path / "examples")
     text = (root / page).read_text(encoding="utf-8")

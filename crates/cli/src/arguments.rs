@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, ValueHint};
 use datafusion_cypher::output::Format;
-use datafusion_cypher::{CypherError, Graph, Value};
+use datafusion_cypher::{CypherError, Graph, GraphBuilder, Value};
 
 use crate::messages::warn;
 use crate::progress::Spinner;
@@ -22,6 +22,7 @@ const EXAMPLES: &str = r#"Examples:
   dfcypher query graph.toml --file report.cypher --output report.parquet
   dfcypher query graph.toml 'MATCH p = ()-->() RETURN p LIMIT 50' --output picture.html
   dfcypher query graph.toml 'EXPLAIN MATCH (a)-->(b) RETURN count(*)'
+  dfcypher index graph.toml
   dfcypher check graph.toml
 
 Exit status: 0 for success, 1 for a failed query or bad data, 2 for wrong usage."#;
@@ -60,7 +61,9 @@ pub enum Command {
         #[arg(long)]
         html: bool,
     },
-    /// Read every key and endpoint, and report what is wrong with them
+    /// Store the index, so that new processes answer at once and the graph may be larger than memory
+    Index(GraphArguments),
+    /// Read every key and endpoint, verify a stored index, and report what is wrong with them
     Check(GraphArguments),
     /// Do a share of the queries that name this process in --workers
     #[cfg(feature = "distributed")]
@@ -113,6 +116,9 @@ pub struct GraphArguments {
     /// The file that describes the graph's tables
     #[arg(value_name = "GRAPH.toml", value_hint = ValueHint::FilePath)]
     pub manifest: PathBuf,
+    /// The folder of the stored index [default: `index_dir` of GRAPH.toml, or .index/GRAPH beside it]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    index_dir: Option<PathBuf>,
     /// Limit the memory of indexes and queries, such as 2GB or 512MiB
     #[arg(long, value_name = "SIZE")]
     memory_limit: Option<ByteSize>,
@@ -134,6 +140,7 @@ pub struct GraphArguments {
 impl GraphArguments {
     pub fn open(&self) -> Result<Graph, CypherError> {
         let mut builder = Graph::builder().manifest(&self.manifest).index(!self.no_index).strict(self.strict);
+        builder = self.index_dir.iter().fold(builder, GraphBuilder::index_dir);
         if let Some(limit) = self.memory_limit {
             builder = builder.memory_limit(bytes(limit));
         }

@@ -1,6 +1,7 @@
 //! `dfcypher`: Cypher graph queries from the command line.
 
 mod arguments;
+mod index;
 mod init;
 mod interrupt;
 mod messages;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         Command::Sql(arguments) => query::run(arguments, Graph::sql_query),
         Command::Shell(arguments) => shell::run(&arguments),
         Command::Schema { graph, html } => schema(&graph, html),
+        Command::Index(arguments) => index::run(&arguments),
         Command::Check(arguments) => check(&arguments),
         #[cfg(feature = "distributed")]
         Command::Worker(arguments) => worker::run(arguments),
@@ -58,9 +60,10 @@ fn check(arguments: &GraphArguments) -> Result<()> {
         crate::arguments::wrong_usage("`check` builds the whole index in this process; leave out --workers");
     }
     let graph = arguments.open()?;
+    let of_opening = graph.warnings().len();
     let warnings = Spinner::during("Checking keys and endpoints", || graph.check())?;
     warn(&warnings);
-    let verdict = match warnings.len() + graph.warnings().len() {
+    let verdict = match warnings.len() + of_opening {
         0 => "no problems".to_owned(),
         count => format!("usable, with {}", counted(count, "warning")),
     };

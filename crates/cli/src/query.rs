@@ -22,6 +22,7 @@ pub fn run(arguments: QueryArguments, start: for<'a> fn(&'a Graph, &'a str) -> Q
     };
     let parameters: Parameters = arguments.parameters.into_iter().collect();
     let graph = arguments.graph.open()?;
+    let of_opening = graph.warnings().len();
     let mut query = start(&graph, &text).parameters(&parameters).timeout(arguments.timeout);
     if arguments.output.is_some() {
         // To be killed would leave a partial file behind.
@@ -31,9 +32,12 @@ pub fn run(arguments: QueryArguments, start: for<'a> fn(&'a Graph, &'a str) -> Q
     warn(stream.warnings());
     let spinner = Spinner::start("Running");
     match arguments.output {
-        Some(path) => Ok(output::write_file(stream, format, path)?),
-        None => Ok(output::write(stream, format, spinner.until_written(io::stdout()))?),
+        Some(path) => output::write_file(stream, format, path).map(|()| drop(spinner))?,
+        None => output::write(stream, format, spinner.until_written(io::stdout()))?,
     }
+    // A stale index shows only once it is needed.
+    warn(&graph.warnings()[of_opening..]);
+    Ok(())
 }
 
 fn choose_format(arguments: &QueryArguments) -> Result<Format, String> {

@@ -5,6 +5,7 @@ mod expand;
 mod fetch;
 mod id;
 mod paths;
+mod pinning;
 mod scan;
 mod seek;
 mod store;
@@ -21,6 +22,6 @@ pub use paths::{PathGraph, PathSearch, Paths};
 pub use scan::Scan;
 pub use seek::{Probe, Seek};
 pub use store::{
-    Adjacency, ColumnSource, Dangling, DanglingEnds, Direction, Hop, NodeIndex, Part, ProviderSource, StoredColumn,
-    StoredTable, ranges_within,
+    Adjacency, ColumnSource, Dangling, DanglingEnds, Direction, Hop, IndexDir, IndexWriter, NodeIndex, Part,
+    PieceOutcome, ProviderSource, Storage, StoredColumn, StoredTable, ranges_within,
 };

@@ -58,11 +58,11 @@ impl CursorOperator for ScanOperator {
     }
 
     fn prepare(self: Arc<Self>) -> Option<Loading> {
-        NodeIndex::prepare(&self.tables)
+        NodeIndex::prepare_counts(&self.tables)
     }
 
     fn cursor(self: Arc<Self>, run: &mut Run) -> Result<Box<dyn Cursor>> {
-        let rows = self.tables.iter().map(|table| Ok(table.loaded()?.len())).sum::<Result<usize>>()?;
+        let rows = self.tables.iter().map(|table| table.counted()).sum::<Result<usize>>()?;
         let stripes = if run.partitions() == 1 { 1 } else { run.partitions() * STRIPES_PER_PARTITION };
         let stripe_rows = rows.div_ceil(stripes).clamp(1, run.batch_size);
         Ok(Box::new(ScanCursor { scan: self, stripe_rows, table: 0, stripe: run.partition }))
@@ -91,7 +91,7 @@ struct ScanCursor {
 impl Cursor for ScanCursor {
     fn step(&mut self, _input: &Input, run: &mut Run) -> Result<Step> {
         while let Some(table) = self.scan.tables.get(self.table) {
-            let table_rows = table.loaded()?.len();
+            let table_rows = table.counted()?;
             let start = self.stripe * self.stripe_rows;
             if start >= table_rows {
                 self.stripe -= table_rows.div_ceil(self.stripe_rows);

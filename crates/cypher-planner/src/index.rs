@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::execution::SessionState;
 use datafusion_csr_exec::{
-    Adjacency, DanglingEnds, Direction, Hop, NodeIndex, ProviderSource, StoredColumn, StoredTable,
+    Adjacency, DanglingEnds, Direction, Hop, IndexDir, NodeIndex, ProviderSource, Storage, StoredColumn, StoredTable,
 };
 use datafusion_cypher_udfs::{CypherError, ErrorKind};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -25,19 +25,21 @@ pub(crate) struct GraphIndex {
     /// Each with the adjacency of all its rows, whatever their types.
     pub relationships: Vec<(Arc<StoredTable>, Arc<Adjacency>)>,
     pub edge_sets: Vec<Arc<Adjacency>>,
+    stored: Option<Arc<IndexDir>>,
 }
 
 impl GraphIndex {
-    pub fn new(schema: &GraphSchema, session: &SessionState) -> Result<Self> {
+    pub fn new(schema: &GraphSchema, session: &SessionState, stored: Option<Arc<IndexDir>>) -> Result<Self> {
+        let storage = Storage::new(Arc::clone(&session.runtime_env().memory_pool)).index_dir(stored.clone());
         let session = Arc::new(session.clone());
-        let store = |table: &TableSchema| {
+        let store = |table: &TableSchema, namespace| {
             let whole = || Arc::new(ProviderSource::new(Arc::clone(&table.provider), Arc::clone(&session))) as _;
             let source = table.columns.clone().unwrap_or_else(whole);
-            Arc::new(StoredTable::new(&table.name, source, Arc::clone(&session.runtime_env().memory_pool)))
+            Arc::new(StoredTable::in_storage(&table.name, source, storage.clone().namespace(namespace)))
         };
         let mut nodes = Vec::new();
         for (number, node) in (0..).zip(&schema.nodes) {
-            let table = store(&node.table);
+            let table = store(&node.table, "nodes");
             nodes.push((Arc::clone(&table), Arc::new(NodeIndex::new(number, table, node.key.read()?.expr)?)));
         }
         let adjacency = |number: u32, table: &Arc<StoredTable>, only_rows| {
@@ -49,7 +51,7 @@ impl GraphIndex {
         };
         let mut relationships = Vec::new();
         for (number, relationship) in (0..).zip(&schema.relationships) {
-            let table = store(&relationship.table);
+            let table = store(&relationship.table, "relationships");
             relationships.push((Arc::clone(&table), adjacency(number, &table, None)?));
         }
         let edge_sets = schema.edge_sets.iter().map(|edge_set| {
@@ -59,7 +61,7 @@ impl GraphIndex {
                 None => Ok(Arc::clone(whole)),
             }
         });
-        Ok(Self { edge_sets: edge_sets.collect::<Result<_>>()?, nodes, relationships })
+        Ok(Self { edge_sets: edge_sets.collect::<Result<_>>()?, nodes, relationships, stored })
     }
 
     pub fn node_property(&self, schema: &GraphSchema, table: u32, name: &str) -> Result<Option<Arc<StoredColumn>>> {
@@ -72,18 +74,24 @@ impl GraphIndex {
         Hop::new(Arc::clone(&self.edge_sets[route.edge_set as usize]), direction)
     }
 
-    pub async fn warm(&self, schema: &GraphSchema) -> Result<()> {
-        self.warm_structure().await?;
+    /// The column of each property, as queries read it.
+    pub fn properties<'a>(&self, schema: &'a GraphSchema) -> Result<Vec<(&'a TableSchema, Arc<StoredColumn>)>> {
         let nodes = schema.nodes.iter().map(|node| &node.table).zip(self.nodes.iter().map(|node| &node.0));
         let relationships = schema.relationships.iter().map(|relationship| &relationship.table);
         let mut columns = Vec::new();
         for (table, stored) in nodes.chain(relationships.zip(self.relationships.iter().map(|table| &table.0))) {
             for column in table.properties.values() {
-                columns.push((table.rows, stored.column(column.embeddings().unwrap_or(column.read()?.expr))?));
+                columns.push((table, stored.column(column.embeddings().unwrap_or(column.read()?.expr))?));
             }
         }
+        Ok(columns)
+    }
+
+    pub async fn warm(&self, schema: &GraphSchema) -> Result<()> {
+        self.warm_structure().await?;
+        let mut columns = self.properties(schema)?;
         // The largest first, so that no core is left alone with one at the end.
-        columns.sort_by_key(|(rows, _)| std::cmp::Reverse(*rows));
+        columns.sort_by_key(|(table, _)| std::cmp::Reverse(table.rows));
         let loads: Vec<_> = columns.iter().map(|(_, column)| column.warm()).collect();
         Ok(stream::iter(loads).buffer_unordered(loads_at_once()).try_collect().await?)
     }
@@ -96,6 +104,10 @@ impl GraphIndex {
     }
 
     pub async fn inherit(&self, schema: &GraphSchema, old: &Self, old_schema: &GraphSchema) -> Result<()> {
+        // What is unchanged is mapped again, and the old files are no longer watched.
+        if old.stored.as_ref().is_some_and(|stored| stored.is_in_use()) {
+            return Ok(());
+        }
         let (mut columns, mut keys, mut lists) = (Vec::new(), Vec::new(), Vec::new());
         for (table, index) in &self.nodes {
             if let Some((old_table, old_index)) = old_schema.node_number(table.name()).map(|at| &old.nodes[at]) {
@@ -120,6 +132,10 @@ impl GraphIndex {
     }
 
     pub async fn check(&self, schema: &GraphSchema) -> Result<Vec<String>> {
+        if let Some(stored) = &self.stored {
+            stored.check_unchanged()?;
+            stored.verify().await?;
+        }
         self.warm_structure().await?;
         let mut warnings = Vec::new();
         for (relationship, (table, whole)) in schema.relationships.iter().zip(&self.relationships) {
@@ -130,6 +146,7 @@ impl GraphIndex {
             warnings.extend(describe(&dangling.source, &relationship.source, relationship, schema));
             warnings.extend(describe(&dangling.target, &relationship.target, relationship, schema));
         }
+        warnings.extend(self.stored.iter().flat_map(|stored| stored.warnings()));
         Ok(warnings)
     }
 }

@@ -14,7 +14,7 @@ use crate::bind::bind;
 use crate::constant::default_slot;
 use crate::index::GraphIndex;
 use crate::optimize::{Statistics, optimize};
-use crate::{FastPath, GraphSchema, Mode, Parameters, PlannedQuery, Result, ResultColumns};
+use crate::{FastPath, GraphSchema, IndexDir, Mode, Parameters, PlannedQuery, Result, ResultColumns};
 
 /// Plans Cypher queries over one graph. [`configure_session`](crate::configure_session) readies a session to run them.
 #[derive(Clone)]
@@ -52,7 +52,14 @@ impl Planner {
 
     /// A planner whose hops use a CSR index. Its parts are read in `session` on first use, and kept in its memory pool.
     pub fn indexed(schema: Arc<GraphSchema>, session: &SessionState) -> Result<Self> {
-        let index = Arc::new(GraphIndex::new(&schema, session)?);
+        let index = Arc::new(GraphIndex::new(&schema, session, None)?);
+        Ok(Self::for_backend(schema, Backend::Indexed(index)))
+    }
+
+    /// As [`indexed`](Self::indexed), but it maps what [`store_index`](crate::store_index) has written of these versions
+    /// of the tables. Call [`IndexDir::check_unchanged`] before each query.
+    pub fn with_stored_index(schema: Arc<GraphSchema>, session: &SessionState, stored: Arc<IndexDir>) -> Result<Self> {
+        let index = Arc::new(GraphIndex::new(&schema, session, Some(stored))?);
         Ok(Self::for_backend(schema, Backend::Indexed(index)))
     }
 
@@ -125,7 +132,7 @@ impl Planner {
     pub async fn check_in(&self, session: &SessionState) -> Result<Vec<String>> {
         match self.backend.index() {
             Some(index) => index.check(&self.schema).await,
-            None => GraphIndex::new(&self.schema, session)?.check(&self.schema).await,
+            None => GraphIndex::new(&self.schema, session, None)?.check(&self.schema).await,
         }
     }
 

@@ -34,6 +34,12 @@ impl GraphBuilder {
         self
     }
 
+    /// The folder of the [stored index](Graph::store_index), in place of the manifest's `index_dir`.
+    pub fn index_dir(mut self, path: impl AsRef<Path>) -> Self {
+        self.definition.index_dir = Some(PathBuf::from(path.as_ref()));
+        self
+    }
+
     /// Adds a table that views and SQL queries can read by its name.
     pub fn table(mut self, table: crate::NamedTable) -> Self {
         self.definition.tables.push(table);
@@ -169,7 +175,9 @@ impl GraphBuilder {
             None => Sessions::standalone(self.memory_limit, threads, batch_size, &self.definition)?,
         };
         // A refresh must find the manifest even if the working directory has changed.
-        self.definition.manifest = self.definition.manifest.map(|path| std::path::absolute(&path).unwrap_or(path));
+        for path in [&mut self.definition.manifest, &mut self.definition.index_dir] {
+            *path = path.take().map(|path| std::path::absolute(&path).unwrap_or(path));
+        }
         let runtime = Runtime::new(threads, sessions.memory_limit(), host.is_some())?;
         Ok(Setup { definition: self.definition, runtime, sessions })
     }

@@ -80,10 +80,13 @@ impl Graph {
 
     /// [`warm`](Self::warm) without blocking.
     pub async fn warm_async(&self) -> Result<()> {
+        self.snapshot().check_stored_index()?;
         self.snapshot().offload(async |snapshot| snapshot.planner.warm().await).await
     }
 
     /// Reads all keys and endpoints. A null or duplicate key is an error; null and unknown endpoints give warnings.
+    ///
+    /// It also verifies the checksums of a stored index.
     pub fn check(&self) -> Result<Vec<String>> {
         block_on(self.check_async())
     }
@@ -103,27 +106,37 @@ impl Graph {
 
     /// [`refresh`](Self::refresh) without blocking.
     pub async fn refresh_async(&self) -> Result<()> {
+        self.advance(async |current| Ok((Snapshot::open(Arc::clone(&current.setup), Some(current)).await?, ()))).await
+    }
+
+    /// Replaces the snapshot by the one that `next` makes from it.
+    pub(crate) async fn advance<T, F>(&self, next: impl FnOnce(Arc<Snapshot>) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<(Arc<Snapshot>, T)>>,
+    {
         let _turn = self.0.refreshing.lock().await;
-        let current = self.snapshot();
-        let next = Snapshot::open(Arc::clone(&current.setup), Some(current)).await?;
+        let (next, outcome) = next(self.snapshot()).await?;
         // Bound to a name so that its indexes are freed after the lock is released.
         let _previous = std::mem::replace(&mut *self.0.snapshot.write(), next);
-        Ok(())
+        Ok(outcome)
     }
 
     /// The version of each table that is in Lance, Delta or Iceberg, by the table's name. Iceberg's is a snapshot's id.
     pub fn versions(&self) -> BTreeMap<String, u64> {
-        self.snapshot().tables.versions.clone()
+        self.snapshot().version.tables.versions.clone()
     }
 
     /// The labels, relationship types and properties. Its `Display` is compact text for a language model's prompt.
     pub fn schema(&self) -> GraphDescription {
-        self.snapshot().schema.describe()
+        self.snapshot().version.schema.describe()
     }
 
-    /// What was read from the files in a way that their author may not expect, such as numbers read as text.
+    /// What was read from the files in a way that their author may not expect, such as numbers read as text. After
+    /// them come the pieces of a stored index that queries have found stale or damaged.
     pub fn warnings(&self) -> Vec<String> {
-        self.snapshot().tables.warnings.clone()
+        let snapshot = self.snapshot();
+        let of_index = snapshot.stored_index.iter().flat_map(|stored| stored.warnings());
+        snapshot.version.tables.warnings.iter().cloned().chain(of_index).collect()
     }
 
     /// How the plan cache has done since the graph was opened or last refreshed.
@@ -134,7 +147,7 @@ impl Graph {
     /// The tables as they are now, for tests that plan over them without the engine.
     #[doc(hidden)]
     pub fn planner_schema(&self) -> Arc<datafusion_cypher_planner::GraphSchema> {
-        Arc::clone(&self.snapshot().schema)
+        Arc::clone(&self.snapshot().version.schema)
     }
 
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {

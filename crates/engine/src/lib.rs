@@ -11,6 +11,7 @@ pub mod output;
 mod query;
 mod result;
 mod snapshot;
+mod stored_index;
 mod stream;
 mod tables;
 
@@ -19,8 +20,8 @@ pub use datafusion;
 #[cfg(feature = "lance")]
 pub use datafusion_cypher_lance;
 pub use datafusion_cypher_planner::{
-    FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription, SearchIndexDescription,
-    SearchKind,
+    FastPath, GraphDescription, IndexProgress, IndexReport, NodeDescription, Parameters, RelationshipDescription,
+    SearchIndexDescription, SearchKind,
 };
 #[doc(hidden)]
 pub use datafusion_cypher_tables::preview;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::execution::context::QueryPlanner;
-use datafusion_cypher_planner::{GraphSchema, Mode, Planner};
+use datafusion_cypher_planner::{GraphSchema, IndexDir, Mode, Planner};
 use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_tables::{Manifest, NamedTable, OpenTables, Opener};
 
@@ -17,6 +17,7 @@ use crate::{CypherError, ErrorKind, FastPath, NodeTable, Parameters, Procedure, 
 #[derive(Clone, Default)]
 pub(crate) struct Definition {
     pub manifest: Option<PathBuf>,
+    pub index_dir: Option<PathBuf>,
     pub tables: Vec<NamedTable>,
     pub nodes: Vec<NodeTable>,
     pub relationships: Vec<RelationshipTable>,
@@ -42,9 +43,49 @@ pub(crate) struct Setup {
 pub(crate) struct Snapshot {
     pub cache: PlanCache,
     pub planner: Planner,
+    pub version: Version,
+    /// If the folder exists.
+    pub stored_index: Option<Arc<IndexDir>>,
+    pub setup: Arc<Setup>,
+}
+
+/// The tables as they were at one moment.
+pub(crate) struct Version {
     pub schema: Arc<GraphSchema>,
     pub tables: OpenTables,
-    pub setup: Arc<Setup>,
+    pub index_dir: Option<PathBuf>,
+}
+
+impl Definition {
+    /// Reads the graph.toml, and adds what was given in code.
+    pub fn manifest(&self) -> Result<Manifest> {
+        let listed = self.manifest.as_ref().map(Manifest::read).transpose().map_err(cypher_error)?;
+        let mut manifest = listed.unwrap_or_default();
+        manifest.tables.extend_from_slice(&self.tables);
+        manifest.nodes.extend_from_slice(&self.nodes);
+        manifest.relationships.extend_from_slice(&self.relationships);
+        manifest.index_dir = self.index_dir.clone().or(manifest.index_dir);
+        Ok(manifest)
+    }
+}
+
+impl Version {
+    pub async fn open(setup: &Setup, manifest: &Manifest, earlier: Option<&Self>, is_to_store: bool) -> Result<Self> {
+        let session = &setup.sessions.tables;
+        let opener = Opener::new(session)
+            .for_workers(setup.definition.workers.is_some())
+            .wait_for_new_files(is_to_store)
+            .after(earlier.map(|earlier| &earlier.tables));
+        let tables = opener.open(manifest).await.map_err(cypher_error)?;
+
+        let nodes = tables.nodes.iter().map(node_table).collect();
+        let relationships = tables.relationships.iter().map(relationship_table).collect();
+        let schema = Arc::new(match earlier {
+            Some(earlier) => earlier.schema.next_version(session, nodes, relationships).await?,
+            None => GraphSchema::try_new(session, nodes, relationships).await?,
+        });
+        Ok(Self { schema, tables, index_dir: manifest.index_dir.clone() })
+    }
 }
 
 impl Snapshot {
@@ -54,37 +95,36 @@ impl Snapshot {
     }
 
     async fn read(setup: Arc<Setup>, earlier: Option<Arc<Self>>) -> Result<Arc<Self>> {
-        let Setup { definition, sessions, .. } = setup.as_ref();
-        let listed = definition.manifest.as_ref().map(Manifest::read).transpose().map_err(cypher_error)?;
-        let mut manifest = listed.unwrap_or_default();
-        manifest.tables.extend_from_slice(&definition.tables);
-        manifest.nodes.extend_from_slice(&definition.nodes);
-        manifest.relationships.extend_from_slice(&definition.relationships);
-        let for_workers = definition.workers.is_some();
-        let opener = Opener::new(&sessions.tables)
-            .for_workers(for_workers)
-            .after(earlier.as_ref().map(|earlier| &earlier.tables));
-        let tables = opener.open(&manifest).await.map_err(cypher_error)?;
-
-        let nodes = tables.nodes.iter().map(node_table).collect();
-        let relationships = tables.relationships.iter().map(relationship_table).collect();
-        let schema = Arc::new(match &earlier {
-            Some(earlier) => earlier.schema.next_version(&sessions.tables, nodes, relationships).await?,
-            None => GraphSchema::try_new(&sessions.tables, nodes, relationships).await?,
-        });
-        let planner = match definition.joins {
-            true if for_workers => Planner::distributed(Arc::clone(&schema)),
-            true => Planner::new(Arc::clone(&schema)),
-            false => Planner::indexed(Arc::clone(&schema), &sessions.tables)?,
-        };
+        let (manifest, before) = (setup.definition.manifest()?, earlier.as_ref().map(|earlier| &earlier.version));
+        let version = Version::open(&setup, &manifest, before, false).await?;
+        let snapshot = Self::of(setup, version)?;
         if let Some(earlier) = &earlier {
-            planner.inherit(&earlier.planner).await?;
+            snapshot.planner.inherit(&earlier.planner).await?;
         }
+        Ok(Arc::new(snapshot))
+    }
+
+    /// With nothing loaded.
+    pub fn of(setup: Arc<Setup>, version: Version) -> Result<Self> {
+        let (Setup { definition, sessions, .. }, schema) = (setup.as_ref(), Arc::clone(&version.schema));
+        let folder = version.index_dir.as_ref().filter(|folder| !definition.joins && folder.is_dir());
+        let stored_index = folder.map(|folder| Arc::new(IndexDir::new(folder)));
+        let planner = match (definition.joins, &stored_index) {
+            (true, _) if definition.workers.is_some() => Planner::distributed(schema),
+            (true, _) => Planner::new(schema),
+            (false, Some(stored)) => Planner::with_stored_index(schema, &sessions.tables, Arc::clone(stored))?,
+            (false, None) => Planner::indexed(schema, &sessions.tables)?,
+        };
         let planner = definition.procedures.iter().cloned().fold(planner, Planner::with_procedure);
         let planner = definition.disabled.iter().copied().fold(planner, Planner::with_disabled);
         let planner = definition.inflation.into_iter().fold(planner, Planner::with_inflated_estimates);
         let cache = PlanCache::new(sessions.memory_limit());
-        Ok(Arc::new(Self { cache, planner, schema, tables, setup }))
+        Ok(Self { cache, planner, version, stored_index, setup })
+    }
+
+    /// Fails if reading the stored index could crash the process.
+    pub fn check_stored_index(&self) -> Result<()> {
+        Ok(self.stored_index.as_ref().map_or(Ok(()), |stored| stored.check_unchanged())?)
     }
 
     /// Runs `work` on one of the graph's threads.

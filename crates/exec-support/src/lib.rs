@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod apply;
+mod eviction;
 mod group;
 mod keys;
 mod memory_pool;
@@ -12,6 +13,8 @@ mod rows;
 mod sort;
 
 pub use apply::{Apply, ApplyMode, Chunk, SharedInput};
+#[doc(hidden)]
+pub use eviction::{Evictable, Evictor};
 pub use group::PackedGrouping;
 pub use memory_pool::HeadroomPool;
 pub use planner::{OperatorPlanner, is_stateless};

@@ -1,17 +1,23 @@
 //! A memory pool that many sorts and queries can share.
 
 use std::fmt;
+use std::sync::Arc;
 
 use datafusion::common::{Result, human_readable_size, resources_err};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 use parking_lot::Mutex;
 
+use crate::Evictor;
+
 /// Like DataFusion's fair pool, but with room kept for small consumers. There, a sort that merges its spilled runs takes
 /// all that it can get, and the next partition or query fails for want of a few bytes.
+///
+/// Before it refuses a consumer, it evicts the columns and indexes that no query is using.
 #[derive(Debug)]
 pub struct HeadroomPool {
     limit: usize,
     usage: Mutex<Usage>,
+    pub(crate) evictor: Arc<Evictor>,
 }
 
 #[derive(Debug, Default)]
@@ -46,12 +52,21 @@ impl Role {
 impl HeadroomPool {
     /// A pool of `limit` bytes.
     pub fn new(limit: usize) -> Self {
-        Self { limit, usage: Mutex::default() }
+        Self { limit, usage: Mutex::default(), evictor: Arc::default() }
+    }
+
+    fn for_large(&self) -> usize {
+        self.limit - self.limit / 5
+    }
+
+    /// Not for what can never fit, nor for more than a sort needs to spill at a good pace.
+    fn is_worth_evicting(&self, role: Role, held: usize) -> bool {
+        held <= if matches!(role, Role::Other) { self.for_large() } else { self.limit / 8 }
     }
 
     /// Whether a consumer may come to hold `held` bytes by growing by `more`.
     fn admits(&self, usage: &Usage, role: Role, held: usize, more: usize) -> bool {
-        let for_large = self.limit - self.limit / 5;
+        let for_large = self.for_large();
         let total = usage.total.saturating_add(more);
         let Some(free) = self.limit.checked_sub(total) else { return false };
         match role {
@@ -123,13 +138,17 @@ impl MemoryPool for HeadroomPool {
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
         let (consumer, held) = (reservation.consumer(), reservation.size().saturating_add(bytes));
-        let mut usage = self.usage.lock();
-        if self.admits(&usage, Role::of(consumer), held, bytes) {
-            usage.add(reservation, bytes);
-            return Ok(());
-        }
-        let [more, used, limit] = [bytes, usage.total, self.limit].map(human_readable_size);
-        resources_err!("{} needs {more} more, with {used} of {limit} in use", consumer.name())
+        let role = Role::of(consumer);
+        let grow = || {
+            let mut usage = self.usage.lock();
+            if self.admits(&usage, role, held, bytes) {
+                usage.add(reservation, bytes);
+                return Ok(());
+            }
+            let [more, used, limit] = [bytes, usage.total, self.limit].map(human_readable_size);
+            resources_err!("{} needs {more} more, with {used} of {limit} in use", consumer.name())
+        };
+        if self.is_worth_evicting(role, held) { self.evictor.make_room(grow) } else { grow() }
     }
 
     fn reserved(&self) -> usize {
@@ -149,8 +168,6 @@ impl fmt::Display for HeadroomPool {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
 
     #[test]

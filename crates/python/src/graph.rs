@@ -27,7 +27,8 @@ impl Graph {
     #[new]
     #[pyo3(signature = (
         nodes = Vec::new(), relationships = Vec::new(), *,
-        tables = Vec::new(), index = true, memory_limit = None, threads = None, strict = false, workers = None
+        tables = Vec::new(), index = true, memory_limit = None, threads = None, strict = false, workers = None,
+        index_dir = None
     ))]
     #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
     fn new(
@@ -40,8 +41,9 @@ impl Graph {
         threads: Option<i64>,
         strict: bool,
         workers: Option<Names>,
+        index_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
-        let builder = across(options(index, memory_limit, threads)?, workers)?.strict(strict);
+        let builder = across(options(index, memory_limit, threads, index_dir)?, workers)?.strict(strict);
         let builder = tables.into_iter().fold(builder, |builder, table| builder.table(table.0));
         let builder = nodes.into_iter().fold(builder, |builder, table| builder.nodes(table.0));
         Self::build(py, relationships.into_iter().fold(builder, |builder, table| builder.relationships(table.0)))
@@ -49,7 +51,10 @@ impl Graph {
 
     /// Opens the graph that a graph.toml describes.
     #[staticmethod]
-    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None, *, strict = false, workers = None))]
+    #[pyo3(signature = (
+        path, index = true, memory_limit = None, threads = None, *, strict = false, workers = None, index_dir = None
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
     fn open(
         py: Python<'_>,
         path: PathBuf,
@@ -58,8 +63,12 @@ impl Graph {
         threads: Option<i64>,
         strict: bool,
         workers: Option<Names>,
+        index_dir: Option<PathBuf>,
     ) -> PyResult<Self> {
-        Self::build(py, across(options(index, memory_limit, threads)?, workers)?.strict(strict).manifest(path))
+        Self::build(
+            py,
+            across(options(index, memory_limit, threads, index_dir)?, workers)?.strict(strict).manifest(path),
+        )
     }
 
     /// Runs a query to its end. `timeout` is in seconds.
@@ -123,6 +132,16 @@ impl Graph {
         guarded(py, || detached(py, || self.0.warm()).map_err(raise))
     }
 
+    /// Moves to the tables' latest versions, and writes what has changed of their index to `index_dir`. Returns how many
+    /// files were `written` and `kept`, and their `bytes`.
+    fn store_index(&self, py: Python<'_>) -> PyResult<BTreeMap<&'static str, u64>> {
+        guarded(py, || {
+            let report = detached(py, || self.0.store_index()).map_err(raise)?;
+            warn(py, &report.warnings)?;
+            Ok([("written", report.written as u64), ("kept", report.kept as u64), ("bytes", report.bytes)].into())
+        })
+    }
+
     /// Reads all keys and endpoints, and returns warnings. A null or duplicate key raises CypherError.
     fn check(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         guarded(py, || detached(py, || self.0.check()).map_err(raise))
@@ -180,8 +199,13 @@ impl Graph {
     }
 }
 
-fn options(index: bool, memory_limit: Option<&Bound<'_, PyAny>>, threads: Option<i64>) -> PyResult<GraphBuilder> {
-    let mut builder = engine::Graph::builder().index(index);
+fn options(
+    index: bool,
+    memory_limit: Option<&Bound<'_, PyAny>>,
+    threads: Option<i64>,
+    index_dir: Option<PathBuf>,
+) -> PyResult<GraphBuilder> {
+    let mut builder = index_dir.iter().fold(engine::Graph::builder().index(index), GraphBuilder::index_dir);
     if let Some(limit) = memory_limit {
         let size = limit.str()?.to_str()?.parse::<ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
         let invalid =

@@ -107,6 +107,10 @@ impl ColumnSource for ComputedColumns {
         Some(self.input.parts(&self.inputs(columns))?.into_iter().map(|part| part.derived(&formulas)).collect())
     }
 
+    fn estimated_bytes(&self, columns: &[usize]) -> Option<usize> {
+        self.input.estimated_bytes(&self.inputs(columns))
+    }
+
     fn has_random_access(&self) -> bool {
         self.input.has_random_access()
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
-use uuid::Uuid;
+use datafusion_csr_exec::Part;
 
 use crate::Format;
 
@@ -40,7 +40,7 @@ pub(crate) enum Origin {
 impl TableData {
     /// Batches with their schema, which also describes a table that has no batches.
     pub fn from_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Self {
-        Self(Origin::Batches { schema, batches, identity: Uuid::new_v4().to_string() })
+        Self(Origin::Batches { schema, batches, identity: Part::transient_identity() })
     }
 
     /// The Lance dataset at a path or a URL, whose name need not end in `.lance`.

@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::fs::{File, Metadata};
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use datafusion_csr_exec::Part;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use uuid::Uuid;
 
 use crate::error::{file_error, unsupported};
 use crate::{Format, TableError};
@@ -17,7 +17,7 @@ const BUFFER_BYTES: usize = 8 << 20;
 
 pub(crate) const CHANGED: &str = "the file has changed since the graph was opened; refresh or reopen the graph";
 /// Some file systems keep times no finer than this, so a younger file may change again and keep its time.
-const COARSEST_TIME: Duration = Duration::from_secs(2);
+pub(crate) const COARSEST_TIME: Duration = Duration::from_secs(2);
 
 /// The files of one table: at least one, sorted by path, all of one format.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -87,7 +87,6 @@ pub(crate) struct PinnedFile {
 struct Version {
     bytes: u64,
     modified: Option<SystemTime>,
-    #[cfg(unix)]
     inode: u64,
 }
 
@@ -105,14 +104,23 @@ impl PinnedFile {
         self.version.modified
     }
 
-    /// A text that is sure to differ for a later version of the file.
+    /// A text that is sure to differ for a later version of the file. Stored indexes know the file by it.
     pub fn identity(&self) -> String {
-        let age = self.modified().and_then(|time| time.elapsed().ok());
+        // The time of the content may come from another machine's clock.
+        let age = [self.modified(), self.touched].into_iter().flatten().find_map(|time| time.elapsed().ok());
         if age.is_none_or(|age| age < COARSEST_TIME) {
-            Uuid::new_v4().to_string()
-        } else {
-            format!("{:?}", (&self.path, &self.version, self.touched))
+            return Part::transient_identity();
         }
+        let nanos = |time: Option<SystemTime>| {
+            time.map_or(0, |time| time.duration_since(UNIX_EPOCH).unwrap_or_else(|early| early.duration()).as_nanos())
+        };
+        let (Version { bytes, modified, inode }, path) = (&self.version, self.path.canonicalize());
+        format!(
+            "{} {bytes} {} {} {inode}",
+            path.as_ref().unwrap_or(&self.path).display(),
+            nanos(*modified),
+            nanos(self.touched)
+        )
     }
 
     /// Runs `read` on the open file. Its errors get the file's name.
@@ -136,7 +144,7 @@ impl PinnedFile {
 #[cfg(unix)]
 fn touched(metadata: &Metadata) -> Option<SystemTime> {
     use std::os::unix::fs::MetadataExt;
-    Some(SystemTime::UNIX_EPOCH + Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32))
+    Some(UNIX_EPOCH + Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32))
 }
 
 #[cfg(not(unix))]
@@ -151,6 +159,8 @@ impl Version {
             modified: metadata.modified().ok(),
             #[cfg(unix)]
             inode: std::os::unix::fs::MetadataExt::ino(metadata),
+            #[cfg(not(unix))]
+            inode: 0,
         }
     }
 }

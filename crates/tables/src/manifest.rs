@@ -28,6 +28,8 @@ pub struct Manifest {
     pub nodes: Vec<NodeTable>,
     /// The tables whose rows are relationships.
     pub relationships: Vec<RelationshipTable>,
+    /// The folder of the stored index. For a graph.toml that names none it is `.index/graph`, beside the file.
+    pub index_dir: Option<PathBuf>,
 }
 
 impl Manifest {
@@ -39,6 +41,7 @@ impl Manifest {
         let entries: Entries = toml::from_str(&text).map_err(|error| file_error(path, placed(&error, &text)))?;
         let absolute = std::path::absolute(path).map_err(|error| file_error(path, error))?;
         let (folder, storage) = (absolute.parent().unwrap_or(&absolute), &entries.storage_options);
+        let usual_index_dir = Path::new(".index").join(absolute.file_stem().unwrap_or_default());
         let tables = entries.tables.into_iter().map(|entry| entry.into_table(folder, storage));
         let nodes = entries.nodes.into_iter().map(|entry| entry.into_table(folder, storage));
         let relationships = entries.relationships.into_iter().map(|entry| entry.into_table(folder, storage));
@@ -46,7 +49,29 @@ impl Manifest {
             tables: tables.try_collect()?,
             nodes: nodes.try_collect()?,
             relationships: relationships.try_collect()?,
+            index_dir: Some(folder.join(entries.index_dir.unwrap_or(usual_index_dir))),
         })
+    }
+
+    /// Fails if the index would be written to a URL, or among the files of a table.
+    pub fn check_index_dir(&self) -> Result<(), TableError> {
+        let Some(index_dir) = &self.index_dir else { return Ok(()) };
+        // A URL that was taken for a relative path has its scheme as a folder.
+        if index_dir.to_string_lossy().contains("://") {
+            return Err(invalid("`index_dir` must be a folder on this machine, not a URL"));
+        }
+        let existing = index_dir.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let named = self.tables.iter().map(|named| &named.table).chain(self.nodes.iter().map(|nodes| &nodes.table));
+        for table in named.chain(self.relationships.iter().map(|relationships| &relationships.table)) {
+            if let Origin::Path { folder, path, .. } = &table.data.0
+                && folder.join(path).canonicalize().is_ok_and(|own| existing.starts_with(own))
+            {
+                return Err(
+                    table.error(format!("`index_dir` is {}, inside it; name another folder", index_dir.display()))
+                );
+            }
+        }
+        Ok(())
     }
 }
 
@@ -60,6 +85,7 @@ fn placed(error: &toml::de::Error, text: &str) -> String {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entries {
+    index_dir: Option<PathBuf>,
     #[serde(default)]
     storage_options: StorageOptions,
     #[serde(default)]

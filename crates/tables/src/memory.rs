@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::row::{RowConverter, SortField};
 use async_trait::async_trait;
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
 use datafusion_csr_exec::{ColumnSource, Part};
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::TableError;
 use crate::error::file_error;
@@ -47,6 +49,21 @@ impl Rows {
         }
         let columns = Arc::new(Columns { batches, rows, identity: identity.to_owned() });
         Ok(OpenTable { provider, columns: Some(columns), rows: Some(rows), version: None })
+    }
+
+    /// The same for the same values in the same order, however they are cut into batches.
+    pub fn digest(&self) -> Result<String> {
+        let fields = self.schema.fields().iter().map(|field| SortField::new(field.data_type().clone()));
+        let (converter, mut digest) = (RowConverter::new(fields.collect())?, Xxh3::new());
+        for batch in &self.batches {
+            converter.convert_columns(batch.columns())?.iter().for_each(|row| digest.update(row.as_ref()));
+        }
+        Ok(format!("{:032x}", digest.digest128()))
+    }
+
+    pub fn bytes(&self) -> Result<usize> {
+        let columns = self.batches.iter().flat_map(RecordBatch::columns);
+        columns.map(|column| Ok(column.to_data().get_slice_memory_size()?)).sum()
     }
 
     /// Gives a column new values, an array for each batch.

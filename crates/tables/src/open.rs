@@ -6,6 +6,7 @@ use datafusion::execution::SessionState;
 use datafusion::execution::memory_pool::MemoryReservation;
 
 use crate::assemble::assemble;
+use crate::files::COARSEST_TIME;
 use crate::sources::{OpenTable, Reads};
 use crate::{Manifest, TableError};
 
@@ -15,6 +16,7 @@ use crate::{Manifest, TableError};
 pub struct Opener<'a> {
     pub(crate) session: &'a SessionState,
     pub(crate) for_workers: bool,
+    waits_for_new_files: bool,
     /// Set for a refresh.
     pub(crate) earlier: Option<&'a Reads>,
 }
@@ -83,12 +85,18 @@ pub struct OpenRelationships {
 impl<'a> Opener<'a> {
     /// Uses the session's object stores and memory limit, and as many threads as it has target partitions.
     pub fn new(session: &'a SessionState) -> Self {
-        Self { session, for_workers: false, earlier: None }
+        Self { session, for_workers: false, waits_for_new_files: false, earlier: None }
     }
 
     /// Refuses the tables that other processes cannot read.
     pub fn for_workers(self, for_workers: bool) -> Self {
         Self { for_workers, ..self }
+    }
+
+    /// Waits up to two seconds for files that were just written. Until then their times would not show a further change,
+    /// so nothing can be stored of them.
+    pub fn wait_for_new_files(self, waits_for_new_files: bool) -> Self {
+        Self { waits_for_new_files, ..self }
     }
 
     /// Moves on from tables that were opened before, and does not read again what has not changed.
@@ -98,6 +106,12 @@ impl<'a> Opener<'a> {
 
     /// Reads the logs of tables that have versions, the footers of Parquet files, and all of any other file.
     pub async fn open(&self, manifest: &Manifest) -> Result<OpenTables, TableError> {
+        let tables = assemble(manifest, self).await?;
+        if !(self.waits_for_new_files && tables.reads.has_new_files()) {
+            return Ok(tables);
+        }
+        drop(tables);
+        tokio::time::sleep(COARSEST_TIME).await;
         assemble(manifest, self).await
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
-use datafusion_csr_exec::ColumnSource;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion_csr_exec::{ColumnSource, Part};
 use futures::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 
@@ -22,6 +23,8 @@ use crate::{arrow_ipc, parquet, text};
 
 /// Opening a dataset or an object mostly waits.
 const OPENINGS_AT_ONCE: usize = 16;
+/// A table that is read whole counts towards the memory limit from this size on.
+const UNCOUNTED_BYTES: usize = 1 << 20;
 
 /// A table's data after reading.
 #[derive(Clone)]
@@ -61,6 +64,16 @@ pub(crate) struct Reads {
     /// The files that are read whole, by what tells their versions apart.
     files: HashMap<String, Read>,
     pub(crate) datasets: HashMap<String, OpenTable>,
+    /// The tables that are read a column at a time.
+    columnar: Vec<Arc<dyn ColumnSource>>,
+}
+
+impl Reads {
+    /// Whether a file was too young to be told from a later version of it.
+    pub fn has_new_files(&self) -> bool {
+        let whole = self.files.keys().map(|identity| Part::new(identity, 0));
+        whole.chain(self.columnar.iter().filter_map(|table| table.parts(&[])).flatten()).any(|part| part.is_transient())
+    }
 }
 
 #[derive(Clone)]
@@ -68,6 +81,8 @@ struct Read {
     source: Source,
     warnings: Vec<String>,
     identity: Option<String>,
+    /// For the rows of files that are read whole.
+    _reservation: Option<Arc<MemoryReservation>>,
 }
 
 impl Source {
@@ -119,6 +134,9 @@ impl Opener<'_> {
         for ((place, _), read) in places.keys().zip(&all) {
             warnings.extend_from_slice(&read.warnings);
             reads.files.extend(read.identity.clone().map(|identity| (identity, read.clone())));
+            if let (None, Source::Ready(table)) = (&read.identity, &read.source) {
+                reads.columnar.extend(table.columns.clone());
+            }
             if let (Place::Lance(dataset), Source::Ready(table)) = (place, &read.source) {
                 reads.datasets.insert(dataset.uri.clone(), table.clone());
             }
@@ -189,11 +207,13 @@ impl Opener<'_> {
                     return Ok(read.clone());
                 }
                 let (path, files, options) = (files.paths[0].clone(), files.clone(), options.clone());
-                let read = move || read_whole(&files, &options, identifiers, identity, partitions);
+                let consumer = MemoryConsumer::new(format!("reading {} whole", path.display()));
+                let reservation = consumer.register(&self.session.runtime_env().memory_pool);
+                let read = move || read_whole(&files, &options, identifiers, identity, partitions, reservation);
                 return in_background(path, read).await;
             }
         };
-        Ok(Read { source: Source::Ready(table), warnings: Vec::new(), identity: None })
+        Ok(Read { source: Source::Ready(table), warnings: Vec::new(), identity: None, _reservation: None })
     }
 }
 
@@ -209,12 +229,14 @@ fn read_whole(
     identifiers: Vec<String>,
     identity: String,
     partitions: usize,
+    reservation: MemoryReservation,
 ) -> Result<Read, TableError> {
     let mut warnings = Vec::new();
     let rows = match files.format {
         FileFormat::Arrow => arrow_ipc::read(files)?,
         _ => text::read(files, options, &identifiers, &mut warnings)?,
     };
+    reservation.try_grow(Some(rows.bytes()?).filter(|&bytes| bytes > UNCOUNTED_BYTES).unwrap_or(0))?;
     let source = match files.format {
         FileFormat::Csv | FileFormat::Tsv => Source::Text { rows, identifiers, identity: identity.clone() },
         // Without a row, nothing tells the types.
@@ -223,7 +245,7 @@ fn read_whole(
         }
         _ => Source::Ready(rows.into_table(partitions, &identity)?),
     };
-    Ok(Read { source, warnings, identity: Some(identity) })
+    Ok(Read { source, warnings, identity: Some(identity), _reservation: Some(Arc::new(reservation)) })
 }
 
 impl Table {

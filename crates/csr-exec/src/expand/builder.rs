@@ -7,6 +7,7 @@ use datafusion_cypher_exec::operator::{Keep, Shape, column, id_column};
 
 use super::{Adjacent, ExpandOperator, LegPlan, Mode, Other};
 use crate::Hop;
+use crate::pinning::Pins;
 use crate::store::Hops;
 
 /// Follows relationships from an id column to a target node.
@@ -215,7 +216,7 @@ impl Expand {
         };
         let operator =
             ExpandOperator { description, legs, bound_target, outputs_target, target_differs, adjacent, mode };
-        Shape::new(vec![input], arguments, own, &keep).plan(operator)
+        operator.into_plan(Shape::new(vec![input], arguments, own, &keep))
     }
 
     fn describe(&self) -> String {

@@ -18,10 +18,12 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
 use datafusion::common::Result;
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Flow, Input, Loading, RowMapping, Run};
 
 pub use builder::{Expand, ExpandOutput, Leg, Unmatched};
 
+use crate::pinning::Pins;
 use crate::store::Hops;
 
 /// Stands for a null id. No table has such a row, so it has no relationships and equals no element.
@@ -32,6 +34,7 @@ const STEP_WORK: usize = 1 << 19;
 const ROW_WORK: usize = 16;
 
 /// Columns are given as positions among the arguments.
+#[derive(Clone)]
 struct ExpandOperator {
     description: String,
     legs: Vec<LegPlan>,
@@ -42,6 +45,7 @@ struct ExpandOperator {
     mode: Mode,
 }
 
+#[derive(Clone)]
 struct LegPlan {
     from: usize,
     hops: Hops,
@@ -56,6 +60,7 @@ enum Other {
     Leg(usize),
 }
 
+#[derive(Clone)]
 struct Adjacent {
     from: usize,
     hops: Hops,
@@ -125,6 +130,19 @@ impl CursorOperator for ExpandOperator {
             Mode::Rows => Box::new(matches::MatchesCursor::new(self)),
             _ => Box::new(count::CountCursor::new(self)),
         })
+    }
+}
+
+impl Pins for ExpandOperator {
+    fn evictor(&self) -> Option<&Arc<Evictor>> {
+        self.legs.iter().map(|leg| &leg.hops).chain(self.adjacent.iter().map(|test| &test.hops)).find_map(Hops::evictor)
+    }
+
+    fn pinned(&self) -> Self {
+        let mut copy = self.clone();
+        let hops = copy.legs.iter_mut().map(|leg| &mut leg.hops);
+        hops.chain(copy.adjacent.iter_mut().map(|test| &mut test.hops)).for_each(|hops| *hops = hops.unloaded());
+        copy
     }
 }
 

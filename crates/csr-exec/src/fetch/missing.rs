@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use arrow::array::UInt64Array;
 use datafusion::common::Result;
-use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion_cypher_exec::operator::{Awaited, Input, Loading, Step};
 use futures::future::try_join_all;
 
@@ -26,7 +25,7 @@ pub(super) struct Missing {
 /// The values that were taken for some rows of the input.
 pub(super) struct Taken {
     pub input_rows: Range<usize>,
-    values: Vec<(Missing, (Arc<ColumnData>, MemoryReservation))>,
+    values: Vec<(Missing, Arc<ColumnData>)>,
 }
 
 impl Missing {
@@ -39,8 +38,8 @@ impl Missing {
             tables.sort_unstable();
             tables.dedup();
             for table in tables {
-                let [Source::Column(column), ..] = output.sources.get(table) else { continue };
-                if column.data().is_some() {
+                let [Source::Column(column, data), ..] = output.sources.get(table) else { continue };
+                if data.get().is_some() {
                     continue;
                 }
                 let mut rows = Vec::new();
@@ -91,15 +90,14 @@ impl Taken {
     /// The output with what was taken in place of its missing columns, and the ids as rows of that.
     pub fn stand_in(&self, position: usize, output: &Output, ids: &UInt64Array) -> (Output, UInt64Array) {
         let own = self.values.iter().filter(|(missing, _)| missing.output == position);
-        let own = ByTable::new(own.map(|(missing, (data, _))| (missing.table, (&missing.rows, data))));
-        let sources = output.sources.iter().map(|(table, source)| {
-            (table, own.get(table).first().map_or_else(|| source.clone(), |(_, data)| Source::Taken(Arc::clone(data))))
+        let own = ByTable::new(own.map(|(missing, data)| (missing.table, (&missing.rows, data))));
+        let output = output.with_sources(|table, source| {
+            own.get(table).first().map_or_else(|| source.clone(), |(_, data)| Source::Taken(Arc::clone(data)))
         });
         let ids = ids.unary(|id| match own.get(table_of(id)).first() {
             Some((rows, _)) => element_id(table_of(id), rows.binary_search(&row_of(id)).map_or(NO_ROW, |at| at as u32)),
             None => id,
         });
-        let (name, data_type, sources) = (output.name.clone(), output.data_type.clone(), ByTable::new(sources));
-        (Output { name, ids: String::new(), argument: output.argument, data_type, sources }, ids)
+        (output, ids)
     }
 }

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::{
     Awaited, Cursor, CursorOperator, Flow, Input, Keep, RowMapping, Run, Selection, Shape, Step, id_column,
 };
@@ -19,7 +20,8 @@ use datafusion_cypher_slot::Splitter;
 
 use crate::StoredColumn;
 use crate::id::ByTable;
-use crate::store::{ColumnData, write_some};
+use crate::pinning::Pins;
+use crate::store::{ColumnData, Pin, write_some};
 use missing::{Missing, Taken};
 
 /// Adds to each input row values that are stored for the ids in it. A column is loaded when the
@@ -87,7 +89,7 @@ impl Fetch {
             outputs.push(output);
         }
         let operator = FetchOperator { outputs, all_loaded: AtomicBool::new(false) };
-        Shape::new(vec![input], arguments, own, &self.keep).plan(operator)
+        operator.into_plan(Shape::new(vec![input], arguments, own, &self.keep))
     }
 }
 
@@ -106,7 +108,7 @@ struct Output {
 
 #[derive(Clone)]
 enum Source {
-    Column(Arc<StoredColumn>),
+    Column(Arc<StoredColumn>, Pin<ColumnData>),
     /// A column of one row.
     Constant(Arc<ColumnData>),
     /// Some rows of a column, for one step.
@@ -130,7 +132,7 @@ impl Output {
             }
             data_type = source_type;
             match source {
-                FetchSource::Column(column) => sources.push((table, Source::Column(column))),
+                FetchSource::Column(column) => sources.push((table, Source::Column(column, Pin::default()))),
                 FetchSource::Constant(value) if value.is_null() => {}
                 FetchSource::Constant(value) => {
                     let data = ColumnData::new(&data_type, vec![value.to_array()?])?;
@@ -139,6 +141,12 @@ impl Output {
             }
         }
         Ok(Self { name, ids, argument, data_type, sources: ByTable::new(sources) })
+    }
+
+    fn with_sources(&self, replace: impl Fn(u32, &Source) -> Source) -> Self {
+        let sources = ByTable::new(self.sources.iter().map(|(table, source)| (table, replace(table, source))));
+        let (name, ids, data_type) = (self.name.clone(), self.ids.clone(), self.data_type.clone());
+        Self { name, ids, argument: self.argument, data_type, sources }
     }
 
     fn is_loaded(&self) -> bool {
@@ -151,7 +159,7 @@ impl Source {
     #[inline]
     fn data(&self) -> Option<(&ColumnData, u32)> {
         match self {
-            Self::Column(column) => Some((column.data()?, u32::MAX)),
+            Self::Column(_, data) => Some((data.get()?, u32::MAX)),
             Self::Constant(data) => Some((data, 0)),
             Self::Taken(data) => Some((data, u32::MAX)),
         }
@@ -182,6 +190,22 @@ impl CursorOperator for FetchOperator {
     }
 }
 
+impl Pins for FetchOperator {
+    fn evictor(&self) -> Option<&Arc<Evictor>> {
+        let mut sources = self.outputs.iter().flat_map(|output| output.sources.values());
+        sources.find_map(|source| if let Source::Column(column, _) = source { Some(column.evictor()) } else { None })
+    }
+
+    fn pinned(&self) -> Self {
+        let pin = |_, source: &Source| match source {
+            Source::Column(column, _) => Source::Column(Arc::clone(column), column.pin()),
+            other => other.clone(),
+        };
+        let outputs = self.outputs.iter().map(|output| output.with_sources(pin)).collect();
+        Self { outputs, all_loaded: AtomicBool::new(false) }
+    }
+}
+
 impl fmt::Display for FetchOperator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, output) in self.outputs.iter().enumerate() {
@@ -189,7 +213,7 @@ impl fmt::Display for FetchOperator {
             write_some(
                 f,
                 output.sources.values().iter().map(|source| match source {
-                    Source::Column(column) => column.name(),
+                    Source::Column(column, _) => column.name(),
                     Source::Constant(_) | Source::Taken(_) => "constant",
                 }),
             )?;

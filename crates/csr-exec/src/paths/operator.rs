@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DataFusionError, Result, plan_err};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Input, Loading, Run, Shape, Step, column};
 use futures::{FutureExt, TryFutureExt};
 
@@ -14,6 +15,7 @@ use super::cursor::SearchCursor;
 use super::edge_graph::{Building, SharedEdges};
 use super::hop_graph::HopGraph;
 use super::{PathGraph, PathSearch, Paths};
+use crate::pinning::Pins;
 use crate::store::Hops;
 
 impl Paths {
@@ -54,7 +56,7 @@ impl Paths {
             .filter_map(|(name, data_type)| Some(Field::new(name.as_ref()?, data_type, true)))
             .collect();
         let operator = PathsOperator { request: Arc::new(request), hops, graph: OnceLock::new() };
-        Shape::new(std::iter::once(input).chain(edges).collect(), arguments, own, &keep).plan(operator)
+        operator.into_plan(Shape::new(std::iter::once(input).chain(edges).collect(), arguments, own, &keep))
     }
 }
 
@@ -115,6 +117,20 @@ impl CursorOperator for PathsOperator {
             }
         };
         Ok(Box::new(SearchCursor::new(Arc::clone(graph), request, run)))
+    }
+}
+
+impl Pins for PathsOperator {
+    fn evictor(&self) -> Option<&Arc<Evictor>> {
+        self.hops.as_ref()?.evictor()
+    }
+
+    fn pinned(&self) -> Self {
+        Self {
+            request: Arc::clone(&self.request),
+            hops: self.hops.as_ref().map(Hops::unloaded),
+            graph: OnceLock::new(),
+        }
     }
 }
 

@@ -50,8 +50,12 @@ impl SeekCursor {
         let probes = input.arguments.iter().zip(&self.seek.probes).map(|(values, plan)| Probes::new(values, plan));
         self.probes = probes.collect::<Result<_>>()?;
         let missing = self.seek.tables.iter().filter_map(|(sought, argument)| match sought {
-            Sought::Key(index) => crate::NodeIndex::prepare([index]),
-            Sought::Column(_, column) => column.prepare_probes(self.probes[*argument].keys.len()),
+            Sought::Key(nodes, map) => map.get().is_none().then(|| {
+                let nodes = Arc::clone(nodes);
+                Box::pin(async move { nodes.warm().await }) as Loading
+            }),
+            Sought::Column { index, .. } if index.get().is_some() => None,
+            Sought::Column { column, .. } => column.prepare_probes(self.probes[*argument].keys.len()),
         });
         let missing: Vec<_> = missing.collect();
         Ok((!missing.is_empty()).then(|| Box::pin(async { try_join_all(missing).await.map(drop) }) as Loading))
@@ -108,15 +112,15 @@ struct Found {
 
 impl Found {
     fn search(&mut self, sought: &Sought, key: Key<'_>, resume: Resume) -> Result<Resume> {
-        let (table, column) = match sought {
-            Sought::Key(index) => {
-                self.ids.extend(index.loaded()?.find(key).map(|row| element_id(index.number(), row)));
+        let (table, data, index) = match sought {
+            Sought::Key(nodes, map) => {
+                self.ids.extend(map.loaded()?.find(key).map(|row| element_id(nodes.number(), row)));
                 return Ok(Resume::Done);
             }
-            Sought::Column(table, column) => (*table, column),
+            Sought::Column { table, data, index, .. } => (*table, data, index),
         };
         // Another query may finish the index during a scan, which then runs to its end.
-        let start = match (resume, column.value_index()) {
+        let start = match (resume, index.get()) {
             (Resume::Start | Resume::Chain(_), Some(index)) => {
                 let mut row = if let Resume::Chain(row) = resume { row } else { index.first(key) };
                 while row != NO_ROW && self.ids.len() < self.limit {
@@ -128,7 +132,7 @@ impl Found {
             (Resume::Scan(start), _) => start,
             _ => 0,
         };
-        let Some(window) = column.loaded()?.window(start, STEP_WORK) else { return Ok(Resume::Done) };
+        let Some(window) = data.loaded()?.window(start, STEP_WORK) else { return Ok(Resume::Done) };
         let keys = Keys::of(&window)?;
         let mut scanned = 0;
         while scanned < keys.len() && self.ids.len() < self.limit {

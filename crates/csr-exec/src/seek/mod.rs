@@ -8,9 +8,11 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan};
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Flow, Keep, RowMapping, Run, Shape};
 
-use crate::store::{check_comparable, write_some};
+use crate::pinning::Pins;
+use crate::store::{ColumnData, KeyMap, Pin, ValueIndex, check_comparable, write_some};
 use crate::{NodeIndex, StoredColumn};
 
 /// Gives, for each input row, the nodes that have a value. A null or a NaN equals nothing.
@@ -35,18 +37,31 @@ pub enum Probe {
     AnyOf(Expr),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 enum Sought {
-    Key(Arc<NodeIndex>),
-    Column(u32, Arc<StoredColumn>),
+    Key(Arc<NodeIndex>, Pin<KeyMap>),
+    Column { table: u32, column: Arc<StoredColumn>, data: Pin<ColumnData>, index: Pin<ValueIndex> },
 }
 
 impl Sought {
     fn column(&self) -> &Arc<StoredColumn> {
         match self {
-            Self::Key(index) => index.key(),
-            Self::Column(_, column) => column,
+            Self::Key(nodes, _) => nodes.key(),
+            Self::Column { column, .. } => column,
         }
+    }
+
+    fn pin(&mut self) {
+        match self {
+            Self::Key(nodes, map) => *map = nodes.pin(),
+            Self::Column { column, data, index, .. } => (*data, *index) = (column.pin(), column.pin_index()),
+        }
+    }
+}
+
+impl fmt::Debug for Sought {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.column().fmt(f)
     }
 }
 
@@ -58,13 +73,13 @@ impl Seek {
 
     /// Looks in a table by its key.
     pub fn by_key(mut self, table: Arc<NodeIndex>, probe: Probe) -> Self {
-        self.tables.push((Sought::Key(table), probe));
+        self.tables.push((Sought::Key(table, Pin::default()), probe));
         self
     }
 
     /// Looks in a column of the table with this number.
     pub fn by_column(mut self, table: u32, column: Arc<StoredColumn>, probe: Probe) -> Self {
-        self.tables.push((Sought::Column(table, column), probe));
+        self.tables.push((Sought::Column { table, column, data: Pin::default(), index: Pin::default() }, probe));
         self
     }
 
@@ -110,7 +125,7 @@ impl Seek {
         let own = outputs_ids.then(|| Field::new(&self.name, DataType::UInt64, false)).into_iter().collect();
         let shown = arguments.clone();
         let operator = SeekOperator { name: self.name, shown, probes, tables, outputs_ids, is_leaf: input.is_none() };
-        Shape::new(input.into_iter().collect(), arguments, own, &self.keep).plan(operator)
+        operator.into_plan(Shape::new(input.into_iter().collect(), arguments, own, &self.keep))
     }
 }
 
@@ -123,6 +138,7 @@ fn item_type(list: &DataType) -> Result<&DataType> {
     }
 }
 
+#[derive(Clone)]
 struct SeekOperator {
     name: String,
     /// The arguments as the caller wrote them.
@@ -135,7 +151,7 @@ struct SeekOperator {
     is_leaf: bool,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct ProbePlan {
     is_list: bool,
     column_type: DataType,
@@ -153,6 +169,18 @@ impl CursorOperator for SeekOperator {
 
     fn cursor(self: Arc<Self>, _run: &mut Run) -> Result<Box<dyn Cursor>> {
         Ok(Box::new(cursor::SeekCursor::new(self)))
+    }
+}
+
+impl Pins for SeekOperator {
+    fn evictor(&self) -> Option<&Arc<Evictor>> {
+        Some(self.tables.first()?.0.column().evictor())
+    }
+
+    fn pinned(&self) -> Self {
+        let mut copy = self.clone();
+        copy.tables.iter_mut().for_each(|(sought, _)| sought.pin());
+        copy
     }
 }
 

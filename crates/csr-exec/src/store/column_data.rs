@@ -7,6 +7,7 @@ use arrow::buffer::{Buffer, NullBuffer};
 use arrow::compute::{concat, interleave};
 use arrow::datatypes::{ArrowNativeType, DataType};
 use datafusion::common::{Result, ScalarValue};
+use datafusion::execution::memory_pool::MemoryReservation;
 
 /// Fixed-width values are in one chunk. Others stay in the chunks they were read in, so they are
 /// not copied and their total size has no limit.
@@ -22,6 +23,7 @@ pub(crate) struct ColumnData {
     fixed_nulls: Option<NullBuffer>,
     /// The chunks of a Utf8 or Binary column.
     binary: Vec<BinaryArray>,
+    _reservation: Option<MemoryReservation>,
 }
 
 const BLOCK_ROWS: usize = 512;
@@ -48,7 +50,21 @@ impl ColumnData {
             fixed_nulls = data.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
         }
         let binary = chunks.iter().filter_map(as_binary).collect();
-        Ok(Self { data_type: data_type.clone(), chunks, starts, blocks, fixed, fixed_nulls, binary })
+        Ok(Self {
+            data_type: data_type.clone(),
+            chunks,
+            starts,
+            blocks,
+            fixed,
+            fixed_nulls,
+            binary,
+            _reservation: None,
+        })
+    }
+
+    /// Holds `reservation` as long as the values.
+    pub fn reserved(self, reservation: MemoryReservation) -> Self {
+        Self { _reservation: Some(reservation), ..self }
     }
 
     pub fn data_type(&self) -> &DataType {
@@ -147,7 +163,7 @@ pub(super) fn joined(chunks: Vec<ArrayRef>) -> Result<Vec<ArrayRef>> {
     groups.iter().map(|group| Ok(concat(group)?)).collect()
 }
 
-fn is_fixed_width(data_type: &DataType) -> bool {
+pub(super) fn is_fixed_width(data_type: &DataType) -> bool {
     match data_type {
         DataType::Struct(fields) => fields.iter().all(|field| is_fixed_width(field.data_type())),
         other => other.is_primitive() || *other == DataType::Boolean,

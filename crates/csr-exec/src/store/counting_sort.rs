@@ -1,11 +1,11 @@
 //! Builds neighbour lists by counting sort.
 
 use datafusion::common::Result;
+use datafusion::execution::memory_pool::MemoryReservation;
 
-use super::csr::{Csr, Edge};
-use super::lazy::Lazy;
+use super::csr::{Csr, CsrArrays, Edge};
 use super::table::Origin;
-use crate::id::{NO_ROW, element_id};
+use crate::id::NO_ROW;
 
 /// A node table.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,36 +28,42 @@ pub(super) fn both_directions(
     let edges = nodes.iter().zip(&neighbours).enumerate();
     let edges = edges.map(|(row, (&node, &neighbour))| Edge { node, neighbour, relationship: row as u32 });
     let edges = edges.filter(|edge| edge.node != NO_ROW && edge.neighbour != NO_ROW);
-    let mut first = bucket(edges.clone().map(|edge| edge.node), edges, owners.count, (others.table, table), origin)?;
+    let (mut first, reservation) = bucket(edges.clone().map(|edge| edge.node), edges, owners.count, origin)?;
     drop((nodes, neighbours, endpoints));
     sort_lists(&mut first);
+    let first = Csr::new(first, (others.table, table), reservation);
 
     // The sort is stable and reads sorted lists, so it writes sorted lists.
     let reversed = first.edges().map(Edge::reversed);
     let nodes = first.neighbours.iter().copied().filter(|&node| node != NO_ROW);
-    let mut second = bucket(nodes, reversed, others.count, (owners.table, table), origin)?;
-    second.has_parallels = first.has_parallels;
+    let (second, reservation) = bucket(nodes, reversed, others.count, origin)?;
+    let second =
+        Csr::new(CsrArrays { has_parallels: first.has_parallels, ..second }, (owners.table, table), reservation);
     Ok(if backward_first { [second, first] } else { [first, second] })
 }
 
 pub(super) fn without_loops(lists: &Csr, origin: &Origin) -> Result<Csr> {
     let edges = || lists.edges().filter(|edge| edge.node != edge.neighbour);
     let tables = (lists.neighbour_table(), lists.relationship_table());
-    let filtered = bucket(edges().map(|edge| edge.node), edges(), lists.node_count(), tables, origin)?;
-    Ok(Csr { has_parallels: lists.has_parallels, ..filtered })
+    let (filtered, reservation) = bucket(edges().map(|edge| edge.node), edges(), lists.node_count(), origin)?;
+    Ok(Csr::new(CsrArrays { has_parallels: lists.has_parallels, ..filtered }, tables, reservation))
 }
 
 /// Without offsets every node takes two slots, which is wasteful if fewer than one in this many has a neighbour.
 const MAX_SPARSENESS: usize = 4;
+
+/// For lists of which none has two entries.
+pub(super) fn needs_no_offsets(edges: usize, node_count: usize) -> bool {
+    edges > 0 && edges * MAX_SPARSENESS >= node_count
+}
 
 /// Lists `edges` by node, in the order they come. `nodes` gives the node of each, in any order.
 fn bucket(
     nodes: impl Iterator<Item = u32>,
     edges: impl Iterator<Item = Edge>,
     node_count: usize,
-    (neighbour_table, relationship_table): (u32, u32),
     origin: &Origin,
-) -> Result<Csr> {
+) -> Result<(CsrArrays, MemoryReservation)> {
     let reservation = origin.reserve("the adjacency", (node_count + 2) * size_of::<u32>())?;
     // Counts are two places late, so that placing the edges moves each start to where it belongs.
     let mut offsets = vec![0u32; node_count + 2];
@@ -69,12 +75,12 @@ fn bucket(
         *offset = total;
     }
 
-    let single = longest == 1 && total as usize * MAX_SPARSENESS >= node_count;
+    let single = longest == 1 && needs_no_offsets(total as usize, node_count);
     let slots = if single { node_count } else { total as usize };
     if single {
         offsets = Vec::new();
     }
-    reservation.try_resize((offsets.len() + 2 * slots) * size_of::<u32>())?;
+    origin.resize(&reservation, (offsets.len() + 2 * slots) * size_of::<u32>())?;
     let mut neighbours = if single { vec![NO_ROW; slots] } else { vec![0; slots] };
     let mut relationships = vec![0; slots];
     edges.for_each(|edge| {
@@ -87,19 +93,10 @@ fn bucket(
         relationships[position] = edge.relationship;
     });
     offsets.pop();
-    Ok(Csr {
-        offsets,
-        neighbours,
-        relationships,
-        neighbour_base: element_id(neighbour_table, 0),
-        relationship_base: element_id(relationship_table, 0),
-        has_parallels: false,
-        positions_by_relationship: Lazy::default(),
-        reservation,
-    })
+    Ok((CsrArrays { offsets, neighbours, relationships, has_parallels: false }, reservation))
 }
 
-fn sort_lists(lists: &mut Csr) {
+fn sort_lists(lists: &mut CsrArrays) {
     let mut pairs: Vec<u64> = Vec::new();
     for bounds in lists.offsets.windows(2) {
         let positions = bounds[0] as usize..bounds[1] as usize;

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::buffer::ScalarBuffer;
 use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 
@@ -13,16 +14,24 @@ use crate::id::{NO_ROW, element_id, row_of, table_of};
 /// Compressed sparse rows. Each node's list is sorted by neighbour, then by relationship.
 pub(crate) struct Csr {
     /// Empty if no node has two neighbours. A node's row is then its position, where `NO_ROW` is no neighbour.
-    pub(super) offsets: Vec<u32>,
-    pub(super) neighbours: Vec<u32>,
-    pub(super) relationships: Vec<u32>,
+    pub(super) offsets: ScalarBuffer<u32>,
+    pub(super) neighbours: ScalarBuffer<u32>,
+    pub(super) relationships: ScalarBuffer<u32>,
     /// The id of row 0 of the neighbours' table.
-    pub(super) neighbour_base: u64,
+    neighbour_base: u64,
     /// The id of row 0 of the relationship table.
-    pub(super) relationship_base: u64,
+    relationship_base: u64,
     pub(super) has_parallels: bool,
-    pub(super) positions_by_relationship: Lazy<(Vec<u32>, MemoryReservation)>,
-    pub(super) reservation: MemoryReservation,
+    positions_by_relationship: Lazy<(Vec<u32>, MemoryReservation)>,
+    reservation: MemoryReservation,
+}
+
+/// The lists of a [`Csr`], while they are built or as they are mapped.
+pub(super) struct CsrArrays<Words = Vec<u32>> {
+    pub offsets: Words,
+    pub neighbours: Words,
+    pub relationships: Words,
+    pub has_parallels: bool,
 }
 
 /// One entry of a list, as rows.
@@ -44,6 +53,23 @@ impl Edge {
 const SHORT_LIST: usize = 8;
 
 impl Csr {
+    pub(super) fn new(
+        arrays: CsrArrays<impl Into<ScalarBuffer<u32>>>,
+        (neighbour_table, relationship_table): (u32, u32),
+        reservation: MemoryReservation,
+    ) -> Self {
+        Self {
+            offsets: arrays.offsets.into(),
+            neighbours: arrays.neighbours.into(),
+            relationships: arrays.relationships.into(),
+            neighbour_base: element_id(neighbour_table, 0),
+            relationship_base: element_id(relationship_table, 0),
+            has_parallels: arrays.has_parallels,
+            positions_by_relationship: Lazy::default(),
+            reservation,
+        }
+    }
+
     /// Where a node's list is in [`neighbours`](Self::neighbours) and [`relationships`](Self::relationships).
     #[inline]
     pub fn positions(&self, row: u32) -> Range<usize> {
@@ -74,7 +100,7 @@ impl Csr {
             let row = node.wrapping_sub(first);
             (slot, select_unpredictable(row < count, row, 0) as usize, u32::from(row < count))
         });
-        let (offsets, neighbours) = (self.offsets.as_slice(), self.neighbours.as_slice());
+        let (offsets, neighbours) = (&*self.offsets, &*self.neighbours);
         if count == 0 {
             rows.for_each(|(slot, ..)| visit(slot, 0, 0));
         } else if offsets.is_empty() {
@@ -119,7 +145,7 @@ impl Csr {
     /// Each node's only neighbour or `NO_ROW`, if no node has two.
     #[inline]
     pub fn single_neighbours(&self) -> Option<&[u32]> {
-        self.offsets.is_empty().then_some(&self.neighbours)
+        self.offsets.is_empty().then_some(&*self.neighbours)
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use datafusion::common::Result;
 use datafusion::logical_expr::Expr;
 
 use super::lazy::compute;
-use super::table::ExprReader;
+use super::reader::ExprReader;
 use super::{Keys, NodeIndex, StoredTable, check_comparable};
 use crate::id::NO_ROW;
 
@@ -40,6 +40,7 @@ const SAMPLES: usize = 5;
 const SAMPLED_ROWS: usize = 1000;
 
 /// One endpoint column and the node table it refers to.
+#[derive(Clone)]
 pub(super) struct Endpoints {
     pub nodes: Arc<NodeIndex>,
     pub keys: ExprReader,
@@ -78,6 +79,16 @@ impl Endpoints {
 }
 
 impl DanglingEnds {
+    /// Adds the faults of later rows.
+    pub(super) fn merge(&mut self, later: Self) {
+        (self.null, self.unknown) = (self.null + later.null, self.unknown + later.unknown);
+        for sample in later.samples {
+            if self.samples.len() < SAMPLES && !self.samples.contains(&sample) {
+                self.samples.push(sample);
+            }
+        }
+    }
+
     fn add(&mut self, keys: &ArrayRef, rows: &[u32], selected: Option<&BooleanBuffer>) -> Result<()> {
         if !rows.contains(&NO_ROW) {
             return Ok(());

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use datafusion::common::{Result, internal_datafusion_err};
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::Loading;
 use futures::future::try_join_all;
 
+use super::adjacency::BothDirections;
 use super::{Adjacency, Csr, write_some};
 use crate::id::{ByTable, NO_ROW, table_of};
 
@@ -65,7 +67,8 @@ impl Hop {
     /// the cache. The adjacency must be loaded.
     pub fn scatter(&self) -> Option<f64> {
         const NEAR: u32 = 1024;
-        let neighbours = self.adjacency.loaded(self.direction)?.neighbours();
+        let lists = self.adjacency.loaded(self.direction)?;
+        let neighbours = lists.neighbours();
         let pairs = (0..neighbours.len()).step_by(neighbours.len() / SAMPLES + 1).filter_map(|at| {
             let mut present = neighbours[at..].iter().take(16).filter(|&&row| row != NO_ROW);
             Some(present.next()?.abs_diff(*present.next()?))
@@ -84,13 +87,22 @@ impl Hop {
     }
 }
 
-/// Hops that are taken together, loaded on first use. Clones share what is loaded.
+/// Hops that are taken together, loaded on first use. Clones share what is loaded, and keep it from being evicted.
 #[derive(Clone)]
 pub(crate) struct Hops(Arc<(Vec<Hop>, OnceLock<Arc<HopIndex>>)>);
 
 impl Hops {
     pub fn new(hops: Vec<Hop>) -> Self {
         Self(Arc::new((hops, OnceLock::new())))
+    }
+
+    /// The same hops, with nothing loaded.
+    pub fn unloaded(&self) -> Self {
+        Self::new(self.0.0.clone())
+    }
+
+    pub fn evictor(&self) -> Option<&Arc<Evictor>> {
+        Some(&self.0.0.first()?.adjacency.source().source.keys.origin.storage.evictor)
     }
 
     /// Loads several in parallel, or gives `None` if all are loaded.
@@ -107,19 +119,18 @@ impl Hops {
 
     async fn load(self) -> Result<()> {
         let (hops, index) = self.0.as_ref();
-        let links = try_join_all(hops.iter().map(async |hop| {
-            let [forward, backward] = hop.adjacency.lists(hop.skip_loops).await?;
-            Result::<_>::Ok(if hop.direction == Direction::Forward { (forward, backward) } else { (backward, forward) })
-        }))
-        .await?;
-        let forward = links.iter().map(|(out, back)| Link { out: Arc::clone(out), back: Arc::clone(back) });
-        let backward = links.iter().map(|(out, back)| Link { out: Arc::clone(back), back: Arc::clone(out) });
+        let loaded = try_join_all(hops.iter().map(|hop| hop.adjacency.lists(hop.skip_loops))).await?;
+        let links = hops.iter().zip(&loaded).map(|(hop, BothDirections { lists: [forward, backward], .. })| {
+            if hop.direction == Direction::Forward { (forward, backward) } else { (backward, forward) }
+        });
+        let forward = links.clone().map(|(out, back)| Link { out: Arc::clone(out), back: Arc::clone(back) });
+        let backward = links.map(|(out, back)| Link { out: Arc::clone(back), back: Arc::clone(out) });
         let (starting, ending) = (by_start(forward), by_start(backward));
         let is_single = |link: &Link| {
             link.out.single_neighbours().is_some() && starting.get(link.back.neighbour_table()).len() == 1
         };
         let single = starting.values().iter().all(is_single);
-        index.get_or_init(|| Arc::new(HopIndex { starting, ending, single }));
+        index.get_or_init(|| Arc::new(HopIndex { starting, ending, single, _loaded: loaded }));
         Ok(())
     }
 }
@@ -145,6 +156,7 @@ pub(crate) struct HopIndex {
     starting: ByTable<Link>,
     ending: ByTable<Link>,
     single: bool,
+    _loaded: Vec<BothDirections>,
 }
 
 /// A loaded hop. If it skips loops, its lists hold none.

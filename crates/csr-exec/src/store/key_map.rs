@@ -1,72 +1,51 @@
 //! From a key to the row that has it.
 
-use std::hash::BuildHasher;
+use std::ops::Deref;
+use std::sync::Arc;
 
-use arrow::array::{Array, AsArray};
-use arrow::compute::{max, min};
-use arrow::datatypes::{DataType, Int64Type};
+use arrow::array::Array;
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
-use foldhash::quality::RandomState;
 
 use super::column_data::{ColumnData, memory_size};
+use super::key_layout::KeyLayout;
 use super::keys::{Key, Keys};
 use super::table::Origin;
 use crate::id::NO_ROW;
 
 /// Slots of row numbers over a column of keys, which is not copied.
-///
-/// Dense integers address their slot directly. Other keys are hashed, with linear probing; the
-/// bits of a slot that a row number does not need hold part of the hash, which saves reading keys.
-pub(crate) struct KeyMap {
+pub(crate) struct KeyMap<Slots = ScalarBuffer<u32>> {
     /// Int64 or Binary.
     keys: ColumnData,
-    slots: Vec<u32>,
-    /// The key of the first slot, if keys are dense.
-    dense_from: Option<i64>,
-    row_mask: u32,
-    hasher: RandomState,
+    slots: Slots,
+    layout: KeyLayout,
     reservation: MemoryReservation,
+    /// `keys` shares its buffers, so it must not count as evicted.
+    _column: Arc<ColumnData>,
 }
 
-/// Keys are dense if they need at most this many slots a row.
-const DENSE_SLOTS_PER_ROW: u64 = 4;
 /// Integer keys are resolved in blocks of this many.
 const BLOCK: usize = 256;
 
 impl KeyMap {
     /// Maps each key to its first row. Calls `repeated(row, next row with that key)` for the others.
     pub(super) fn new(
-        column: &ColumnData,
+        column: &Arc<ColumnData>,
         origin: &Origin,
         mut repeated: impl FnMut(u32, u32) -> Result<()>,
     ) -> Result<Self> {
-        let chunks =
-            column.chunks().iter().map(|chunk| Ok(Keys::of(chunk)?.into_array())).collect::<Result<Vec<_>>>()?;
-        let shared = matches!(column.data_type(), DataType::Int64 | DataType::Utf8 | DataType::Binary);
-        let key_bytes = if shared { 0 } else { memory_size(&chunks)? };
-        let keys = ColumnData::new(&chunks[0].data_type().clone(), chunks)?;
-        let rows = keys.len();
-
-        let bounds = keys.chunks()[0].as_primitive_opt::<Int64Type>().and_then(|keys| min(keys).zip(max(keys)));
-        let dense = bounds.filter(|&(least, most)| most.abs_diff(least) < DENSE_SLOTS_PER_ROW * rows as u64);
-        let slots = dense.map_or(2 * rows + 1, |(least, most)| most.abs_diff(least) as usize + 1);
-        let reservation = origin.reserve("an index", key_bytes + slots * size_of::<u32>())?;
-        let mut map = Self {
-            keys,
-            slots: Vec::new(),
-            dense_from: dense.map(|(least, _)| least),
-            row_mask: ((rows as u64 + 1).next_power_of_two() - 1) as u32,
-            hasher: RandomState::default(),
-            reservation,
-        };
-        map.slots.resize(slots, NO_ROW);
-        for row in (0..rows as u32).rev() {
-            if dense.is_none() && (row as usize).is_multiple_of(BLOCK) {
+        let (keys, reservation) = comparable(column, origin)?;
+        let (layout, slots) = KeyLayout::choose(&keys)?;
+        origin.resize(&reservation, reservation.size() + slots * size_of::<u32>())?;
+        let mut map = KeyMap { keys, slots: vec![NO_ROW; slots], layout, reservation, _column: Arc::clone(column) };
+        for row in (0..column.len() as u32).rev() {
+            if layout.dense_from.is_none() && (row as usize).is_multiple_of(BLOCK) {
                 // Loading the next slots together lets their cache misses overlap.
                 let mut homes = [0; BLOCK];
                 for (home, row) in homes.iter_mut().zip(row.saturating_sub(BLOCK as u32)..row) {
-                    *home = map.key(row).map_or(0, |key| map.home(key).0);
+                    *home = map.key(row).map_or(0, |key| layout.home(key).0);
                 }
                 map.touch(homes.into_iter());
             }
@@ -74,12 +53,34 @@ impl KeyMap {
             let (slot, tag) = map.slot(key);
             let replaced = std::mem::replace(&mut map.slots[slot], tag | row);
             if replaced != NO_ROW {
-                repeated(row, replaced & map.row_mask)?;
+                repeated(row, replaced & layout.row_mask)?;
             }
         }
-        Ok(map)
+        let KeyMap { keys, slots, layout, reservation, _column } = map;
+        Ok(Self { keys, slots: slots.into(), layout, reservation, _column })
     }
 
+    /// A map whose slots were filled before.
+    pub(super) fn with_slots(
+        column: &Arc<ColumnData>,
+        origin: &Origin,
+        layout: KeyLayout,
+        slots: ScalarBuffer<u32>,
+    ) -> Result<Self> {
+        let (keys, reservation) = comparable(column, origin)?;
+        Ok(Self { keys, slots, layout, reservation, _column: Arc::clone(column) })
+    }
+}
+
+/// The column as integers or bytes, and the memory of that if it is a copy.
+fn comparable(column: &ColumnData, origin: &Origin) -> Result<(ColumnData, MemoryReservation)> {
+    let chunks = column.chunks().iter().map(|chunk| Ok(Keys::of(chunk)?.into_array())).collect::<Result<Vec<_>>>()?;
+    let shared = matches!(column.data_type(), DataType::Int64 | DataType::Utf8 | DataType::Binary);
+    let reservation = origin.reserve("an index", if shared { 0 } else { memory_size(&chunks)? })?;
+    Ok((ColumnData::new(&chunks[0].data_type().clone(), chunks)?, reservation))
+}
+
+impl<Slots: Deref<Target = [u32]>> KeyMap<Slots> {
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.keys.len()
@@ -94,13 +95,13 @@ impl KeyMap {
     #[inline]
     pub fn find(&self, key: Key<'_>) -> Option<u32> {
         let entry = *self.slots.get(self.slot(key).0)?;
-        (entry != NO_ROW).then_some(entry & self.row_mask)
+        (entry != NO_ROW).then_some(entry & self.layout.row_mask)
     }
 
     /// Appends the row of each key, or `NO_ROW`. The map's keys must be unique and not null.
     pub(super) fn find_all(&self, keys: &Keys, rows: &mut Vec<u32>) {
         match keys {
-            Keys::Integers(keys) if keys.null_count() == 0 && self.len() > 0 => match self.dense_from {
+            Keys::Integers(keys) if keys.null_count() == 0 && self.len() > 0 => match self.layout.dense_from {
                 Some(least) => rows.extend(
                     keys.values().iter().map(|&key| self.slots.get(dense_slot(key, least)).copied().unwrap_or(NO_ROW)),
                 ),
@@ -132,18 +133,18 @@ impl KeyMap {
         }
         // The passes that miss the cache have no branches, so that many misses overlap.
         let (start, mut homes) = (rows.len(), [(0, 0); BLOCK]);
-        homes.iter_mut().zip(block).for_each(|(home, &key)| *home = self.home(Key::Integer(key)));
+        homes.iter_mut().zip(block).for_each(|(home, &key)| *home = self.layout.home(Key::Integer(key)));
         self.touch(homes[..block.len()].iter().map(|home| home.0));
         rows.extend(homes[..block.len()].iter().map(|&(slot, tag)| {
-            let is_likely = |entry: &&u32| **entry == NO_ROW || **entry & !self.row_mask == tag;
-            self.slots[slot..].iter().find(is_likely).unwrap_or(&NO_ROW) & self.row_mask
+            let is_likely = |entry: &&u32| **entry == NO_ROW || **entry & !self.layout.row_mask == tag;
+            self.slots[slot..].iter().find(is_likely).unwrap_or(&NO_ROW) & self.layout.row_mask
         }));
         let mut guessed = [0; BLOCK];
         for (guessed, &row) in guessed.iter_mut().zip(&rows[start..]) {
             *guessed = stored[(row as usize).min(stored.len() - 1)];
         }
         for ((row, &key), guessed) in rows[start..].iter_mut().zip(block).zip(guessed) {
-            if guessed != key || *row == self.row_mask {
+            if guessed != key || *row == self.layout.row_mask {
                 *row = self.find(Key::Integer(key)).unwrap_or(NO_ROW);
             }
         }
@@ -163,28 +164,20 @@ impl KeyMap {
         self.keys.fixed_nulls().is_none_or(|nulls| nulls.is_valid(row)).then(|| Key::Integer(self.keys.fixed()[row]))
     }
 
-    /// The first slot to try for a hashed key, and its tag.
-    #[inline]
-    fn home(&self, key: Key<'_>) -> (usize, u32) {
-        let hash = match key {
-            Key::Integer(key) => self.hasher.hash_one(key),
-            Key::Bytes(key) => self.hasher.hash_one(key),
-        };
-        (((u128::from(hash) * self.slots.len() as u128) >> 64) as usize, hash as u32 & !self.row_mask)
-    }
-
     /// The slot that has the key or would get it, and its tag. It is out of range for some absent dense keys.
     #[inline]
     fn slot(&self, key: Key<'_>) -> (usize, u32) {
-        match (self.dense_from, key) {
+        match (self.layout.dense_from, key) {
             (Some(least), Key::Integer(key)) => return (dense_slot(key, least), 0),
             (Some(_), Key::Bytes(_)) => return (usize::MAX, 0),
             (None, _) => {}
         }
-        let (mut slot, tag) = self.home(key);
+        let (mut slot, tag) = self.layout.home(key);
         loop {
             let entry = self.slots[slot];
-            if entry == NO_ROW || entry & !self.row_mask == tag && self.key(entry & self.row_mask) == Some(key) {
+            if entry == NO_ROW
+                || entry & !self.layout.row_mask == tag && self.key(entry & self.layout.row_mask) == Some(key)
+            {
                 return (slot, tag);
             }
             slot = if slot + 1 == self.slots.len() { 0 } else { slot + 1 };
@@ -204,7 +197,7 @@ pub(crate) struct ValueIndex {
 }
 
 impl ValueIndex {
-    pub(super) fn new(column: &ColumnData, origin: &Origin) -> Result<Self> {
+    pub(super) fn new(column: &Arc<ColumnData>, origin: &Origin) -> Result<Self> {
         let chain = origin.reserve("an index", column.len() * size_of::<u32>())?;
         let mut next = vec![NO_ROW; column.len()];
         let first = KeyMap::new(column, origin, |row, later| {

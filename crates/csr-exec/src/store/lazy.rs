@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 
 /// A value that one task loads for all who ask. The task outlives a caller that is dropped, and a
 /// load that failed is tried again by the next caller.
-pub(super) struct Lazy<T>(Arc<OnceCell<T>>);
+pub(crate) struct Lazy<T>(Arc<OnceCell<T>>);
 
 impl<T> Default for Lazy<T> {
     fn default() -> Self {
@@ -17,7 +17,18 @@ impl<T> Default for Lazy<T> {
     }
 }
 
+impl<T> Clone for Lazy<T> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
 impl<T: Send + Sync + 'static> Lazy<T> {
+    /// Whether a clone exists, or a task is loading it.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     #[inline]
     pub fn get(&self) -> Option<&T> {
         self.0.get()

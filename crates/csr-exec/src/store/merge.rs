@@ -2,8 +2,7 @@
 
 use datafusion::common::Result;
 
-use super::csr::{Csr, Edge};
-use super::lazy::Lazy;
+use super::csr::{Csr, CsrArrays, Edge};
 use super::table::Origin;
 use crate::id::NO_ROW;
 
@@ -15,13 +14,12 @@ pub(super) fn with_edges(old: &Csr, mut added: Vec<Edge>, node_count: usize, ori
         Some(_) if stays_single(old, &added) => (0, node_count),
         Some(_) => return Ok(None),
     };
-    let mut new = Csr {
-        reservation: origin.reserve("the adjacency", (offsets + 2 * slots) * size_of::<u32>())?,
+    let reservation = origin.reserve("the adjacency", (offsets + 2 * slots) * size_of::<u32>())?;
+    let mut new = CsrArrays {
         offsets: Vec::with_capacity(offsets),
         neighbours: Vec::with_capacity(slots),
         relationships: Vec::with_capacity(slots),
-        positions_by_relationship: Lazy::default(),
-        ..*old
+        has_parallels: old.has_parallels,
     };
     if offsets == 0 {
         fill_slots(old, &added, node_count, &mut new);
@@ -29,14 +27,14 @@ pub(super) fn with_edges(old: &Csr, mut added: Vec<Edge>, node_count: usize, ori
         insert(old, &added, &mut new);
         shift_offsets(old, &added, node_count, &mut new.offsets);
     }
-    Ok(Some(new))
+    Ok(Some(Csr::new(new, (old.neighbour_table(), old.relationship_table()), reservation)))
 }
 
 fn stays_single(old: &Csr, added: &[Edge]) -> bool {
     added.is_sorted_by(|a, b| a.node < b.node) && added.iter().all(|edge| old.positions(edge.node).is_empty())
 }
 
-fn fill_slots(old: &Csr, added: &[Edge], node_count: usize, new: &mut Csr) {
+fn fill_slots(old: &Csr, added: &[Edge], node_count: usize, new: &mut CsrArrays) {
     new.neighbours.extend_from_slice(&old.neighbours);
     new.neighbours.resize(node_count, NO_ROW);
     new.relationships.extend_from_slice(&old.relationships);
@@ -47,7 +45,7 @@ fn fill_slots(old: &Csr, added: &[Edge], node_count: usize, new: &mut Csr) {
     }
 }
 
-fn insert(old: &Csr, added: &[Edge], new: &mut Csr) {
+fn insert(old: &Csr, added: &[Edge], new: &mut CsrArrays) {
     let mut copied = 0;
     for edge in added {
         let mut position = old.neighbours.len();

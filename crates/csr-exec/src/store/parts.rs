@@ -1,6 +1,7 @@
 //! Which rows two versions of a table have in common.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,15 +10,34 @@ use crate::id::NO_ROW;
 /// Rows of some columns that are stored together and never change, such as a Lance fragment or a Parquet row group.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Part {
-    identity: String,
-    stored_rows: usize,
-    deleted: Arc<[u32]>,
+    pub(super) identity: String,
+    pub(super) stored_rows: usize,
+    pub(super) deleted: Arc<[u32]>,
 }
+
+/// It survives being quoted in another identity.
+const TRANSIENT: &str = "<transient rows>";
 
 impl Part {
     /// Two parts with the same `identity` must hold the same values.
     pub fn new(identity: impl Into<String>, stored_rows: usize) -> Self {
         Self { identity: identity.into(), stored_rows, deleted: Arc::default() }
+    }
+
+    /// An identity that no other call gives, for rows that cannot be recognised again. An identity that contains it
+    /// keeps a part out of stored indexes.
+    pub fn transient_identity() -> String {
+        let random = RandomState::new();
+        format!(
+            "{TRANSIENT}{:016x}{:016x}",
+            random.hash_one(std::process::id()),
+            random.hash_one(std::time::Instant::now())
+        )
+    }
+
+    /// Whether its identity contains a [transient](Self::transient_identity) one.
+    pub fn is_transient(&self) -> bool {
+        self.identity.contains(TRANSIENT)
     }
 
     /// Leaves out the stored rows at these ascending positions.

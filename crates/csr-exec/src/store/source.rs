@@ -49,6 +49,13 @@ pub trait ColumnSource: Send + Sync {
         None
     }
 
+    /// About how much memory all rows of these columns take, told without reading them.
+    ///
+    /// That much is reserved first. With [`parts`](Self::parts), a large column is then read a range of rows at a time.
+    fn estimated_bytes(&self, _columns: &[usize]) -> Option<usize> {
+        None
+    }
+
     /// Whether [`read_rows`](Self::read_rows) of a few rows costs far less than reading all. It needs
     /// [`parts`](Self::parts).
     fn has_random_access(&self) -> bool {

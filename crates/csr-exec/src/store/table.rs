@@ -2,25 +2,21 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::compute::cast;
-use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result, exec_err, plan_err, resources_err};
 use datafusion::execution::context::ExecutionProps;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
-use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
+use datafusion::physical_expr::create_physical_expr;
+use datafusion_cypher_exec::HeadroomPool;
 use futures::future::try_join_all;
 use parking_lot::Mutex;
 
-use super::lazy::compute;
-use super::parts::Kept;
-use super::{ColumnSource, Part, StoredColumn};
+use super::reader::ExprReader;
+use super::{Cached, ColumnSource, Part, Storage, StoredColumn};
 use crate::id::NO_ROW;
 
 /// A [`ColumnSource`] with a name, a memory pool and the columns that were asked of it.
@@ -32,20 +28,23 @@ pub struct StoredTable {
 /// What a table's columns and indexes need of it. It does not own them, so there is no cycle.
 pub(super) struct Origin {
     pub name: String,
-    source: Arc<dyn ColumnSource>,
-    pub pool: Arc<dyn MemoryPool>,
-    /// The number of rows, if single ones can be read.
-    pub rows_to_take_from: Option<usize>,
+    pub source: Arc<dyn ColumnSource>,
+    pub storage: Storage,
+    rows_in_parts: OnceLock<Option<usize>>,
     /// Set by the first read.
-    rows: OnceLock<usize>,
+    rows_read: OnceLock<usize>,
 }
 
 impl StoredTable {
     /// A table of which nothing is read yet. Error messages and EXPLAIN use `name`.
     pub fn new(name: impl Into<String>, source: Arc<dyn ColumnSource>, pool: Arc<dyn MemoryPool>) -> Self {
-        let parts = source.has_random_access().then(|| source.parts(&[])).flatten();
-        let rows_to_take_from = parts.map(|parts| parts.iter().map(Part::rows).sum());
-        let origin = Origin { name: name.into(), source, pool, rows_to_take_from, rows: OnceLock::new() };
+        Self::in_storage(name, source, Storage::new(pool))
+    }
+
+    /// As [`new`](Self::new), for tables that share their [`Storage`].
+    pub fn in_storage(name: impl Into<String>, source: Arc<dyn ColumnSource>, storage: Storage) -> Self {
+        let (rows_in_parts, rows_read) = Default::default();
+        let origin = Origin { name: name.into(), source, storage, rows_in_parts, rows_read };
         Self { origin: Arc::new(origin), columns: Mutex::default() }
     }
 
@@ -105,78 +104,46 @@ impl fmt::Debug for StoredTable {
 }
 
 impl Origin {
-    /// Reserves memory for a part of this table, such as "the key index".
-    pub fn reserve(&self, part: &str, bytes: usize) -> Result<MemoryReservation> {
-        let reservation = MemoryConsumer::new(format!("{part} of {}", self.name)).register(&self.pool);
-        reservation.try_grow(bytes)?;
-        Ok(reservation)
+    /// The number of rows, if the source tells it. Some of them can then be read without the others.
+    pub fn rows(&self) -> Option<usize> {
+        *self.rows_in_parts.get_or_init(|| Some(self.source.parts(&[])?.iter().map(Part::rows).sum()))
     }
 
-    fn check_fits(&self, rows: usize) -> Result<()> {
+    pub fn cached<T: Send + Sync + 'static>(&self) -> Cached<T> {
+        Cached::new(&self.storage.evictor)
+    }
+
+    /// An empty reservation for a part of this table, such as "the key index".
+    pub fn consumer(&self, part: &str) -> MemoryReservation {
+        MemoryConsumer::new(format!("{part} of {}", self.name)).register(&self.storage.pool)
+    }
+
+    pub fn reserve(&self, part: &str, bytes: usize) -> Result<MemoryReservation> {
+        let reservation = self.consumer(part);
+        self.resize(&reservation, bytes).map(|()| reservation)
+    }
+
+    /// Evicts what it must, in a pool that does not do so itself.
+    pub fn resize(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
+        if self.storage.pool.is::<HeadroomPool>() || bytes > self.storage.memory_limit() {
+            return reservation.try_resize(bytes);
+        }
+        self.storage.evictor.make_room(|| reservation.try_resize(bytes))
+    }
+
+    pub fn check_fits(&self, rows: usize) -> Result<()> {
         if rows >= NO_ROW as usize {
             return resources_err!("table `{}` has {rows} rows, but an index holds at most {}", self.name, NO_ROW - 1);
         }
         Ok(())
     }
 
-    fn check_row_count(&self, rows: usize) -> Result<()> {
+    pub fn check_row_count(&self, rows: usize) -> Result<()> {
         self.check_fits(rows)?;
-        let expected = *self.rows.get_or_init(|| rows);
+        let expected = *self.rows_read.get_or_init(|| rows);
         if rows != expected {
             return exec_err!("table `{}` changed while in use: it had {expected} rows and now has {rows}", self.name);
         }
         Ok(())
-    }
-}
-
-/// Evaluates an expression over a whole table, and keeps nothing.
-#[derive(Clone)]
-pub(super) struct ExprReader {
-    /// `table.column`.
-    pub name: String,
-    pub data_type: DataType,
-    pub origin: Arc<Origin>,
-    columns: Vec<usize>,
-    written: Expr,
-    expr: Arc<dyn PhysicalExpr>,
-}
-
-impl ExprReader {
-    /// The rows in which nothing that these read has changed. `None` if that cannot be told.
-    pub fn kept(old: &[&Self], new: &[&Self]) -> Option<Kept> {
-        let parts = |readers: &[&Self]| {
-            let columns: BTreeSet<usize> = readers.iter().flat_map(|reader| &reader.columns).copied().collect();
-            readers.first()?.origin.source.parts(&Vec::from_iter(columns))
-        };
-        let is_alike = old.iter().map(|reader| &reader.written).eq(new.iter().map(|reader| &reader.written));
-        is_alike.then(|| Some(Kept::between(&parts(old)?, &parts(new)?)))?
-    }
-
-    pub async fn read(&self) -> Result<Vec<ArrayRef>> {
-        let batches = self.origin.source.read(&self.columns).await?;
-        self.origin.check_row_count(batches.iter().map(RecordBatch::num_rows).sum())?;
-        self.evaluate(batches).await
-    }
-
-    /// The ranges ascend.
-    pub async fn read_rows(&self, rows: &[Range<usize>]) -> Result<Vec<ArrayRef>> {
-        let Some(last) = rows.last() else { return Ok(Vec::new()) };
-        self.origin.check_fits(last.end)?;
-        let batches = self.origin.source.read_rows(&self.columns, rows).await?;
-        let wanted: usize = rows.iter().map(Range::len).sum();
-        let given: usize = batches.iter().map(RecordBatch::num_rows).sum();
-        if given != wanted {
-            return exec_err!("table `{}` gave {given} rows when {wanted} were asked for", self.origin.name);
-        }
-        self.evaluate(batches).await
-    }
-
-    async fn evaluate(&self, batches: Vec<RecordBatch>) -> Result<Vec<ArrayRef>> {
-        let (expr, data_type) = (Arc::clone(&self.expr), self.data_type.clone());
-        let evaluate = move |batch: RecordBatch| {
-            let values = expr.evaluate(&batch)?.into_array(batch.num_rows())?;
-            Ok(if *values.data_type() == data_type { values } else { cast(&values, &data_type)? })
-        };
-        compute(move || batches.into_iter().filter(|batch| batch.num_rows() > 0).map(evaluate).collect()).await
     }
 }

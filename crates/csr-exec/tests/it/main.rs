@@ -6,3 +6,4 @@ mod graph;
 mod lookup;
 mod plans;
 mod store;
+mod stored;

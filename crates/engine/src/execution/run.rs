@@ -80,6 +80,7 @@ impl Execution {
 
     /// [`next_batch`](Self::next_batch) for a reader that keeps nothing that we could count.
     pub async fn next_streamed(&mut self) -> Result<Option<RecordBatch>> {
+        self.snapshot.check_stored_index().inspect_err(|_| self.source = Source::Ended)?;
         let batch = self.next_batch().await;
         self.count_as_stream(batch.as_ref().ok().and_then(Option::as_ref))?;
         batch

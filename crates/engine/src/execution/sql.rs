@@ -61,7 +61,7 @@ fn with_parameters(plan: LogicalPlan, parameters: &Parameters) -> Result<Logical
 fn session(snapshot: &Snapshot) -> Result<SessionState> {
     let all = Arc::new(MemorySchemaProvider::new());
     let mut kinds: BTreeMap<&str, Arc<MemorySchemaProvider>> = BTreeMap::new();
-    for (kind, name, table) in &snapshot.tables.declared {
+    for (kind, name, table) in &snapshot.version.tables.declared {
         for schema in [&*kinds.entry(kind).or_default(), &all].into_iter().filter(|schema| !schema.table_exist(name)) {
             schema.register_table(name.clone(), Arc::clone(&table.provider))?;
         }

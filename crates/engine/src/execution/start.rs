@@ -24,6 +24,7 @@ pub(crate) struct Request<'a> {
 
 impl Execution {
     pub async fn start(snapshot: Arc<Snapshot>, mut request: Request<'_>, limits: Limits) -> Result<Self> {
+        snapshot.check_stored_index()?;
         let footprint = Footprint::of_parameters(request.parameters, &snapshot.setup.sessions)?;
         let is_cypher = request.language == Language::Cypher;
         let shares = is_cypher && !snapshot.setup.definition.plans_each_text;
@@ -129,6 +130,7 @@ where
             self.0.iter().for_each(ExecutionSlot::cancel);
         }
     }
+    snapshot.check_stored_index()?;
     let slot = ExecutionSlot::new(Some(Arc::clone(snapshot.setup.sessions.memory_pool())));
     limits.apply(&slot);
     let mut guard = CancelOnDrop(Some(slot.clone()));

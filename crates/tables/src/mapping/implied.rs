@@ -37,8 +37,10 @@ impl Mapper<'_> {
         if self.opener.for_workers {
             return self.view(distinct.build()?, None).await;
         }
-        // Sorted, so that the nodes come in the same order each time.
-        self.materialize(distinct.sort_by(nodes.key.iter().map(ident).collect::<Vec<_>>())?.build()?).await
+        // Sorted, so that the nodes come in the same order each time, and a stored index knows them again.
+        let rows = self.rows_of(distinct.sort_by(nodes.key.iter().map(ident).collect::<Vec<_>>())?.build()?).await?;
+        let identity = rows.digest()?;
+        Ok(rows.into_table(self.opener.threads(), &identity)?)
     }
 }
 

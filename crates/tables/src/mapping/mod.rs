@@ -20,6 +20,7 @@ use datafusion::datasource::ViewTable;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::DataFrame;
+use datafusion_csr_exec::Part;
 use futures::TryStreamExt;
 use itertools::Itertools;
 
@@ -68,6 +69,10 @@ impl<'a> Mapper<'a> {
 
     /// A table of the rows that `plan` gives now.
     async fn materialize(&self, plan: LogicalPlan) -> Result<OpenTable> {
+        Ok(self.rows_of(plan).await?.into_table(self.opener.threads(), &Part::transient_identity())?)
+    }
+
+    async fn rows_of(&self, plan: LogicalPlan) -> Result<Rows> {
         let mut stream = self.frame(plan).execute_stream().await?;
         let mut rows = Rows { schema: with_nulls_allowed(&stream.schema()), batches: Vec::new() };
         while let Some(batch) = stream.try_next().await? {
@@ -76,7 +81,7 @@ impl<'a> Mapper<'a> {
             }
             rows.batches.push(arrange(&batch, &rows.schema)?);
         }
-        Ok(rows.into_table(self.opener.threads(), &uuid::Uuid::new_v4().to_string())?)
+        Ok(rows)
     }
 }
 

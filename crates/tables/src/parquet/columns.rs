@@ -11,7 +11,9 @@ use datafusion::error::Result;
 use datafusion_csr_exec::{ColumnSource, Part, ranges_within};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
-use parquet::arrow::arrow_reader::{ArrowReaderBuilder, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderBuilder, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
+};
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
 
 use super::file::Content;
@@ -46,13 +48,13 @@ impl ColumnSource for ParquetTable {
     }
 
     async fn read_rows(&self, columns: &[usize], rows: &[Range<usize>]) -> Result<Vec<RecordBatch>> {
-        let (schema, all) = (&Arc::new(self.schema.project(columns)?), &Vec::from_iter(0..columns.len()));
+        let schema = &Arc::new(self.schema.project(columns)?);
         let (mut reads, mut start) = (Vec::new(), 0_usize);
         for group in self.row_groups() {
             let wanted: Vec<_> = ranges_within(rows, start..start.saturating_add(group.rows)).collect();
             start = start.saturating_add(group.rows);
             if !wanted.is_empty() {
-                reads.push(async move { self.read_row_group(group, schema).await?.read_rows(all, &wanted).await });
+                reads.push(async move { self.read_row_group(group, schema, wanted).await });
             }
         }
         stream::iter(reads).buffered(self.parallelism).try_concat().await
@@ -73,6 +75,19 @@ impl ColumnSource for ParquetTable {
         };
         Some(self.row_groups().map(part).collect())
     }
+
+    fn estimated_bytes(&self, columns: &[usize]) -> Option<usize> {
+        let names = columns.iter().map(|&column| self.schema.field(column).name()).collect_vec();
+        let groups = self.files.iter().flat_map(|file| file.footer.reader.metadata().row_groups());
+        let chunks = groups.flat_map(|group| group.columns());
+        let own = chunks.filter(|chunk| chunk.column_path().parts().first().is_some_and(|root| names.contains(&root)));
+        // Older writers tell only the size of the pages, which a dictionary makes far smaller than the values.
+        let bytes = own.map(|chunk| match chunk.unencoded_byte_array_data_bytes() {
+            Some(bytes) => bytes.saturating_add(chunk.num_values().saturating_mul(size_of::<i32>() as i64)),
+            None => chunk.uncompressed_size().max(chunk.num_values().saturating_mul(size_of::<i32>() as i64)),
+        });
+        Some(bytes.map(|bytes| usize::try_from(bytes).unwrap_or(0)).fold(0, usize::saturating_add))
+    }
 }
 
 impl ParquetTable {
@@ -91,7 +106,12 @@ impl ParquetTable {
         Some(ScalarValue::try_from_array(self.partitions.column_by_name(column)?, file))
     }
 
-    async fn read_row_group(&self, group: RowGroup, schema: &SchemaRef) -> Result<Vec<RecordBatch>> {
+    async fn read_row_group(
+        &self,
+        group: RowGroup,
+        schema: &SchemaRef,
+        wanted: Vec<Range<usize>>,
+    ) -> Result<Vec<RecordBatch>> {
         let file = &self.files[group.file];
         let names = schema
             .fields()
@@ -99,8 +119,15 @@ impl ParquetTable {
             .map(|field| field.name())
             .filter(|name| self.partitions.column_by_name(name).is_none());
         let stored = names.filter_map(|name| file.footer.reader.schema().index_of(name).ok()).collect();
-        let batches = Arc::clone(file).read_row_group(group.position, stored).await?;
-        if batches.iter().map(RecordBatch::num_rows).sum::<usize>() != group.rows {
+        let count: usize = wanted.iter().map(Range::len).sum();
+        let wanted =
+            (count < group.rows).then(|| RowSelection::from_consecutive_ranges(wanted.into_iter(), group.rows));
+        let rows = match (file.selection(group.position), wanted) {
+            (Some(present), Some(wanted)) => Some(present.and_then(&wanted)),
+            (present, wanted) => present.or(wanted),
+        };
+        let batches = Arc::clone(file).read_row_group(group.position, stored, rows).await?;
+        if batches.iter().map(RecordBatch::num_rows).sum::<usize>() != count {
             return Err(
                 file_error(file.name(), "a row group does not have the number of rows that the footer gives").into()
             );
@@ -120,11 +147,12 @@ impl ParquetFile {
         self: Arc<Self>,
         row_group: usize,
         columns: Vec<usize>,
+        rows: Option<RowSelection>,
     ) -> Result<Vec<RecordBatch>, TableError> {
         let footer = self.footer.reader.clone();
         let Content::File(pinned) = &self.content else {
             let all = ParquetRecordBatchStreamBuilder::new_with_metadata(PinnedReader(self.clone()), footer);
-            let read = async { self.narrow(all, row_group, columns).build()?.try_collect().await };
+            let read = async { self.narrow(all, row_group, columns, rows).build()?.try_collect().await };
             return read.await.map_err(|error| file_error(self.name(), error));
         };
         // This decodes a page at a time, so the compressed column is never in memory as a whole.
@@ -132,15 +160,23 @@ impl ParquetFile {
         in_background(pinned.path.clone(), move || {
             pinned.read(|file| -> parquet::errors::Result<_> {
                 let all = ParquetRecordBatchReaderBuilder::new_with_metadata(file.try_clone()?, footer);
-                Ok(self.narrow(all, row_group, columns).build()?.collect::<Result<Vec<_>, _>>()?)
+                Ok(self.narrow(all, row_group, columns, rows).build()?.collect::<Result<Vec<_>, _>>()?)
             })
         })
         .await
     }
 
-    fn narrow<T>(&self, all: ArrowReaderBuilder<T>, row_group: usize, columns: Vec<usize>) -> ArrowReaderBuilder<T> {
+    fn narrow<T>(
+        &self,
+        all: ArrowReaderBuilder<T>,
+        row_group: usize,
+        columns: Vec<usize>,
+        rows: Option<RowSelection>,
+    ) -> ArrowReaderBuilder<T> {
         let mask = ProjectionMask::roots(self.footer.reader.parquet_schema(), columns);
         let narrowed = all.with_projection(mask).with_row_groups(vec![row_group]).with_batch_size(BATCH_ROWS);
-        self.selection(row_group).into_iter().fold(narrowed, ArrowReaderBuilder::with_row_selection)
+        // A mask would decode the rows between those that are wanted, however long their values are.
+        let narrowed = narrowed.with_row_selection_policy(RowSelectionPolicy::Selectors);
+        rows.into_iter().fold(narrowed, ArrowReaderBuilder::with_row_selection)
     }
 }

@@ -16,6 +16,7 @@ use crate::id::NO_ROW;
 use crate::store::column_data::memory_size;
 use crate::store::counting_sort::{self, Nodes};
 use crate::store::lazy::compute;
+use crate::store::stored::{Content, Piece, mapped_lists};
 use crate::store::{Csr, Dangling};
 
 /// More builds at once than there are cores would raise peak memory and gain nothing.
@@ -35,7 +36,8 @@ pub(super) struct LeftOut {
     pub rows: Vec<u32>,
     pub keys: Keys,
     pub dangling: Dangling,
-    _reservation: MemoryReservation,
+    /// Mapped lists have none, and neither rows nor keys.
+    pub reservation: Option<MemoryReservation>,
 }
 
 /// The keys of sources, then of targets.
@@ -46,22 +48,38 @@ pub(super) type Ends = [Vec<u32>; 2];
 
 impl Lists {
     pub(super) async fn build(self: Arc<Self>) -> Result<Arc<Built>> {
+        if let Some(piece) = self.piece().cloned() {
+            let lists = Arc::clone(&self);
+            if let Some(built) = compute(move || Ok(lists.mapped(&piece))).await? {
+                return Ok(Arc::new(built));
+            }
+        }
         let nodes = self.nodes().await?;
         let _permit = BUILDS.acquire().await;
-        let selected = match &self.only_rows {
-            Some(filter) => Some(true_rows(&filter.read().await?)),
+        let selected = match &self.from.only_rows {
+            Some(filter) => Some(true_rows(&filter.read().await?.0)),
             None => None,
         };
-        let keys = try_join!(self.source.keys.read(), self.target.keys.read())?;
-        let (ends, left_out) = self.resolve(keys.into(), selected).await?;
+        // The reservation of the endpoints takes the place of theirs.
+        let keys = try_join!(self.from.source.keys.read(), self.from.target.keys.read())?;
+        let keys = <[_; 2]>::from(keys).map(|(chunks, _)| chunks);
+        let (ends, left_out) = self.resolve(keys, selected).await?;
         compute(move || self.sort(nodes, ends, left_out)).await
+    }
+
+    /// `None` if the piece is damaged.
+    fn mapped(&self, piece: &Piece) -> Option<Built> {
+        let Content::Adjacency(layout) = &piece.footer.content else { return None };
+        let (directions, dangling) = mapped_lists(piece, layout, self.number, &self.from)?;
+        let left_out = LeftOut { rows: Vec::new(), keys: Keys::default(), dangling, reservation: None };
+        Some(Built { directions, table_rows: layout.rows, has_loops: layout.has_loops, left_out })
     }
 
     /// The source table, then the target table.
     pub(super) async fn nodes(&self) -> Result<[Nodes; 2]> {
-        let (sources, targets) = try_join!(self.source.nodes.map(), self.target.nodes.map())?;
-        Ok([(&self.source, sources), (&self.target, targets)]
-            .map(|(end, map)| Nodes { table: end.nodes.number(), count: map.len() }))
+        let (source, target) = (&self.from.source.nodes, &self.from.target.nodes);
+        let (sources, targets) = try_join!(source.count(), target.count())?;
+        Ok([(source, sources), (target, targets)].map(|(nodes, count)| Nodes { table: nodes.number(), count }))
     }
 
     /// The rows of what is left out are positions among `keys`.
@@ -69,8 +87,8 @@ impl Lists {
         let count: usize = keys[0].iter().map(|chunk| chunk.len()).sum();
         let reservation = self.origin().reserve("the endpoints", size(&keys)? + 2 * count * size_of::<u32>())?;
         let ((sources, source), (targets, target)) = try_join!(
-            self.source.resolve(keys[0].clone(), selected.clone()),
-            self.target.resolve(keys[1].clone(), selected.clone())
+            self.from.source.resolve(keys[0].clone(), selected.clone()),
+            self.from.target.resolve(keys[1].clone(), selected.clone())
         )?;
         let dangling = Dangling { source, target };
         compute(move || {
@@ -81,7 +99,7 @@ impl Lists {
                 (rows, kept_keys) = (is_left_out.set_indices_u32().collect(), only(&keys, &is_left_out)?);
             }
             reservation.try_resize(size(&kept_keys)? + rows.len() * size_of::<u32>())?;
-            Ok(([sources, targets], LeftOut { rows, keys: kept_keys, dangling, _reservation: reservation }))
+            Ok(([sources, targets], LeftOut { rows, keys: kept_keys, dangling, reservation: Some(reservation) }))
         })
         .await
     }
@@ -113,7 +131,7 @@ pub(super) fn only(keys: &Keys, wanted: &BooleanBuffer) -> Result<Keys> {
     Ok(kept)
 }
 
-pub(super) fn true_rows(chunks: &[ArrayRef]) -> BooleanBuffer {
+pub(in crate::store) fn true_rows(chunks: &[ArrayRef]) -> BooleanBuffer {
     let mut selected = BooleanBufferBuilder::new(0);
     for chunk in chunks.iter().map(AsArray::as_boolean) {
         match chunk.nulls() {

@@ -15,7 +15,7 @@ use crate::store::csr::Edge;
 use crate::store::lazy::compute;
 use crate::store::merge::with_edges;
 use crate::store::parts::Kept;
-use crate::store::table::ExprReader;
+use crate::store::reader::ExprReader;
 
 /// Relationships whose ends must be looked up, by their rows in the new version.
 #[derive(Default)]
@@ -32,31 +32,30 @@ impl Adjacency {
     /// their [`parts`](crate::ColumnSource::parts). The node indexes should [inherit](crate::NodeIndex::inherit) first.
     pub async fn inherit(&self, earlier: &Self) -> Result<()> {
         let (new, old) = (&self.lists, &earlier.lists);
-        let (Some(built), Some(kept)) = (old.built.get(), ExprReader::kept(&old.readers(), &new.readers())) else {
+        // Mapped lists lack the keys of the rows that were left out.
+        let built = old.built.get().filter(|built| built.left_out.reservation.is_some());
+        let (Some(built), Some(kept)) = (built, ExprReader::kept(&old.from.readers(), &new.from.readers())) else {
             return Ok(());
         };
-        let now = new.built.load(Arc::clone(new).build_from(Arc::clone(old), Arc::clone(built), kept)).await?;
-        if let Some(without_loops) = old.without_loops.get().filter(|_| Arc::ptr_eq(now, built)) {
-            new.without_loops.set(without_loops.clone());
+        let now = new.built.load(Arc::clone(new).build_from(Arc::clone(old), Arc::clone(&built), kept)).await?;
+        if let Some(without_loops) = old.without_loops.get().filter(|_| Arc::ptr_eq(&now, &built)) {
+            new.without_loops.set(without_loops);
         }
         Ok(())
     }
 }
 
 impl Lists {
-    fn readers(&self) -> Vec<&ExprReader> {
-        [&self.source.keys, &self.target.keys].into_iter().chain(&self.only_rows).collect()
-    }
-
     async fn build_from(self: Arc<Self>, earlier: Arc<Self>, old: Arc<Built>, kept: Kept) -> Result<Arc<Built>> {
-        let key_types = |lists: &Self| [&lists.source, &lists.target].map(|end| end.nodes.key().data_type().clone());
+        let key_types =
+            |lists: &Self| [&lists.from.source, &lists.from.target].map(|end| end.nodes.key().data_type().clone());
         if kept.runs.is_empty() || key_types(&self) != key_types(&earlier) {
             return self.build().await;
         }
         let (nodes, old_nodes) = try_join!(self.nodes(), earlier.nodes())?;
         let moves: Moves = try_join!(
-            self.source.nodes.moves_from(&earlier.source.nodes),
-            self.target.nodes.moves_from(&earlier.target.nodes)
+            self.from.source.nodes.moves_from(&earlier.from.source.nodes),
+            self.from.target.nodes.moves_from(&earlier.from.target.nodes)
         )?
         .into();
         let numbers = |lists: &Self, nodes: [Nodes; 2]| (lists.number, nodes.map(|nodes| nodes.table));
@@ -96,8 +95,9 @@ impl Lists {
     async fn read_fresh(&self, kept: &Kept) -> Result<Open> {
         let fresh = kept.fresh();
         let mut rows: Vec<u32> = fresh.iter().cloned().flatten().map(|row| row as u32).collect();
-        let mut keys: Keys = try_join!(self.source.keys.read_rows(&fresh), self.target.keys.read_rows(&fresh))?.into();
-        if let Some(filter) = &self.only_rows {
+        let mut keys: Keys =
+            try_join!(self.from.source.keys.read_rows(&fresh), self.from.target.keys.read_rows(&fresh))?.into();
+        if let Some(filter) = &self.from.only_rows {
             let selected = true_rows(&filter.read_rows(&fresh).await?);
             (rows, keys) = (selected.set_indices().map(|at| rows[at]).collect(), only(&keys, &selected)?);
         }
@@ -124,7 +124,9 @@ impl Open {
                 nodes[1].push(edge.neighbour);
             }
         }
-        for ((end, rows), keys) in [&earlier.source, &earlier.target].into_iter().zip(nodes).zip(&mut self.keys) {
+        for ((end, rows), keys) in
+            [&earlier.from.source, &earlier.from.target].into_iter().zip(nodes).zip(&mut self.keys)
+        {
             keys.push(cast(&end.nodes.key().values().await?.take(&rows)?, &end.keys.data_type)?);
         }
         Ok(())

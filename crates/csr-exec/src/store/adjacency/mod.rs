@@ -4,7 +4,7 @@ mod build;
 mod inherit;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, BooleanBufferBuilder, UInt64Array};
 use arrow::datatypes::DataType;
@@ -13,11 +13,13 @@ use datafusion::logical_expr::Expr;
 
 use super::counting_sort;
 use super::endpoints::Endpoints;
-use super::lazy::{Lazy, compute};
-use super::table::{ExprReader, Origin};
-use super::{Csr, Dangling, Direction, NodeIndex, StoredColumn, StoredTable};
+use super::lazy::compute;
+use super::stored::{ListsSource, Piece, PieceId};
+use super::table::Origin;
+use super::{Cached, Csr, Dangling, Direction, NodeIndex, StoredColumn, StoredTable};
 use crate::element_id;
 use build::Built;
+pub(super) use build::true_rows;
 
 /// The sorted neighbour lists of one relationship table, built on first use.
 ///
@@ -32,11 +34,16 @@ pub struct Adjacency {
 /// The part that the derived columns share.
 struct Lists {
     number: u32,
-    source: Endpoints,
-    target: Endpoints,
-    only_rows: Option<ExprReader>,
-    built: Lazy<Arc<Built>>,
-    without_loops: Lazy<[Arc<Csr>; 2]>,
+    from: ListsSource,
+    piece: OnceLock<Option<Arc<Piece>>>,
+    built: Cached<Built>,
+    without_loops: Cached<[Arc<Csr>; 2]>,
+}
+
+/// Forward, then backward. They are not evicted while this exists.
+pub(super) struct BothDirections {
+    pub lists: [Arc<Csr>; 2],
+    _owner: Arc<dyn Send + Sync>,
 }
 
 /// Calls its second argument with rows and their values.
@@ -61,11 +68,10 @@ impl Adjacency {
         let (source, target) = (Endpoints::new(&table, source)?, Endpoints::new(&table, target)?);
         let lists = Arc::new(Lists {
             number,
-            source,
-            target,
-            only_rows,
-            built: Lazy::default(),
-            without_loops: Lazy::default(),
+            from: ListsSource { source, target, only_rows },
+            piece: OnceLock::new(),
+            built: table.origin.cached(),
+            without_loops: table.origin.cached(),
         });
         Ok(Self {
             source_ids: lists.derived("source", |[_, backward], set| list_neighbours(backward, set)),
@@ -91,8 +97,8 @@ impl Adjacency {
     }
 
     /// The lists of one direction, if they are built.
-    pub(super) fn loaded(&self, direction: Direction) -> Option<&Csr> {
-        Some(&self.lists.built.get()?.directions[usize::from(direction == Direction::Backward)])
+    pub(super) fn loaded(&self, direction: Direction) -> Option<Arc<Csr>> {
+        Some(Arc::clone(&self.lists.built.get()?.directions[usize::from(direction == Direction::Backward)]))
     }
 
     /// The id of each row's source node. It is null for a row that is in no list.
@@ -119,27 +125,37 @@ impl Adjacency {
         &self.lists.origin().name
     }
 
-    /// Forward, then backward. Lists without loops are a second copy, so that no operator has to test for them.
-    pub(super) async fn lists(&self, skip_loops: bool) -> Result<[Arc<Csr>; 2]> {
+    pub(super) fn source(&self) -> &ListsSource {
+        &self.lists.from
+    }
+
+    /// Lists without loops are a second copy, so that no operator has to test for them.
+    pub(super) async fn lists(&self, skip_loops: bool) -> Result<BothDirections> {
         let built = self.lists.built().await?;
         if !(skip_loops && built.has_loops) {
-            return Ok(built.directions.clone());
+            return Ok(BothDirections { lists: built.directions.clone(), _owner: built });
         }
-        let (directions, origin) = (built.directions.clone(), Arc::clone(self.lists.origin()));
+        let origin = Arc::clone(self.lists.origin());
         let build = compute(move || {
-            let [forward, backward] = directions.map(|lists| counting_sort::without_loops(&lists, &origin));
-            Ok([Arc::new(forward?), Arc::new(backward?)])
+            let [forward, backward] =
+                built.directions.each_ref().map(|lists| counting_sort::without_loops(lists, &origin));
+            Ok(Arc::new([Arc::new(forward?), Arc::new(backward?)]))
         });
-        self.lists.without_loops.load(build).await.cloned()
+        let without_loops = self.lists.without_loops.load(build).await?;
+        Ok(BothDirections { lists: without_loops.as_ref().clone(), _owner: without_loops })
     }
 }
 
 impl Lists {
     fn origin(&self) -> &Arc<Origin> {
-        &self.source.keys.origin
+        &self.from.source.keys.origin
     }
 
-    async fn built(self: &Arc<Self>) -> Result<&Arc<Built>> {
+    fn piece(&self) -> Option<&Arc<Piece>> {
+        self.piece.get_or_init(|| PieceId::find(|| self.from.piece_id(), &self.from.source.keys)).as_ref()
+    }
+
+    async fn built(self: &Arc<Self>) -> Result<Arc<Built>> {
         self.built.load(Arc::clone(self).build()).await
     }
 
@@ -151,17 +167,18 @@ impl Lists {
             let lists = Arc::clone(&lists);
             Box::pin(async move {
                 let built = lists.built().await?;
-                let (directions, rows) = (built.directions.clone(), built.table_rows);
-                let _reservation = lists.origin().reserve("a column", rows * size_of::<u64>())?;
+                let rows = built.table_rows;
+                let reservation = lists.origin().reserve("a column", rows * size_of::<u64>())?;
                 compute(move || {
                     let mut values = vec![0; rows];
                     let mut valid = BooleanBufferBuilder::new(rows);
                     valid.append_n(rows, false);
-                    fill(&directions, &mut |row, value| {
+                    fill(&built.directions, &mut |row, value| {
                         values[row as usize] = value;
                         valid.set_bit(row as usize, true);
                     });
-                    Ok(vec![Arc::new(UInt64Array::new(values.into(), Some(valid.finish().into()))) as ArrayRef])
+                    let values = UInt64Array::new(values.into(), Some(valid.finish().into()));
+                    Ok((vec![Arc::new(values) as ArrayRef], reservation))
                 })
                 .await
             })

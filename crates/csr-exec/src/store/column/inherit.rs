@@ -8,7 +8,7 @@ use super::StoredColumn;
 use crate::store::column_data::{ColumnData, joined, memory_size};
 use crate::store::lazy::compute;
 use crate::store::parts::Kept;
-use crate::store::table::ExprReader;
+use crate::store::reader::ExprReader;
 
 impl StoredColumn {
     pub(in crate::store) fn kept_from(&self, earlier: &Self) -> Option<Kept> {
@@ -20,11 +20,11 @@ impl StoredColumn {
         let (Some(loaded), Some(reader)) = (earlier.data.get(), &self.reader) else { return Ok(()) };
         let Some(kept) = self.kept_from(earlier).filter(|kept| !kept.runs.is_empty()) else { return Ok(()) };
         if kept.is_unchanged() {
-            self.data.set(loaded.clone());
-            earlier.index.get().into_iter().for_each(|index| self.index.set(Arc::clone(index)));
+            self.data.set(loaded);
+            earlier.index.get().into_iter().for_each(|index| self.index.set(index));
             return Ok(());
         }
-        let (old, origin) = (Arc::clone(&loaded.0), Arc::clone(&self.origin));
+        let (old, origin) = (loaded, Arc::clone(&self.origin));
         let fresh = reader.read_rows(&kept.fresh()).await?;
         let merge = compute(move || {
             let reservation = origin.reserve("a column", memory_size(old.chunks())? + memory_size(&fresh)?)?;
@@ -38,7 +38,7 @@ impl StoredColumn {
             chunks.extend(fresh.slices(fresh_rows..fresh.len()));
             let data = ColumnData::new(old.data_type(), joined(chunks)?)?;
             reservation.try_resize(memory_size(data.chunks())?)?;
-            Ok((Arc::new(data), Arc::new(reservation)))
+            Ok(Arc::new(data.reserved(reservation)))
         });
         self.data.set(merge.await?);
         Ok(())

@@ -1,4 +1,4 @@
-//! One column in memory, and its index by value.
+//! One column, in memory or mapped, and its index by value.
 
 mod inherit;
 mod takes;
@@ -11,21 +11,26 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, UInt64Array};
 use arrow::datatypes::DataType;
-use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
+use datafusion::common::{DataFusionError, Result, ScalarValue, exec_datafusion_err, exec_err};
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::Loading;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
-use super::column_data::{ColumnData, memory_size};
+use super::column_data::ColumnData;
 use super::key_map::ValueIndex;
 use super::lazy::{Lazy, compute};
-use super::table::{ExprReader, Origin};
+use super::reader::ExprReader;
+use super::stored::MappedColumn;
+use super::table::Origin;
+use super::{Cached, Pin};
 use crate::element_id;
 pub(crate) use takes::Access;
 use takes::Takes;
 
-type Read = dyn Fn() -> BoxFuture<'static, Result<Vec<ArrayRef>>> + Send + Sync;
+type Reading = BoxFuture<'static, Result<(Vec<ArrayRef>, MemoryReservation)>>;
+type Read = dyn Fn() -> Reading + Send + Sync;
 
 /// A value for each row of a [`StoredTable`](super::StoredTable), read on first use.
 pub struct StoredColumn {
@@ -34,11 +39,12 @@ pub struct StoredColumn {
     pub(super) origin: Arc<Origin>,
     read: Arc<Read>,
     /// What `read` uses, unless the column is derived from an index.
-    reader: Option<ExprReader>,
+    pub(super) reader: Option<ExprReader>,
+    mapped: OnceLock<Option<Arc<MappedColumn>>>,
     takes: Mutex<Takes>,
     sampled_width: Lazy<usize>,
-    data: Lazy<(Arc<ColumnData>, Arc<MemoryReservation>)>,
-    index: Lazy<Arc<ValueIndex>>,
+    data: Cached<ColumnData>,
+    index: Cached<ValueIndex>,
     /// How many values were sought without the index.
     probes: AtomicUsize,
     distinct: OnceLock<usize>,
@@ -54,7 +60,7 @@ impl StoredColumn {
         name: String,
         data_type: DataType,
         origin: Arc<Origin>,
-        read: impl Fn() -> BoxFuture<'static, Result<Vec<ArrayRef>>> + Send + Sync + 'static,
+        read: impl Fn() -> Reading + Send + Sync + 'static,
     ) -> Arc<Self> {
         Self::with_reader(name, data_type, origin, Arc::new(read), None)
     }
@@ -79,13 +85,14 @@ impl StoredColumn {
         Arc::new(Self {
             name,
             data_type,
-            origin,
             read,
             reader,
+            mapped: OnceLock::new(),
             takes: Mutex::default(),
             sampled_width: Lazy::default(),
-            data: Lazy::default(),
-            index: Lazy::default(),
+            data: origin.cached(),
+            index: origin.cached(),
+            origin,
             probes: AtomicUsize::new(0),
             distinct: OnceLock::new(),
             first_equals: OnceLock::new(),
@@ -117,11 +124,12 @@ impl StoredColumn {
             Box::pin(async move {
                 let column = column.ok_or_else(|| exec_datafusion_err!("a table was dropped while in use"))?;
                 let data = column.values().await?;
+                let reservation = column.origin.reserve("a column", data.len() * size_of::<u64>())?;
                 compute(move || {
                     let firsts = ValueIndex::new(&data, &column.origin)?.firsts();
                     let valid = data.chunks().iter().flat_map(|chunk| (0..chunk.len()).map(|row| chunk.is_valid(row)));
                     let ids = firsts.into_iter().zip(valid).map(|(row, valid)| valid.then(|| element_id(table, row)));
-                    Ok(vec![Arc::new(ids.collect::<UInt64Array>()) as ArrayRef])
+                    Ok((vec![Arc::new(ids.collect::<UInt64Array>()) as ArrayRef], reservation))
                 })
                 .await
             })
@@ -147,16 +155,33 @@ impl StoredColumn {
     }
 
     pub(super) async fn values(&self) -> Result<Arc<ColumnData>> {
-        let (read, origin, data_type) = (Arc::clone(&self.read), Arc::clone(&self.origin), self.data_type.clone());
+        let (read, mapped, data_type) = (Arc::clone(&self.read), self.mapped().cloned(), self.data_type.clone());
         let load = async move {
-            let chunks = read().await?;
-            compute(move || {
-                let reservation = origin.reserve("a column", memory_size(&chunks)?)?;
-                Ok((Arc::new(ColumnData::new(&data_type, chunks)?), Arc::new(reservation)))
-            })
-            .await
+            if let Some(mapped) = mapped
+                && let Some(chunks) = compute(move || Ok(mapped.all())).await?
+            {
+                return Ok(Arc::new(ColumnData::new(&data_type, chunks)?));
+            }
+            let (chunks, reservation) = read().await?;
+            compute(move || Ok(Arc::new(ColumnData::new(&data_type, chunks)?.reserved(reservation)))).await
         };
-        Ok(Arc::clone(&self.data.load(load).await?.0))
+        self.data.load(load).await
+    }
+
+    /// Its piece of the stored index, unless that is missing or stale, or has proved damaged.
+    fn mapped(&self) -> Option<&Arc<MappedColumn>> {
+        let find = || self.reader.as_ref().and_then(MappedColumn::find).map(Arc::new);
+        self.mapped.get_or_init(find).as_ref().filter(|mapped| mapped.is_sound())
+    }
+
+    pub(super) fn null_key(&self, row: u32) -> DataFusionError {
+        exec_datafusion_err!("node table `{}` has a null key, in row {} of {}", self.origin.name, row + 1, self.name)
+    }
+
+    pub(super) fn duplicate_key(&self, values: &ColumnData, row: u32, later: u32) -> Result<()> {
+        let (table, column) = (&self.origin.name, &self.name);
+        let (value, first, second) = (values.value(row as usize)?, row + 1, later + 1);
+        exec_err!("node table `{table}` has the duplicate key `{value}`, in rows {first} and {second} of {column}")
     }
 
     /// `table.column`.
@@ -164,17 +189,16 @@ impl StoredColumn {
         &self.name
     }
 
-    #[inline]
-    pub(crate) fn data(&self) -> Option<&ColumnData> {
-        Some(&self.data.get()?.0)
+    pub(crate) fn evictor(&self) -> &Arc<Evictor> {
+        &self.origin.storage.evictor
     }
 
-    pub(crate) fn loaded(&self) -> Result<&ColumnData> {
-        Ok(&self.data.loaded()?.0)
+    pub(crate) fn pin(&self) -> Pin<ColumnData> {
+        self.data.pin()
     }
 
-    pub(crate) fn value_index(&self) -> Option<&ValueIndex> {
-        self.index.get().map(AsRef::as_ref)
+    pub(crate) fn pin_index(&self) -> Pin<ValueIndex> {
+        self.index.pin()
     }
 
     /// Loads what is needed to seek this many more values: the column, or its index too.
@@ -186,7 +210,7 @@ impl StoredColumn {
         if self.probes.fetch_add(probes, Ordering::Relaxed) + probes > SCANS_BEFORE_INDEX {
             return Some(Box::pin(async move { column.warm_index().await }));
         }
-        self.data().is_none().then(|| Box::pin(async move { column.load().await }) as Loading)
+        self.data.get().is_none().then(|| Box::pin(async move { column.load().await }) as Loading)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads some rows of a column, until it is cheaper to have read all of them once.
+//! Reads some rows of a column, until it is cheaper to have read all of them once, or for as long as they do not fit.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,10 +6,10 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
-use datafusion::execution::memory_pool::{MemoryLimit, MemoryReservation};
 
 use super::{StoredColumn, sample_rows};
 use crate::store::column_data::{ColumnData, memory_size};
+use crate::store::lazy::compute;
 
 /// What a take costs, and each row of it, as the bytes that a scan reads in the same time.
 const TAKE_COST: usize = 1 << 20;
@@ -24,6 +24,8 @@ const MANY_ROWS: usize = 1024;
 const ROWS_TO_MEASURE: usize = 256;
 /// Values of more bytes than this are documents, by which nobody looks a row up.
 const WIDEST_SOUGHT: usize = 1 << 10;
+/// A load that found too little memory is tried again after this many takes, and then ever more rarely.
+const TAKES_BEFORE_RETRY: usize = 64;
 
 pub(crate) enum Access {
     /// The choice needs [`StoredColumn::measure`].
@@ -40,20 +42,35 @@ pub(super) struct Takes {
     calls: usize,
     rows: usize,
     bytes: usize,
-    /// A load found too little memory.
-    is_too_large: bool,
+    /// A load found too little memory, so there is none before this many calls.
+    retry_at: usize,
 }
 
 impl StoredColumn {
     /// The number of rows, if single ones can be taken.
     pub(crate) fn rows_to_take_from(&self) -> Option<usize> {
-        self.reader.as_ref().and(self.origin.rows_to_take_from)
+        self.reader.as_ref().and_then(|_| self.origin.rows())
     }
 
     /// How to get this many distinct rows.
     pub(crate) fn access(&self, wanted: usize) -> Access {
         let Some(table_rows) = self.rows_to_take_from() else { return Access::Load };
         let takes = *self.takes.lock();
+        if let Some(mapped) = self.mapped() {
+            return if mapped.load_pays(takes.rows + wanted) {
+                Access::Load
+            } else {
+                Access::Take { most_rows: wanted }
+            };
+        }
+        if !self.origin.source.has_random_access() {
+            let seen = takes.bytes.checked_div(takes.rows);
+            let width = self.reader.as_ref().and_then(|reader| reader.estimated_width()).max(seen);
+            if self.may_fit(table_rows.saturating_mul(width.unwrap_or(0))) {
+                return Access::Load;
+            }
+            return Access::Take { most_rows: width.map_or(FIRST_ROWS, |width| self.most_rows(width)) };
+        }
         // Taken rows need not be typical: they may suggest a load, but only a sample decides on one.
         let (measured, seen) = (self.width(), takes.bytes.checked_div(takes.rows));
         let width = self.data_type.primitive_width().or(measured.max(seen));
@@ -93,17 +110,19 @@ impl StoredColumn {
         Ok(memory_size(&self.read_rows(&rows).await?)? / rows.len().max(1))
     }
 
-    fn memory_limit(&self) -> usize {
-        if let MemoryLimit::Finite(limit) = self.origin.pool.memory_limit() { limit } else { usize::MAX }
+    /// Once others have given way. Half of the memory stays for indexes and queries.
+    fn may_fit(&self, bytes: usize) -> bool {
+        let takes = *self.takes.lock();
+        takes.calls >= takes.retry_at && bytes <= self.origin.storage.memory_limit() / 2
     }
 
-    /// Nothing is evicted, so half of the memory stays free for indexes and queries.
+    /// Beside all that is loaded: where takes are cheap, a load is not worth an eviction.
     fn fits(&self, bytes: usize) -> bool {
-        !self.takes.lock().is_too_large && self.origin.pool.reserved().saturating_add(bytes) <= self.memory_limit() / 2
+        self.may_fit(self.origin.storage.pool.reserved().saturating_add(bytes))
     }
 
     fn most_rows(&self, width: usize) -> usize {
-        (MOST_BYTES.min(self.memory_limit() / TAKES_IN_MEMORY) / width.max(1)).max(1)
+        (MOST_BYTES.min(self.origin.storage.memory_limit() / TAKES_IN_MEMORY) / width.max(1)).max(1)
     }
 
     /// As [`load`](Self::load), but a column that can be taken row by row is left if memory is short.
@@ -118,14 +137,18 @@ impl StoredColumn {
     }
 
     async fn load_up_to(self: &Arc<Self>, widest: usize) -> Result<bool> {
-        if let Some(rows) = self.rows_to_take_from().filter(|_| self.data().is_none()) {
-            let width = self.measure().await?;
-            if width > widest || !self.fits(rows.saturating_mul(width)) {
+        let data = self.pin();
+        if let Some(rows) = self.rows_to_take_from().filter(|_| data.get().is_none() && self.mapped().is_none()) {
+            let is_worth_loading = match self.origin.source.has_random_access() {
+                true => self.measure().await.map(|width| width <= widest && self.fits(rows.saturating_mul(width)))?,
+                false => self.may_fit(self.reader.as_ref().map_or(0, |reader| reader.estimated_bytes())),
+            };
+            if !is_worth_loading {
                 return Ok(false);
             }
         }
         Arc::clone(self).load_or_leave().await?;
-        Ok(self.data().is_some())
+        Ok(data.get().is_some())
     }
 
     /// Loads the column, or leaves it to takes if it does not fit.
@@ -133,7 +156,8 @@ impl StoredColumn {
         let is_full = |error: &DataFusionError| matches!(error.find_root(), DataFusionError::ResourcesExhausted(_));
         match self.load().await {
             Err(error) if is_full(&error) && self.rows_to_take_from().is_some() => {
-                self.takes.lock().is_too_large = true;
+                let mut takes = self.takes.lock();
+                takes.retry_at = 2 * takes.calls + TAKES_BEFORE_RETRY;
                 Ok(())
             }
             outcome => outcome,
@@ -141,18 +165,23 @@ impl StoredColumn {
     }
 
     /// The values of these ascending rows.
-    pub(crate) async fn take(&self, rows: &[u32]) -> Result<(Arc<ColumnData>, MemoryReservation)> {
+    pub(crate) async fn take(&self, rows: &[u32]) -> Result<Arc<ColumnData>> {
         let chunks = self.read_rows(rows).await?;
         let bytes = memory_size(&chunks)?;
         self.takes.lock().record(rows.len(), bytes);
         let reservation = self.origin.reserve("some values", bytes)?;
-        Ok((Arc::new(ColumnData::new(&self.data_type, chunks)?), reservation))
+        Ok(Arc::new(ColumnData::new(&self.data_type, chunks)?.reserved(reservation)))
     }
 
     async fn read_rows(&self, rows: &[u32]) -> Result<Vec<ArrayRef>> {
         let reader = self.reader.as_ref().ok_or_else(|| internal_datafusion_err!("{} has no source", self.name))?;
         let runs = rows.chunk_by(|row, next| row + 1 == *next);
         let ranges: Vec<Range<usize>> = runs.map(|run| run[0] as usize..run[0] as usize + run.len()).collect();
+        if let Some((mapped, ranges)) = self.mapped().map(|mapped| (Arc::clone(mapped), ranges.clone()))
+            && let Some(slices) = compute(move || Ok(mapped.rows(&ranges))).await?
+        {
+            return Ok(slices);
+        }
         reader.read_rows(&ranges).await
     }
 }
