@@ -59,8 +59,8 @@ pub async fn store_index(
 ) -> Result<IndexReport> {
     let writer = IndexWriter::open(folder).await?;
     let index = GraphIndex::new(schema, session, Some(Arc::new(IndexDir::new(folder))))?;
-    let (mut columns, mut keys, mut lists) = (Vec::new(), Vec::new(), Vec::new());
     let properties = index.properties(schema)?;
+    let (mut columns, mut keys, mut lists) = (Vec::new(), Vec::new(), Vec::new());
     let key_columns = schema.nodes.iter().zip(&index.nodes).map(|(node, (_, nodes))| (&node.table, nodes.key()));
     let all_columns = properties.iter().map(|(table, column)| (*table, column)).chain(key_columns);
     for (table, column) in all_columns.unique_by(|(_, column)| Arc::as_ptr(column)) {

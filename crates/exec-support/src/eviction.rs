@@ -33,6 +33,7 @@ impl Evictor {
         pool.downcast_ref::<HeadroomPool>().map_or_else(Arc::default, |pool| Arc::clone(&pool.evictor))
     }
 
+    /// Lets it evict `entry`, for as long as that exists.
     pub fn add(&self, entry: Weak<dyn Evictable>) {
         let mut entries = self.entries.lock();
         if entries.len() == entries.capacity() {

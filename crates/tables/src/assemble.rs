@@ -19,7 +19,7 @@ type Result<T> = std::result::Result<T, TableError>;
 type ReferredTypes<'a> = HashMap<(&'a str, &'a str), DataType>;
 
 pub(crate) async fn assemble(manifest: &Manifest, opener: &Opener<'_>) -> Result<OpenTables> {
-    let Manifest { tables, nodes, relationships } = manifest;
+    let Manifest { tables, nodes, relationships, .. } = manifest;
     if let Some(table) = tables.iter().map(|named| &named.table).duplicates_by(|table| &table.name).next() {
         return Err(table.error("two named tables have this name"));
     }
