@@ -1,7 +1,5 @@
 import os
-import resource
 import shutil
-import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -166,13 +164,10 @@ def test_a_killed_writer_and_a_full_disk_leave_a_usable_index(tmp_path):
         assert graph.check() == []
         assert graph.execute(QUERY).rows() == rows
 
-    def small_disk():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
     for path in folder.glob("ROAD.adjacency.*"):
         path.unlink()
-    run = dfcypher("index", manifest, preexec_fn=small_disk)
+    small_disk = ["sh", "-c", 'trap "" XFSZ; ulimit -f 200; exec "$@"', "sh"]
+    run = subprocess.run([*small_disk, os.environ["DFCYPHER"], "index", manifest], capture_output=True, text=True)
     assert run.returncode == 1
     assert str(folder) in run.stderr
     assert not list(folder.glob("*-part"))

@@ -17,6 +17,8 @@ pub(in crate::store) struct PieceId {
     pub file: String,
     /// A digest of all that the piece is made from.
     pub source: String,
+    /// Whether no other process could recognise the rows.
+    pub is_transient: bool,
 }
 
 impl PieceId {
@@ -38,7 +40,7 @@ impl PieceId {
         reader.origin.storage.index_dir.as_ref()?.find(&id()?)
     }
 
-    /// `None` if no other process could recognise the rows.
+    /// `None` if a source tells no parts.
     fn new(kind: &str, name: &str, readers: &[&ExprReader], others: &[&ExprReader]) -> Option<Self> {
         let mut digest = Digest::default();
         digest.add(kind);
@@ -53,9 +55,11 @@ impl PieceId {
 
         // Buffers are in the machine's byte order.
         digest.add(1_u16.to_ne_bytes());
+        let mut is_transient = false;
         for reader in readers.iter().chain(others) {
             digest.add(reader.data_type.to_string());
-            let parts = ExprReader::parts(&[reader]).filter(|parts| !parts.iter().any(Part::is_transient))?;
+            let parts = ExprReader::parts(&[reader])?;
+            is_transient |= parts.iter().any(Part::is_transient);
             digest.add((parts.len() as u64).to_le_bytes());
             for part in parts {
                 digest.add(&part.identity);
@@ -63,7 +67,7 @@ impl PieceId {
                 digest.add(Vec::from_iter(part.deleted.iter().flat_map(|row| row.to_le_bytes())));
             }
         }
-        Some(Self { file, source: format!("{:032x}", digest.0.digest128()) })
+        Some(Self { file, source: format!("{:032x}", digest.0.digest128()), is_transient })
     }
 }
 

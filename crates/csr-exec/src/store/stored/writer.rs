@@ -103,7 +103,7 @@ impl IndexWriter {
         id: Option<PieceId>,
         write: impl FnOnce(&mut PieceWriter, &Path, &Handle) -> Result<Content> + Send + 'static,
     ) -> Result<PieceOutcome> {
-        let Some(id) = id else { return Ok(PieceOutcome::Unidentified) };
+        let Some(id) = id.filter(|id| !id.is_transient) else { return Ok(PieceOutcome::Unidentified) };
         let (folder, path, lock) = (self.folder.clone(), self.folder.join(&id.file), Arc::clone(&self.lock));
         self.wanted.lock().insert(path.clone());
         let outcome = compute(move || {
