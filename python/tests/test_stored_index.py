@@ -84,7 +84,7 @@ def test_a_later_process_finds_it_up_to_date(stored):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("damage", ["cut", "empty", "flip", "swap", "version"])
-def test_a_damaged_piece_is_named_passed_over_and_mended(stored, copy, kind, damage):
+def test_a_damaged_piece_is_named_ignored_and_mended(stored, copy, kind, damage):
     path = piece(copy, kind)
     data = path.read_bytes()
     damaged = {
@@ -103,7 +103,7 @@ def test_a_damaged_piece_is_named_passed_over_and_mended(stored, copy, kind, dam
     assert graph.check() == []
 
 
-def test_the_command_line_tells_of_a_piece_that_it_passed_over(stored, copy):
+def test_the_command_line_tells_of_a_piece_that_it_ignored(stored, copy):
     piece(copy, "ROAD.adjacency").write_bytes(b"")
     run = dfcypher("query", stored, QUERY, "--index-dir", copy, check=True)
     assert "ROAD.adjacency" in run.stderr
@@ -111,9 +111,11 @@ def test_the_command_line_tells_of_a_piece_that_it_passed_over(stored, copy):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_piece_that_is_cut_while_in_use_is_an_error(stored, copy, kind):
+@pytest.mark.parametrize("queries_before", [1, 300])
+def test_a_piece_that_is_cut_while_in_use_is_an_error(stored, copy, kind, queries_before):
     graph, path = Graph.open(stored, index_dir=copy), piece(copy, kind)
-    graph.execute(QUERY)
+    for _ in range(queries_before):
+        graph.execute(QUERY)
     os.truncate(path, 0)
     with pytest.raises(CypherError, match=f"{kind}.*changed while in use"):
         graph.execute(QUERY)
@@ -207,6 +209,34 @@ def test_a_faulty_key_is_named(tmp_path, keys, message):
     lance.write_dataset(pa.table({"id": keys}), tmp_path / "n.lance")
     with pytest.raises(CypherError, match=message):
         Graph([NodeTable("N", tmp_path / "n.lance", "id")], index_dir=tmp_path / "index").store_index()
+
+
+def test_whole_relationships_loops_and_values_need_no_memory_for_each_row(tmp_path):
+    rows = 300_000
+    lance.write_dataset(pa.table({"id": range(rows), "kind": ["a", "b", "c"] * (rows // 3)}), tmp_path / "n.lance")
+    lance.write_dataset(pa.table({"a": [5, 5, *range(rows)], "b": [5, 6, *range(1, rows + 1)]}), tmp_path / "r.lance")
+    links = RelationshipTable("R", tmp_path / "r.lance", ("N", "a"), ("N", "b"))
+    tables = [NodeTable("N", tmp_path / "n.lance", "id")], [links]
+    Graph(*tables, index_dir=tmp_path / "index").store_index()
+    small, ample = Graph(*tables, index_dir=tmp_path / "index", memory_limit="2MB"), Graph(*tables)
+    for query in [
+        "MATCH (:N {id: 5})-[r]-() RETURN elementId(r) AS id, startNode(r).id, endNode(r).id ORDER BY id",
+        "MATCH (n:N) WHERE n.kind IN ['a', 'b', 'z'] RETURN n.kind, count(*) ORDER BY n.kind",
+    ]:
+        assert small.execute(query).rows() == ample.execute(query).rows() != []
+    lance.write_dataset(pa.table({"a": [1], "b": [1]}), tmp_path / "r.lance", mode="append")
+    small.refresh()
+    with pytest.raises(CypherError, match=r"R\.adjacency.*the tables have changed"):
+        small.execute("MATCH (:N {id: 5})-->(b) RETURN b.id")
+
+
+def test_an_unreadable_column_is_named_and_a_url_refused(tmp_path):
+    lance.write_dataset(pa.table({"id": [1], "hash": pa.array([2**63 + 5], pa.uint64())}), tmp_path / "n.lance")
+    nodes = [NodeTable("N", tmp_path / "n.lance", "id")]
+    with pytest.warns(UserWarning, match=r"Could not store N\.hash"):
+        assert Graph(nodes, index_dir=tmp_path / "index").store_index()["written"] == 2
+    with pytest.raises(CypherError, match="not a URL"):
+        Graph(nodes, index_dir="s3://bucket/index").store_index()
 
 
 def test_columns_give_way_to_each_other(tmp_path):

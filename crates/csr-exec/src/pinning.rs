@@ -16,7 +16,7 @@ use crate::store::Cached;
 
 /// An operator that reads stored data.
 pub(crate) trait Pins: CursorOperator + Sized {
-    /// That of its data, if it has any.
+    /// The evictor of the tables that it reads, if it reads any.
     fn evictor(&self) -> Option<&Arc<Evictor>>;
 
     /// A copy that keeps what it loads.

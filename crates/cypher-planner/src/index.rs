@@ -104,8 +104,8 @@ impl GraphIndex {
     }
 
     pub async fn inherit(&self, schema: &GraphSchema, old: &Self, old_schema: &GraphSchema) -> Result<()> {
-        // What is unchanged is mapped again, and the old files are no longer watched.
-        if old.stored.as_ref().is_some_and(|stored| stored.is_in_use()) {
+        // Following moved nodes reads the old keys, which may lie in a file that has been cut.
+        if old.stored.as_ref().is_some_and(|stored| stored.check_unchanged().is_err()) {
             return Ok(());
         }
         let (mut columns, mut keys, mut lists) = (Vec::new(), Vec::new(), Vec::new());

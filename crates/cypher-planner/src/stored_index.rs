@@ -27,7 +27,7 @@ pub struct IndexReport {
     pub kept: usize,
     /// The size of all pieces.
     pub bytes: u64,
-    /// Names the tables that are still indexed in memory.
+    /// Names the tables and columns that could not be stored.
     pub warnings: Vec<String>,
 }
 
@@ -88,6 +88,7 @@ pub async fn store_index(
             match outcome {
                 PieceOutcome::Written => report.written += 1,
                 PieceOutcome::Kept => report.kept += 1,
+                PieceOutcome::Unreadable(cause) => report.warnings.push(format!("Could not store {cause}")),
                 _ => drop(left_out.insert(table.to_owned())),
             }
             done += rows;

@@ -176,7 +176,10 @@ impl GraphBuilder {
         };
         // A refresh must find the manifest even if the working directory has changed.
         for path in [&mut self.definition.manifest, &mut self.definition.index_dir] {
-            *path = path.take().map(|path| std::path::absolute(&path).unwrap_or(path));
+            // A URL stays as it is, to be refused as one.
+            if let Some(local) = path.as_mut().filter(|path| !path.to_string_lossy().contains("://")) {
+                *local = std::path::absolute(&local).unwrap_or_else(|_| local.clone());
+            }
         }
         let runtime = Runtime::new(threads, sessions.memory_limit(), host.is_some())?;
         Ok(Setup { definition: self.definition, runtime, sessions })

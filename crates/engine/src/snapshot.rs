@@ -127,6 +127,15 @@ impl Snapshot {
         Ok(self.stored_index.as_ref().map_or(Ok(()), |stored| stored.check_unchanged())?)
     }
 
+    /// A query may lack memory only because it had to build what the stored index should have had.
+    pub fn with_stale_index(&self, error: CypherError) -> CypherError {
+        let stored = self.stored_index.as_ref().filter(|_| error.kind() == ErrorKind::MemoryLimit);
+        match stored.map(|stored| stored.warnings()).unwrap_or_default().first() {
+            Some(warning) => CypherError::new(error.kind(), error.code(), format!("{}. {warning}", error.message())),
+            None => error,
+        }
+    }
+
     /// Runs `work` on one of the graph's threads.
     pub async fn offload<T, F>(self: &Arc<Self>, work: impl FnOnce(Arc<Self>) -> F) -> Result<T>
     where

@@ -111,6 +111,10 @@ impl ColumnSource for ComputedColumns {
         self.input.estimated_bytes(&self.inputs(columns))
     }
 
+    fn estimated_dense_width(&self, columns: &[usize]) -> Option<usize> {
+        self.input.estimated_dense_width(&self.inputs(columns))
+    }
+
     fn has_random_access(&self) -> bool {
         self.input.has_random_access()
     }

@@ -104,7 +104,8 @@ impl PinnedFile {
         self.version.modified
     }
 
-    /// A text that is sure to differ for a later version of the file. Stored indexes know the file by it.
+    /// A text that is sure to differ for a later version of the file. Stored indexes know the file by it, so a release
+    /// that reads other values from the same file must change it.
     pub fn identity(&self) -> String {
         // The time of the content may come from another machine's clock.
         let age = [self.modified(), self.touched].into_iter().flatten().find_map(|time| time.elapsed().ok());

@@ -56,7 +56,6 @@ impl Manifest {
     /// Fails if the index would be written to a URL, or among the files of a table.
     pub fn check_index_dir(&self) -> Result<(), TableError> {
         let Some(index_dir) = &self.index_dir else { return Ok(()) };
-        // A URL that was taken for a relative path has its scheme as a folder.
         if index_dir.to_string_lossy().contains("://") {
             return Err(invalid("`index_dir` must be a folder on this machine, not a URL"));
         }

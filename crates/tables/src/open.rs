@@ -119,7 +119,6 @@ impl<'a> Opener<'a> {
         self.session.config().target_partitions()
     }
 
-    #[cfg(feature = "lance")]
     pub(crate) fn memory_limit(&self) -> Option<usize> {
         match self.session.runtime_env().memory_pool.memory_limit() {
             datafusion::execution::memory_pool::MemoryLimit::Finite(limit) => Some(limit),

@@ -202,14 +202,24 @@ impl Opener<'_> {
                 identifiers.dedup();
                 let versions = files.paths.iter().map(|path| Ok(PinnedFile::new(path)?.identity()));
                 let versions = versions.collect::<Result<Vec<_>, TableError>>()?;
-                let identity = format!("{:?}", (versions, options, &identifiers));
+                let identity = format!("{:?}", (versions, files.format, options, &identifiers));
                 if let Some(read) = self.earlier.and_then(|earlier| earlier.files.get(&identity)) {
                     return Ok(read.clone());
                 }
                 let (path, files, options) = (files.paths[0].clone(), files.clone(), options.clone());
                 let consumer = MemoryConsumer::new(format!("reading {} whole", path.display()));
                 let reservation = consumer.register(&self.session.runtime_env().memory_pool);
-                let read = move || read_whole(&files, &options, identifiers, identity, partitions, reservation);
+                // In a refresh, the rows that these replace are freed only afterwards.
+                let granted = self.earlier.and(self.memory_limit()).map_or(0, |limit| limit / 2);
+                let reserve = move |bytes| {
+                    match bytes {
+                        ..=UNCOUNTED_BYTES => {}
+                        _ if bytes <= granted => reservation.grow(bytes),
+                        _ => reservation.try_grow(bytes)?,
+                    }
+                    Ok(reservation)
+                };
+                let read = move || read_whole(&files, &options, identifiers, identity, partitions, reserve);
                 return in_background(path, read).await;
             }
         };
@@ -229,14 +239,14 @@ fn read_whole(
     identifiers: Vec<String>,
     identity: String,
     partitions: usize,
-    reservation: MemoryReservation,
+    reserve: impl FnOnce(usize) -> Result<MemoryReservation, TableError>,
 ) -> Result<Read, TableError> {
     let mut warnings = Vec::new();
     let rows = match files.format {
         FileFormat::Arrow => arrow_ipc::read(files)?,
         _ => text::read(files, options, &identifiers, &mut warnings)?,
     };
-    reservation.try_grow(Some(rows.bytes()?).filter(|&bytes| bytes > UNCOUNTED_BYTES).unwrap_or(0))?;
+    let reservation = reserve(rows.bytes()?)?;
     let source = match files.format {
         FileFormat::Csv | FileFormat::Tsv => Source::Text { rows, identifiers, identity: identity.clone() },
         // Without a row, nothing tells the types.

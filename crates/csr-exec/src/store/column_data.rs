@@ -23,7 +23,7 @@ pub(crate) struct ColumnData {
     fixed_nulls: Option<NullBuffer>,
     /// The chunks of a Utf8 or Binary column.
     binary: Vec<BinaryArray>,
-    _reservation: Option<MemoryReservation>,
+    reservation: Option<MemoryReservation>,
 }
 
 const BLOCK_ROWS: usize = 512;
@@ -50,21 +50,17 @@ impl ColumnData {
             fixed_nulls = data.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
         }
         let binary = chunks.iter().filter_map(as_binary).collect();
-        Ok(Self {
-            data_type: data_type.clone(),
-            chunks,
-            starts,
-            blocks,
-            fixed,
-            fixed_nulls,
-            binary,
-            _reservation: None,
-        })
+        Ok(Self { data_type: data_type.clone(), chunks, starts, blocks, fixed, fixed_nulls, binary, reservation: None })
+    }
+
+    /// Whether it may lie in a file of a stored index, which a later version of the table no longer watches.
+    pub fn is_mapped(&self) -> bool {
+        self.reservation.is_none()
     }
 
     /// Holds `reservation` as long as the values.
     pub fn reserved(self, reservation: MemoryReservation) -> Self {
-        Self { _reservation: Some(reservation), ..self }
+        Self { reservation: Some(reservation), ..self }
     }
 
     pub fn data_type(&self) -> &DataType {

@@ -53,7 +53,10 @@ impl NodeIndex {
     /// Builds the index now if an earlier version of the same table has one, or shares that if the keys are the same.
     /// The table should [inherit](StoredTable::inherit) first.
     pub async fn inherit(&self, earlier: &Self) -> Result<()> {
-        match (earlier.map.get(), self.key.kept_from(&earlier.key)) {
+        let is_mapped =
+            |index: &Self| index.piece().is_some() || index.key.pin().get().is_some_and(|keys| keys.is_mapped());
+        match (earlier.map.get().filter(|_| !is_mapped(earlier) && !is_mapped(self)), self.key.kept_from(&earlier.key))
+        {
             (Some(map), Some(kept)) if kept.is_unchanged() => self.map.set(map),
             (Some(_), Some(_)) => self.warm().await?,
             _ => {}

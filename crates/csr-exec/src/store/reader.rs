@@ -22,8 +22,10 @@ use super::table::Origin;
 pub(super) const WINDOWS_IN_MEMORY: usize = 16;
 /// A file's dictionary may hide how long its values are, so none of varying width is taken to be shorter.
 const LEAST_WIDTH: usize = 64;
-/// The first window of values whose size nothing tells.
-const ROWS_TO_MEASURE: usize = 256;
+/// The first window of values whose size nothing tells. Each later one is at most twice as long.
+const FIRST_ROWS: usize = 16;
+/// Such values are taken to be this long at least, since long ones may follow a run of nulls.
+const UNKNOWN_WIDTH: usize = 4 << 10;
 
 /// It keeps nothing.
 #[derive(Clone)]
@@ -112,21 +114,28 @@ pub(super) struct Windows {
     left: Range<usize>,
     bytes: usize,
     /// The largest mean width of a value, estimated or seen.
-    width: Option<usize>,
+    width: usize,
+    most_rows: usize,
 }
 
 impl Windows {
     pub fn new(readers: &[&ExprReader], bytes: usize) -> Self {
         let width = |reader: &&ExprReader| {
-            reader.data_type.primitive_width().or_else(|| Some(reader.estimated_width()?.max(LEAST_WIDTH)))
+            reader.data_type.primitive_width().or_else(|| {
+                let dense = reader.origin.source.estimated_dense_width(&reader.columns);
+                let dense = dense.filter(|_| reader.estimated_bytes() > bytes).unwrap_or(0);
+                Some(reader.estimated_width()?.max(dense).max(LEAST_WIDTH))
+            })
         };
         let widths: Option<Vec<usize>> = readers.iter().map(width).collect();
-        let rows = readers.first().and_then(|reader| reader.origin.rows()).unwrap_or(0);
-        Self { left: 0..rows, bytes, width: widths.and_then(|widths| widths.into_iter().max()) }
+        let (width, most_rows) = widths
+            .and_then(|widths| widths.into_iter().max())
+            .map_or((UNKNOWN_WIDTH, FIRST_ROWS), |width| (width, usize::MAX));
+        Self { left: 0..readers.first().and_then(|reader| reader.origin.rows()).unwrap_or(0), bytes, width, most_rows }
     }
 
     fn rows_at_once(&self) -> usize {
-        self.width.map_or(ROWS_TO_MEASURE, |width| (self.bytes / width).max(1))
+        (self.bytes / self.width).clamp(1, self.most_rows)
     }
 
     fn is_single(&self) -> bool {
@@ -135,8 +144,7 @@ impl Windows {
 
     pub async fn read(&mut self, reader: &ExprReader, rows: Range<usize>) -> Result<Vec<ArrayRef>> {
         let chunks = reader.read_rows(std::slice::from_ref(&rows)).await?;
-        let seen = memory_size(&chunks)? / rows.len();
-        self.width = Some(self.width.unwrap_or(LEAST_WIDTH).max(seen));
+        self.width = self.width.max(memory_size(&chunks)? / rows.len());
         Ok(chunks)
     }
 }
@@ -146,7 +154,7 @@ impl Iterator for Windows {
 
     fn next(&mut self) -> Option<Range<usize>> {
         let rows = self.left.start..self.left.start + self.left.len().min(self.rows_at_once());
-        self.left.start = rows.end;
+        (self.left.start, self.most_rows) = (rows.end, self.most_rows.saturating_mul(2));
         (!rows.is_empty()).then_some(rows)
     }
 }

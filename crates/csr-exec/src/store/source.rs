@@ -56,6 +56,11 @@ pub trait ColumnSource: Send + Sync {
         None
     }
 
+    /// About how much memory one row of these columns takes where their values are longest, and none is null.
+    fn estimated_dense_width(&self, _columns: &[usize]) -> Option<usize> {
+        None
+    }
+
     /// Whether [`read_rows`](Self::read_rows) of a few rows costs far less than reading all. It needs
     /// [`parts`](Self::parts).
     fn has_random_access(&self) -> bool {

@@ -131,6 +131,13 @@ impl Towns {
         let (mut results, mut dangling) = (Vec::new(), Vec::new());
         for roads in &self.roads {
             dangling.push(roads.dangling().await.unwrap());
+            // A few rows are derived singly, and many all at once.
+            for rows in [[0, 1, self.rows + 2].to_vec(), Vec::from_iter(0..3 * self.rows)] {
+                for column in [roads.source_ids(), roads.target_ids(), roads.parallel_ranks()] {
+                    let roads = input(&session, vec![("road", ids(rows.iter().copied().map(Some)))]);
+                    plans.push(Fetch::new().column("value", "road", [(0, FetchSource::Column(column))]).build(roads));
+                }
+            }
             for direction in [Direction::Forward, Direction::Backward] {
                 let hop = Hop::new(roads.clone(), direction).skip_loops(direction == Direction::Backward);
                 plans.push(Expand::new(Leg::new("town", vec![hop]).relationship("road")).to_new("next").build(towns()));
@@ -169,6 +176,9 @@ async fn what_is_stored_equals_what_is_built_and_needs_no_table() {
 #[tokio::test]
 async fn an_index_of_the_first_format_is_used_whole() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored-v1");
+    if !folder.exists() {
+        Towns::new(12, AMPLE, Some(&folder)).store(&folder).await;
+    } // ONCE
     IndexDir::new(&folder).verify().await.unwrap();
     Towns::assert_mapped(12, &folder).await;
 }

@@ -65,7 +65,7 @@ impl Execution {
         if batch.is_err() {
             self.source = Source::Ended;
         }
-        batch
+        batch.map_err(|error| self.snapshot.with_stale_index(error))
     }
 
     /// Makes it count towards the memory limit as a stream, which may stay open for long.

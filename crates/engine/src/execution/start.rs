@@ -134,7 +134,8 @@ where
     let slot = ExecutionSlot::new(Some(Arc::clone(snapshot.setup.sessions.memory_pool())));
     limits.apply(&slot);
     let mut guard = CancelOnDrop(Some(slot.clone()));
-    let planned = limits.watch(&snapshot.setup.runtime, snapshot.offload(|snapshot| plan(snapshot, slot))).await?;
+    let planned = limits.watch(&snapshot.setup.runtime, snapshot.offload(|snapshot| plan(snapshot, slot))).await;
+    let planned = planned.map_err(|error| snapshot.with_stale_index(error))?;
     guard.0.take();
     Ok(planned)
 }

@@ -15,6 +15,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderBuilder, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
 };
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
+use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::file::Content;
 use super::reader::PinnedReader;
@@ -26,6 +27,7 @@ use crate::merge::conform;
 
 /// Large, since the index joins the batches anyway, yet small enough for 32-bit offsets into long texts.
 const BATCH_ROWS: usize = 64 * 1024;
+const OFFSET_BYTES: usize = size_of::<i32>();
 
 #[derive(Clone, Copy)]
 pub(super) struct RowGroup {
@@ -77,16 +79,26 @@ impl ColumnSource for ParquetTable {
     }
 
     fn estimated_bytes(&self, columns: &[usize]) -> Option<usize> {
-        let names = columns.iter().map(|&column| self.schema.field(column).name()).collect_vec();
-        let groups = self.files.iter().flat_map(|file| file.footer.reader.metadata().row_groups());
-        let chunks = groups.flat_map(|group| group.columns());
-        let own = chunks.filter(|chunk| chunk.column_path().parts().first().is_some_and(|root| names.contains(&root)));
-        // Older writers tell only the size of the pages, which a dictionary makes far smaller than the values.
-        let bytes = own.map(|chunk| match chunk.unencoded_byte_array_data_bytes() {
-            Some(bytes) => bytes.saturating_add(chunk.num_values().saturating_mul(size_of::<i32>() as i64)),
-            None => chunk.uncompressed_size().max(chunk.num_values().saturating_mul(size_of::<i32>() as i64)),
-        });
-        Some(bytes.map(|bytes| usize::try_from(bytes).unwrap_or(0)).fold(0, usize::saturating_add))
+        Some(self.column_chunks(columns).map(decoded_bytes).fold(0, usize::saturating_add))
+    }
+
+    fn estimated_dense_width(&self, columns: &[usize]) -> Option<usize> {
+        let width = |chunk: &ColumnChunkMetaData| {
+            let nulls = chunk.statistics()?.null_count_opt()?;
+            let present = u64::try_from(chunk.num_values()).ok()?.checked_sub(nulls)?;
+            (decoded_bytes(chunk).saturating_sub(nulls as usize * OFFSET_BYTES)).checked_div(present as usize)
+        };
+        self.column_chunks(columns).filter_map(width).max()
+    }
+}
+
+fn decoded_bytes(chunk: &ColumnChunkMetaData) -> usize {
+    let size = |number: i64| usize::try_from(number).unwrap_or(0);
+    let offsets = size(chunk.num_values()).saturating_mul(OFFSET_BYTES);
+    // Older writers tell only the size of the pages, which a dictionary makes far smaller than the values.
+    match chunk.unencoded_byte_array_data_bytes() {
+        Some(bytes) => size(bytes).saturating_add(offsets),
+        None => size(chunk.uncompressed_size()).max(offsets),
     }
 }
 
@@ -100,6 +112,13 @@ impl ParquetTable {
                 rows: rows - deleted.len(),
             })
         })
+    }
+
+    fn column_chunks(&self, columns: &[usize]) -> impl Iterator<Item = &ColumnChunkMetaData> {
+        let names = columns.iter().map(|&column| self.schema.field(column).name()).collect_vec();
+        let groups = self.files.iter().flat_map(|file| file.footer.reader.metadata().row_groups());
+        let chunks = groups.flat_map(|group| group.columns());
+        chunks.filter(move |chunk| chunk.column_path().parts().first().is_some_and(|root| names.contains(&root)))
     }
 
     fn partition_value(&self, column: &str, file: usize) -> Option<Result<ScalarValue>> {

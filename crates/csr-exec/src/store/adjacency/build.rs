@@ -60,8 +60,8 @@ impl Lists {
             Some(filter) => Some(true_rows(&filter.read().await?.0)),
             None => None,
         };
-        // The reservation of the endpoints takes the place of theirs.
         let keys = try_join!(self.from.source.keys.read(), self.from.target.keys.read())?;
+        // Their reservations end here, since `resolve` reserves the keys again.
         let keys = <[_; 2]>::from(keys).map(|(chunks, _)| chunks);
         let (ends, left_out) = self.resolve(keys, selected).await?;
         compute(move || self.sort(nodes, ends, left_out)).await
@@ -70,9 +70,10 @@ impl Lists {
     /// `None` if the piece is damaged.
     fn mapped(&self, piece: &Piece) -> Option<Built> {
         let Content::Adjacency(layout) = &piece.footer.content else { return None };
-        let (directions, dangling) = mapped_lists(piece, layout, self.number, &self.from)?;
+        let (directions, dangling) =
+            (mapped_lists(piece, &layout.directions, self.number, &self.from)?, layout.dangling());
         let left_out = LeftOut { rows: Vec::new(), keys: Keys::default(), dangling, reservation: None };
-        Some(Built { directions, table_rows: layout.rows, has_loops: layout.has_loops, left_out })
+        Some(Built { directions, table_rows: layout.rows, has_loops: layout.without_loops.is_some(), left_out })
     }
 
     /// The source table, then the target table.

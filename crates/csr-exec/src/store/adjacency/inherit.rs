@@ -33,7 +33,7 @@ impl Adjacency {
     pub async fn inherit(&self, earlier: &Self) -> Result<()> {
         let (new, old) = (&self.lists, &earlier.lists);
         // Mapped lists lack the keys of the rows that were left out.
-        let built = old.built.get().filter(|built| built.left_out.reservation.is_some());
+        let built = old.built.get().filter(|built| built.left_out.reservation.is_some() && new.piece().is_none());
         let (Some(built), Some(kept)) = (built, ExprReader::kept(&old.from.readers(), &new.from.readers())) else {
             return Ok(());
         };

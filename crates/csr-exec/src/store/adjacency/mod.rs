@@ -1,12 +1,12 @@
 //! The relationships of one table, listed by node in both directions.
 
 mod build;
+mod ends;
 mod inherit;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{ArrayRef, BooleanBufferBuilder, UInt64Array};
 use arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_err};
 use datafusion::logical_expr::Expr;
@@ -14,12 +14,12 @@ use datafusion::logical_expr::Expr;
 use super::counting_sort;
 use super::endpoints::Endpoints;
 use super::lazy::compute;
-use super::stored::{ListsSource, Piece, PieceId};
+use super::stored::{Content, ListsSource, Piece, PieceId, mapped_lists};
 use super::table::Origin;
 use super::{Cached, Csr, Dangling, Direction, NodeIndex, StoredColumn, StoredTable};
-use crate::element_id;
 use build::Built;
 pub(super) use build::true_rows;
+use ends::Fact;
 
 /// The sorted neighbour lists of one relationship table, built on first use.
 ///
@@ -46,9 +46,6 @@ pub(super) struct BothDirections {
     _owner: Arc<dyn Send + Sync>,
 }
 
-/// Calls its second argument with rows and their values.
-type Fill = fn(&[Arc<Csr>; 2], &mut dyn FnMut(u32, u64));
-
 impl Adjacency {
     /// The adjacency of the relationship table with this number.
     ///
@@ -74,9 +71,9 @@ impl Adjacency {
             without_loops: table.origin.cached(),
         });
         Ok(Self {
-            source_ids: lists.derived("source", |[_, backward], set| list_neighbours(backward, set)),
-            target_ids: lists.derived("target", |[forward, _], set| list_neighbours(forward, set)),
-            parallel_ranks: lists.derived("rank", |[forward, _], set| rank_parallels(forward, set)),
+            source_ids: lists.column("source", Fact::Source),
+            target_ids: lists.column("target", Fact::Target),
+            parallel_ranks: lists.column("rank", Fact::Rank),
             lists,
         })
     }
@@ -135,8 +132,11 @@ impl Adjacency {
         if !(skip_loops && built.has_loops) {
             return Ok(BothDirections { lists: built.directions.clone(), _owner: built });
         }
-        let origin = Arc::clone(self.lists.origin());
+        let (own, origin) = (Arc::clone(&self.lists), Arc::clone(self.lists.origin()));
         let build = compute(move || {
+            if let Some(mapped) = own.mapped_without_loops() {
+                return Ok(Arc::new(mapped));
+            }
             let [forward, backward] =
                 built.directions.each_ref().map(|lists| counting_sort::without_loops(lists, &origin));
             Ok(Arc::new([Arc::new(forward?), Arc::new(backward?)]))
@@ -159,44 +159,12 @@ impl Lists {
         self.built.load(Arc::clone(self).build()).await
     }
 
-    /// A UInt64 column over the table's rows, whose values `fill` sets from the lists.
-    fn derived(self: &Arc<Self>, name: &str, fill: Fill) -> Arc<StoredColumn> {
-        let lists = Arc::clone(self);
-        let name = format!("{}.<{name}>", self.origin().name);
-        StoredColumn::new(name, DataType::UInt64, Arc::clone(self.origin()), move || {
-            let lists = Arc::clone(&lists);
-            Box::pin(async move {
-                let built = lists.built().await?;
-                let rows = built.table_rows;
-                let reservation = lists.origin().reserve("a column", rows * size_of::<u64>())?;
-                compute(move || {
-                    let mut values = vec![0; rows];
-                    let mut valid = BooleanBufferBuilder::new(rows);
-                    valid.append_n(rows, false);
-                    fill(&built.directions, &mut |row, value| {
-                        values[row as usize] = value;
-                        valid.set_bit(row as usize, true);
-                    });
-                    let values = UInt64Array::new(values.into(), Some(valid.finish().into()));
-                    Ok((vec![Arc::new(values) as ArrayRef], reservation))
-                })
-                .await
-            })
-        })
+    /// `None` unless the stored index has them, undamaged.
+    fn mapped_without_loops(&self) -> Option<[Arc<Csr>; 2]> {
+        let piece = self.piece()?;
+        let Content::Adjacency(layout) = &piece.footer.content else { return None };
+        mapped_lists(piece, layout.without_loops.as_ref()?, self.number, &self.from)
     }
-}
-
-fn list_neighbours(lists: &Csr, set: &mut dyn FnMut(u32, u64)) {
-    lists.edges().for_each(|edge| set(edge.relationship, element_id(lists.neighbour_table(), edge.neighbour)));
-}
-
-fn rank_parallels(lists: &Csr, set: &mut dyn FnMut(u32, u64)) {
-    let (mut ends, mut rank) = (None, 0);
-    lists.edges().for_each(|edge| {
-        let these = (edge.node, edge.neighbour);
-        rank = if ends.replace(these) == Some(these) { rank + 1 } else { 1 };
-        set(edge.relationship, rank);
-    });
 }
 
 impl fmt::Debug for Adjacency {

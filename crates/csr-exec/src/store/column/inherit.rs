@@ -17,7 +17,8 @@ impl StoredColumn {
 
     pub(in crate::store) async fn inherit(&self, earlier: &Self) -> Result<()> {
         *self.takes.lock() = *earlier.takes.lock();
-        let (Some(loaded), Some(reader)) = (earlier.data.get(), &self.reader) else { return Ok(()) };
+        let loaded = earlier.data.get().filter(|loaded| !loaded.is_mapped() && self.mapped().is_none());
+        let (Some(loaded), Some(reader)) = (loaded, &self.reader) else { return Ok(()) };
         let Some(kept) = self.kept_from(earlier).filter(|kept| !kept.runs.is_empty()) else { return Ok(()) };
         if kept.is_unchanged() {
             self.data.set(loaded);

@@ -1,5 +1,6 @@
 //! One column, in memory or mapped, and its index by value.
 
+mod derived;
 mod inherit;
 mod takes;
 
@@ -9,13 +10,11 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, ArrayRef, UInt64Array};
+use arrow::array::Array;
 use arrow::datatypes::DataType;
 use datafusion::common::{DataFusionError, Result, ScalarValue, exec_datafusion_err, exec_err};
-use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::Loading;
-use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::column_data::ColumnData;
@@ -25,20 +24,17 @@ use super::reader::ExprReader;
 use super::stored::MappedColumn;
 use super::table::Origin;
 use super::{Cached, Pin};
-use crate::element_id;
+pub(super) use derived::Derivation;
 pub(crate) use takes::Access;
 use takes::Takes;
-
-type Reading = BoxFuture<'static, Result<(Vec<ArrayRef>, MemoryReservation)>>;
-type Read = dyn Fn() -> Reading + Send + Sync;
 
 /// A value for each row of a [`StoredTable`](super::StoredTable), read on first use.
 pub struct StoredColumn {
     name: String,
     data_type: DataType,
     pub(super) origin: Arc<Origin>,
-    read: Arc<Read>,
-    /// What `read` uses, unless the column is derived from an index.
+    derivation: Arc<dyn Derivation>,
+    /// The derivation, unless the column is derived from an index.
     pub(super) reader: Option<ExprReader>,
     mapped: OnceLock<Option<Arc<MappedColumn>>>,
     takes: Mutex<Takes>,
@@ -56,36 +52,31 @@ const SCANS_BEFORE_INDEX: usize = 2;
 const SAMPLE_ROWS: usize = 4096;
 
 impl StoredColumn {
-    pub(super) fn new(
+    pub(super) fn derived(
         name: String,
         data_type: DataType,
         origin: Arc<Origin>,
-        read: impl Fn() -> Reading + Send + Sync + 'static,
+        derivation: Arc<dyn Derivation>,
     ) -> Arc<Self> {
-        Self::with_reader(name, data_type, origin, Arc::new(read), None)
+        Self::with_reader(name, data_type, origin, derivation, None)
     }
 
     pub(super) fn of(reader: ExprReader) -> Arc<Self> {
         let (name, data_type, origin) = (reader.name.clone(), reader.data_type.clone(), Arc::clone(&reader.origin));
-        let own = reader.clone();
-        let read = move || -> BoxFuture<'static, _> {
-            let reader = own.clone();
-            Box::pin(async move { reader.read().await })
-        };
-        Self::with_reader(name, data_type, origin, Arc::new(read), Some(reader))
+        Self::with_reader(name, data_type, origin, Arc::new(reader.clone()), Some(reader))
     }
 
     fn with_reader(
         name: String,
         data_type: DataType,
         origin: Arc<Origin>,
-        read: Arc<Read>,
+        derivation: Arc<dyn Derivation>,
         reader: Option<ExprReader>,
     ) -> Arc<Self> {
         Arc::new(Self {
             name,
             data_type,
-            read,
+            derivation,
             reader,
             mapped: OnceLock::new(),
             takes: Mutex::default(),
@@ -115,29 +106,6 @@ impl StoredColumn {
         self.index.load(compute(move || ValueIndex::new(&data, &origin).map(Arc::new))).await.map(drop)
     }
 
-    /// For each row, the id of the first row that has the same value; null where the value is. Rows group by these ids as
-    /// they do by their values. `table` is the table's number.
-    pub fn first_equal_ids(self: &Arc<Self>, table: u32) -> Arc<Self> {
-        let column = Arc::downgrade(self);
-        let read = move || -> BoxFuture<'static, _> {
-            let column = column.upgrade();
-            Box::pin(async move {
-                let column = column.ok_or_else(|| exec_datafusion_err!("a table was dropped while in use"))?;
-                let data = column.values().await?;
-                let reservation = column.origin.reserve("a column", data.len() * size_of::<u64>())?;
-                compute(move || {
-                    let firsts = ValueIndex::new(&data, &column.origin)?.firsts();
-                    let valid = data.chunks().iter().flat_map(|chunk| (0..chunk.len()).map(|row| chunk.is_valid(row)));
-                    let ids = firsts.into_iter().zip(valid).map(|(row, valid)| valid.then(|| element_id(table, row)));
-                    Ok((vec![Arc::new(ids.collect::<UInt64Array>()) as ArrayRef], reservation))
-                })
-                .await
-            })
-        };
-        let new = || Self::new(format!("{}.<first>", self.name), DataType::UInt64, Arc::clone(&self.origin), read);
-        Arc::clone(self.first_equals.get_or_init(new))
-    }
-
     /// About how many distinct values other than null there are, judged from a sample. Loads the column.
     pub async fn distinct_estimate(&self) -> Result<usize> {
         if let Some(&estimate) = self.distinct.get() {
@@ -155,14 +123,15 @@ impl StoredColumn {
     }
 
     pub(super) async fn values(&self) -> Result<Arc<ColumnData>> {
-        let (read, mapped, data_type) = (Arc::clone(&self.read), self.mapped().cloned(), self.data_type.clone());
+        let (derivation, mapped, data_type) =
+            (Arc::clone(&self.derivation), self.mapped().cloned(), self.data_type.clone());
         let load = async move {
             if let Some(mapped) = mapped
                 && let Some(chunks) = compute(move || Ok(mapped.all())).await?
             {
                 return Ok(Arc::new(ColumnData::new(&data_type, chunks)?));
             }
-            let (chunks, reservation) = read().await?;
+            let (chunks, reservation) = derivation.all().await?;
             compute(move || Ok(Arc::new(ColumnData::new(&data_type, chunks)?.reserved(reservation)))).await
         };
         self.data.load(load).await

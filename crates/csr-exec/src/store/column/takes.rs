@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
-use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
+use datafusion::common::{DataFusionError, Result};
 
 use super::{StoredColumn, sample_rows};
 use crate::store::column_data::{ColumnData, memory_size};
@@ -26,6 +26,12 @@ const ROWS_TO_MEASURE: usize = 256;
 const WIDEST_SOUGHT: usize = 1 << 10;
 /// A load that found too little memory is tried again after this many takes, and then ever more rarely.
 const TAKES_BEFORE_RETRY: usize = 64;
+/// Without random access, this many takes cost about what a load does.
+const SLOW_TAKES_PER_LOAD: usize = 4;
+/// Deriving all rows costs about as much as deriving one in this many singly.
+const DERIVED_PER_TAKEN: usize = 16;
+/// The most that an index by value, and the dictionary codes made from it, take for each row.
+const INDEX_BYTES_PER_ROW: usize = 24;
 
 pub(crate) enum Access {
     /// The choice needs [`StoredColumn::measure`].
@@ -49,7 +55,7 @@ pub(super) struct Takes {
 impl StoredColumn {
     /// The number of rows, if single ones can be taken.
     pub(crate) fn rows_to_take_from(&self) -> Option<usize> {
-        self.reader.as_ref().and_then(|_| self.origin.rows())
+        if self.reader.is_some() { self.origin.rows() } else { self.derivation.rows_to_take_from() }
     }
 
     /// How to get this many distinct rows.
@@ -63,10 +69,17 @@ impl StoredColumn {
                 Access::Take { most_rows: wanted }
             };
         }
+        let Some(reader) = &self.reader else {
+            let pays =
+                (takes.rows + wanted) * DERIVED_PER_TAKEN >= table_rows && self.fits(table_rows * size_of::<u64>());
+            return if pays { Access::Load } else { Access::Take { most_rows: wanted } };
+        };
         if !self.origin.source.has_random_access() {
             let seen = takes.bytes.checked_div(takes.rows);
-            let width = self.reader.as_ref().and_then(|reader| reader.estimated_width()).max(seen);
-            if self.may_fit(table_rows.saturating_mul(width.unwrap_or(0))) {
+            let width = reader.estimated_width().max(seen);
+            let bytes = table_rows.saturating_mul(width.unwrap_or(0));
+            // Once takes have proved many, a load is tried even if it leaves little room for the rest.
+            if self.may_fit(if takes.calls < SLOW_TAKES_PER_LOAD { bytes } else { bytes / 8 * 5 }) {
                 return Access::Load;
             }
             return Access::Take { most_rows: width.map_or(FIRST_ROWS, |width| self.most_rows(width)) };
@@ -110,13 +123,13 @@ impl StoredColumn {
         Ok(memory_size(&self.read_rows(&rows).await?)? / rows.len().max(1))
     }
 
-    /// Once others have given way. Half of the memory stays for indexes and queries.
+    /// Whether these bytes would fit after evicting other data, and leave half of the memory to indexes and queries.
     fn may_fit(&self, bytes: usize) -> bool {
         let takes = *self.takes.lock();
         takes.calls >= takes.retry_at && bytes <= self.origin.storage.memory_limit() / 2
     }
 
-    /// Beside all that is loaded: where takes are cheap, a load is not worth an eviction.
+    /// As [`may_fit`](Self::may_fit), but without evicting. Where takes are cheap, a load is not worth that.
     fn fits(&self, bytes: usize) -> bool {
         self.may_fit(self.origin.storage.pool.reserved().saturating_add(bytes))
     }
@@ -133,7 +146,8 @@ impl StoredColumn {
     /// Loads the column for look-ups or grouping by value, and tells whether it did. One that can be taken row by row is
     /// left if memory is short or its values are long.
     pub async fn load_if_narrow(self: &Arc<Self>) -> Result<bool> {
-        self.load_up_to(WIDEST_SOUGHT).await
+        let index_bytes = self.rows_to_take_from().unwrap_or(0).saturating_mul(INDEX_BYTES_PER_ROW);
+        Ok(index_bytes <= self.origin.storage.memory_limit() / 2 && self.load_up_to(WIDEST_SOUGHT).await?)
     }
 
     async fn load_up_to(self: &Arc<Self>, widest: usize) -> Result<bool> {
@@ -174,7 +188,12 @@ impl StoredColumn {
     }
 
     async fn read_rows(&self, rows: &[u32]) -> Result<Vec<ArrayRef>> {
-        let reader = self.reader.as_ref().ok_or_else(|| internal_datafusion_err!("{} has no source", self.name))?;
+        let Some(reader) = &self.reader else {
+            return Ok(vec![match self.derivation.take(rows).await? {
+                Some(values) => values,
+                None => self.values().await?.take(rows)?,
+            }]);
+        };
         let runs = rows.chunk_by(|row, next| row + 1 == *next);
         let ranges: Vec<Range<usize>> = runs.map(|run| run[0] as usize..run[0] as usize + run.len()).collect();
         if let Some((mapped, ranges)) = self.mapped().map(|mapped| (Arc::clone(mapped), ranges.clone()))

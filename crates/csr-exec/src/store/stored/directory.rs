@@ -15,6 +15,9 @@ use super::watch::Watch;
 use super::{Piece, PieceId};
 use crate::store::lazy::compute;
 
+/// Closing a watch takes milliseconds, which a process that runs one query should not pay.
+const CHECKS_BEFORE_WATCH: usize = 256;
+
 /// The folder of a stored index, for one version of the tables. An [`IndexWriter`](crate::IndexWriter) fills it.
 pub struct IndexDir {
     folder: PathBuf,
@@ -27,7 +30,7 @@ struct State {
     stale: BTreeSet<String>,
     /// The files that could not be opened, with the reasons.
     unusable: BTreeSet<(PathBuf, String)>,
-    /// Set when the first piece is sought.
+    checks: usize,
     watch: Option<Watch>,
     overwritten: Option<PathBuf>,
 }
@@ -43,12 +46,7 @@ impl IndexDir {
         &self.folder
     }
 
-    /// Whether any piece has been mapped.
-    pub fn is_in_use(&self) -> bool {
-        !self.state.lock().mapped.is_empty()
-    }
-
-    /// Names the pieces that were needed so far, and had to be built in memory as they were stale or damaged.
+    /// Names the files that were needed so far, and had to be built in memory as they were stale or damaged.
     pub fn warnings(&self) -> Vec<String> {
         let state = self.state.lock();
         let damaged = state.mapped.iter().filter_map(|piece| Some((&piece.path, piece.damage()?)));
@@ -59,7 +57,10 @@ impl IndexDir {
                 if state.stale.len() > 1 { format!(" and {} more", state.stale.len() - 1) } else { String::new() };
             warnings.push(format!("{}{more}: the tables have changed", self.folder.join(first).display()));
         }
-        warnings.iter().map(|cause| format!("The stored index was passed over for {cause}. Store it again")).collect()
+        warnings
+            .iter()
+            .map(|cause| format!("A part of the stored index was ignored, so store it again. {cause}"))
+            .collect()
     }
 
     /// Fails if someone has written into a file that is mapped, since reading that could now crash the process. Call it
@@ -67,6 +68,10 @@ impl IndexDir {
     pub fn check_unchanged(&self) -> Result<()> {
         let mut state = self.state.lock();
         if state.overwritten.is_none() && !state.watch.as_ref().is_some_and(Watch::is_quiet) {
+            state.checks += 1;
+            if state.checks == CHECKS_BEFORE_WATCH {
+                state.watch = Watch::new(&self.folder);
+            }
             let overwritten = state.mapped.iter().find(|piece| piece.was_overwritten());
             state.overwritten = overwritten.map(|piece| piece.path.clone());
         }
@@ -98,9 +103,7 @@ impl IndexDir {
 
     pub(super) fn find(&self, id: &PieceId) -> Option<Arc<Piece>> {
         let (path, mut state) = (self.folder.join(&id.file), self.state.lock());
-        if state.watch.is_none() {
-            state.watch = Watch::new(&self.folder);
-        }
+        state.watch = state.watch.take().and_then(|watch| watch.renewed(&self.folder));
         match Piece::open(&path) {
             Ok(piece) if piece.footer.source == id.source => {
                 state.mapped.push(Arc::new(piece));

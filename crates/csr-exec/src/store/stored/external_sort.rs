@@ -55,7 +55,7 @@ impl ExternalSort {
     }
 
     /// Visits the records in ascending order.
-    pub fn finish(mut self, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+    pub fn for_each(&mut self, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
         self.run.sort_unstable_by_key(packed);
         if self.count == self.run.len() {
             return self.run.iter().try_for_each(|&record| visit(record));

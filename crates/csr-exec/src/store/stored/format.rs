@@ -61,9 +61,12 @@ pub struct KeysLayout {
 #[derive(Serialize, Deserialize)]
 pub struct AdjacencyLayout {
     pub rows: usize,
-    pub has_loops: bool,
     /// Forward, then backward.
     pub directions: [ListsLayout; 2],
+    /// A second copy, if some relationship leads from a node to itself.
+    pub without_loops: Option<[ListsLayout; 2]>,
+    /// For each row, that of its source and of its target. Only the adjacency of a whole table has them.
+    pub ends: Option<[BufferId; 2]>,
     /// Of sources, then of targets.
     pub dangling: [DanglingLayout; 2],
 }

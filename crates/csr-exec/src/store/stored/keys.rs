@@ -27,7 +27,7 @@ pub(super) fn write(nodes: &NodeIndex, keys: &ColumnData, piece: &mut PieceWrite
     let mut slots = Words::new(piece, 0);
     // The rows of the latest rank. Only they can have the same key as the next.
     let (mut latest, mut rows) = (0, Vec::<u32>::new());
-    sort.finish(|[high, low, row]| {
+    sort.for_each(|[high, low, row]| {
         let rank = u64::from(high) << 32 | u64::from(low);
         if std::mem::replace(&mut latest, rank) != rank {
             rows.clear();

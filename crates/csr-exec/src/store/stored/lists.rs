@@ -46,10 +46,11 @@ impl ListsSource {
         let _window = origin.reserve("storing the adjacency", bytes)?;
         let direction = |end: &Endpoints| Direction::new(runtime.block_on(end.nodes.count())?, origin, folder);
         let (mut forward, mut backward) = (direction(&self.source)?, direction(&self.target)?);
-        let (mut dangling, mut has_loops) = ([DanglingEnds::default(), DanglingEnds::default()], false);
+        let (mut dangling, mut loops) = ([DanglingEnds::default(), DanglingEnds::default()], 0);
+        let mut by_row = self.only_rows.is_none().then(|| [rows, rows].map(|rows| Words::new(piece, rows)));
         let is_one_table = self.source.nodes.number() == self.target.nodes.number();
 
-        // Beside one end's keys, the rows of both ends are held.
+        // Half of the window is for the keys of one end, and half for the rows of both.
         let mut windows = Windows::new(&self.readers(), bytes / 2);
         while let Some(window) = windows.next() {
             let filter = self.only_rows.as_ref().map(|filter| runtime.block_on(windows.read(filter, window.clone())));
@@ -61,18 +62,25 @@ impl ListsSource {
                 *nodes = found;
                 dangling.merge(faults);
             }
+            for (words, nodes) in by_row.iter_mut().flatten().zip(&nodes) {
+                nodes.iter().try_for_each(|&node| words.push(piece, node))?;
+            }
             for ((&source, &target), row) in nodes[0].iter().zip(&nodes[1]).zip(window) {
                 if source != NO_ROW && target != NO_ROW {
-                    has_loops |= is_one_table && source == target;
+                    loops += usize::from(is_one_table && source == target);
                     forward.push([source, target, row as u32])?;
                     backward.push([target, source, row as u32])?;
                 }
             }
         }
-        let directions = [forward.write(piece)?, backward.write(piece)?];
+        let mut both = |loops| Result::<_>::Ok([forward.write(loops, piece)?, backward.write(loops, piece)?]);
+        let (directions, without_loops) = (both(0)?, (loops > 0).then(|| both(loops)).transpose()?);
+        let ends = by_row
+            .map(|[sources, targets]| Result::<_>::Ok([sources.finish(piece)?, targets.finish(piece)?]))
+            .transpose()?;
         let dangling =
             dangling.map(|DanglingEnds { null, unknown, samples }| DanglingLayout { null, unknown, samples });
-        Ok(Content::Adjacency(AdjacencyLayout { rows, has_loops, directions, dangling }))
+        Ok(Content::Adjacency(AdjacencyLayout { rows, directions, without_loops, ends, dangling }))
     }
 }
 
@@ -98,14 +106,18 @@ impl Direction {
         Ok(self.sort.push(record)?)
     }
 
-    fn write(self, piece: &mut PieceWriter) -> Result<ListsLayout> {
-        let (nodes, edges) = (self.has_neighbour.len(), self.sort.count());
+    /// Unless `loops` is 0, it is the number of all loops, and they are left out.
+    fn write(&mut self, loops: usize, piece: &mut PieceWriter) -> Result<ListsLayout> {
+        let (nodes, edges) = (self.has_neighbour.len(), self.sort.count() - loops);
         let is_single = !self.has_longer_lists && needs_no_offsets(edges, nodes);
         let (offset_count, slots) = if is_single { (0, nodes) } else { (nodes + 1, edges) };
         let [mut offsets, mut neighbours, mut relationships] =
             [offset_count, slots, slots].map(|count| Words::new(piece, count));
         let (mut latest, mut has_parallels) = (None, false);
-        self.sort.finish(|[node, neighbour, relationship]| {
+        self.sort.for_each(|[node, neighbour, relationship]| {
+            if loops > 0 && node == neighbour {
+                return Ok(());
+            }
             if is_single {
                 neighbours.fill_to(piece, node as usize, NO_ROW)?;
                 relationships.fill_to(piece, node as usize, 0)?;
@@ -128,13 +140,13 @@ impl Direction {
     }
 }
 
-/// Both directions and what was left out, or `None` if the piece is damaged. `number` is the relationship table's.
+/// Both directions, or `None` if the piece is damaged. `number` is the relationship table's.
 pub(in crate::store) fn mapped_lists(
     piece: &Piece,
-    layout: &AdjacencyLayout,
+    [forward, backward]: &[ListsLayout; 2],
     number: u32,
     from: &ListsSource,
-) -> Option<([Arc<Csr>; 2], Dangling)> {
+) -> Option<[Arc<Csr>; 2]> {
     let direction = |layout: &ListsLayout, far_end: &Endpoints| {
         let arrays = CsrArrays {
             offsets: piece.words(layout.offsets)?,
@@ -145,11 +157,16 @@ pub(in crate::store) fn mapped_lists(
         let nothing = far_end.keys.origin.consumer("the adjacency");
         Some(Arc::new(Csr::new(arrays, (far_end.nodes.number(), number), nothing)))
     };
-    let directions = [direction(&layout.directions[0], &from.target)?, direction(&layout.directions[1], &from.source)?];
-    let [source, target] = (layout.dangling.each_ref()).map(|ends| DanglingEnds {
-        null: ends.null,
-        unknown: ends.unknown,
-        samples: ends.samples.clone(),
-    });
-    Some((directions, Dangling { source, target }))
+    Some([direction(forward, &from.target)?, direction(backward, &from.source)?])
+}
+
+impl AdjacencyLayout {
+    pub fn dangling(&self) -> Dangling {
+        let ends = |ends: &DanglingLayout| DanglingEnds {
+            null: ends.null,
+            unknown: ends.unknown,
+            samples: ends.samples.clone(),
+        };
+        Dangling { source: ends(&self.dangling[0]), target: ends(&self.dangling[1]) }
+    }
 }

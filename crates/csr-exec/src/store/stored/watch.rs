@@ -13,10 +13,15 @@ pub(super) struct Watch {
 #[cfg(target_os = "linux")]
 impl Watch {
     pub fn new(folder: &Path) -> Option<Self> {
-        use rustix::fs::inotify::{CreateFlags, WatchFlags, add_watch, init};
+        use rustix::fs::inotify::{CreateFlags, init};
         let events = init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok()?;
-        add_watch(&events, folder, WatchFlags::MODIFY).ok()?;
-        Some(Self { events, owner: std::process::id() })
+        Self { events, owner: std::process::id() }.renewed(folder)
+    }
+
+    /// Also watches a folder that has replaced the first.
+    pub fn renewed(self, folder: &Path) -> Option<Self> {
+        use rustix::fs::inotify::{WatchFlags, add_watch};
+        add_watch(&self.events, folder, WatchFlags::MODIFY).ok().map(|_| self)
     }
 
     /// Whether nothing was written since the last call.
@@ -33,6 +38,10 @@ pub(super) enum Watch {}
 #[cfg(not(target_os = "linux"))]
 impl Watch {
     pub fn new(_: &Path) -> Option<Self> {
+        None
+    }
+
+    pub fn renewed(self, _: &Path) -> Option<Self> {
         None
     }
 

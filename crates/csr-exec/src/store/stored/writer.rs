@@ -41,8 +41,8 @@ pub struct IndexWriter {
     lock: Arc<File>,
 }
 
-/// What became of one piece.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What became of one piece, which is one file.
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PieceOutcome {
     /// It was missing, stale or damaged.
@@ -51,6 +51,8 @@ pub enum PieceOutcome {
     Kept,
     /// Its source tells no [parts](crate::ColumnSource::parts) by which another process could recognise the rows.
     Unidentified,
+    /// Its values could not be read. The text names the column and the cause.
+    Unreadable(String),
 }
 
 impl IndexWriter {
@@ -67,7 +69,16 @@ impl IndexWriter {
     /// Stores a column.
     pub async fn column(&self, column: &StoredColumn) -> Result<PieceOutcome> {
         let Some(reader) = column.reader.clone() else { return Ok(PieceOutcome::Unidentified) };
-        self.store(PieceId::of_column(&reader), move |piece, _, runtime| column::write(&reader, piece, runtime)).await
+        let outcome =
+            self.store(PieceId::of_column(&reader), move |piece, _, runtime| column::write(&reader, piece, runtime));
+        outcome.await.or_else(|error| match error.find_root() {
+            // Queries that do not read the column still work, so the rest is worth storing.
+            DataFusionError::ArrowError(cause, _) => {
+                Ok(PieceOutcome::Unreadable(format!("{}: {cause}", column.name())))
+            }
+            DataFusionError::External(cause) => Ok(PieceOutcome::Unreadable(format!("{}: {cause}", column.name()))),
+            _ => Err(error),
+        })
     }
 
     /// Stores a key index. A null or duplicate key is an error.
