@@ -49,6 +49,18 @@ pub trait ColumnSource: Send + Sync {
         None
     }
 
+    /// About how much memory all rows of these columns take, told without reading them.
+    ///
+    /// That much is reserved first. With [`parts`](Self::parts), a large column is then read a range of rows at a time.
+    fn estimated_bytes(&self, _columns: &[usize]) -> Option<usize> {
+        None
+    }
+
+    /// About how much memory one row of these columns takes where their values are longest, and none is null.
+    fn estimated_dense_width(&self, _columns: &[usize]) -> Option<usize> {
+        None
+    }
+
     /// Whether [`read_rows`](Self::read_rows) of a few rows costs far less than reading all. It needs
     /// [`parts`](Self::parts).
     fn has_random_access(&self) -> bool {
