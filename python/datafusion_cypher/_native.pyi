@@ -171,6 +171,7 @@ class NodeTable:
         labels: Sequence[str] | None = None,
         label_column: str | None = None,
         properties: _Properties | None = None,
+        indexes: Sequence[dict[str, _Names | bool]] | None = None,
         **options: Unpack[_ReadOptions],
     ) -> NodeTable: ...
 

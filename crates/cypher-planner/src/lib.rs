@@ -26,6 +26,8 @@ pub use physical::PhysicalQuery;
 pub use planned::PlannedQuery;
 pub use planner::{Planner, QueryDescription};
 pub use result_columns::ResultColumns;
+#[doc(hidden)]
+pub use schema::{Corpus, DeclaredIndex, TextIndexer};
 pub use schema::{
     GraphDescription, GraphSchema, NodeDescription, NodeTable, RelationshipDescription, RelationshipTable, Search,
     SearchIndex, SearchIndexDescription, SearchKind,

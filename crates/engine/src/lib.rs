@@ -25,7 +25,7 @@ pub use datafusion_cypher_planner::{
 #[doc(hidden)]
 pub use datafusion_cypher_tables::preview;
 pub use datafusion_cypher_tables::{
-    Endpoint, Format, NamedTable, NodeTable, RelationshipTable, TableData, TextOptions,
+    Endpoint, Format, NamedIndex, NamedTable, NodeTable, RelationshipTable, TableData, TextOptions,
 };
 pub use datafusion_cypher_udfs::register_all as register_functions;
 pub use datafusion_cypher_udfs::{CypherError, ErrorKind, Node, Path, Procedure, Relationship, Type, Value, temporal};

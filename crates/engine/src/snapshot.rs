@@ -10,7 +10,7 @@ use datafusion_cypher_tables::{Manifest, NamedTable, OpenTables, Opener};
 
 use crate::cache::PlanCache;
 use crate::execution::{Prepared, Runtime, Sessions};
-use crate::tables::{cypher_error, node_table, relationship_table};
+use crate::tables::{cypher_error, node_table, relationship_table, with_search};
 use crate::{CypherError, ErrorKind, FastPath, NodeTable, Parameters, Procedure, RelationshipTable, Result};
 
 /// A graph as its user described it.
@@ -68,10 +68,11 @@ impl Snapshot {
 
         let nodes = tables.nodes.iter().map(node_table).collect();
         let relationships = tables.relationships.iter().map(relationship_table).collect();
-        let schema = Arc::new(match &earlier {
+        let schema = match &earlier {
             Some(earlier) => earlier.schema.next_version(&sessions.tables, nodes, relationships).await?,
             None => GraphSchema::try_new(&sessions.tables, nodes, relationships).await?,
-        });
+        };
+        let schema = Arc::new(with_search(schema, &tables.nodes, &sessions.tables)?);
         let planner = match definition.joins {
             true if for_workers => Planner::distributed(Arc::clone(&schema)),
             true => Planner::new(Arc::clone(&schema)),

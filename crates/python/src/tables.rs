@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use datafusion_cypher::{self as engine, Endpoint};
+use datafusion_cypher::{self as engine, Endpoint, NamedIndex};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -38,7 +38,8 @@ macro_rules! with_read_options {
 #[pymethods]
 impl NodeTable {
     #[new]
-    #[pyo3(signature = (name, data = None, key = None, *, labels = None, label_column = None, properties = None, **options))]
+    #[pyo3(signature = (name, data = None, key = None, *, labels = None, label_column = None, properties = None, indexes = None, **options))]
+    #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
     fn new(
         name: &str,
         data: Option<&Bound<'_, PyAny>>,
@@ -46,6 +47,7 @@ impl NodeTable {
         labels: Option<Vec<String>>,
         label_column: Option<&str>,
         properties: Option<Properties>,
+        indexes: Option<Vec<Bound<'_, PyDict>>>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         use engine::NodeTable as Table;
@@ -53,6 +55,10 @@ impl NodeTable {
         let table = options.rows.take().map_or_else(|| Table::implied(name, ""), |rows| Table::new(name, rows, ""));
         let table = labels.into_iter().fold(with_read_options!(table.key_columns(key.all()), options), Table::labels);
         let table = label_column.into_iter().fold(table, Table::label_column);
+        let table = indexes
+            .iter()
+            .flatten()
+            .try_fold(table, |table, keys| named_index(keys).map(|index| table.index(index)))?;
         Ok(Self(properties.map(Properties::pairs).into_iter().fold(table, Table::named_properties)))
     }
 }
@@ -123,6 +129,22 @@ fn endpoint(role: &str, end: Option<&Bound<'_, PyAny>>) -> PyResult<Endpoint> {
         };
     }
     Ok(endpoint)
+}
+
+/// A dict with the keys that graph.toml has.
+fn named_index(keys: &Bound<'_, PyDict>) -> PyResult<NamedIndex> {
+    let required = |key: &str| keys.get_item(key)?.ok_or_else(|| missing(&format!("`{key}` in each of its `indexes`")));
+    let mut index =
+        NamedIndex::new(required("name")?.extract::<String>()?, required("properties")?.extract::<Names>()?.all());
+    for (key, value) in keys.iter().filter(|(_, value)| !value.is_none()) {
+        match key.extract::<String>()?.as_str() {
+            "name" | "properties" => {}
+            "metric" => index.metric = Some(value.extract()?),
+            "operators" => index.operators = value.extract()?,
+            other => return Err(PyTypeError::new_err(format!("an index has an unexpected key '{other}'"))),
+        }
+    }
+    Ok(index)
 }
 
 #[derive(FromPyObject)]

@@ -3,7 +3,7 @@
 use crate::data::Origin;
 use crate::options::TextOptions;
 use crate::storage::StorageOptions;
-use crate::{Format, TableData};
+use crate::{Format, NamedIndex, TableData};
 
 /// A table whose rows are nodes.
 #[derive(Debug, Clone)]
@@ -13,6 +13,7 @@ pub struct NodeTable {
     pub(crate) key: Vec<String>,
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) label_column: Option<String>,
+    pub(crate) indexes: Vec<NamedIndex>,
 }
 
 /// A table whose rows are relationships.
@@ -111,7 +112,13 @@ impl Endpoint {
 impl NodeTable {
     /// Nodes labelled `name`, told apart by the column `key`, with every column as a property.
     pub fn new(name: impl Into<String>, data: impl Into<TableData>, key: impl Into<String>) -> Self {
-        Self { table: Table::new(name.into(), data.into()), key: vec![key.into()], labels: None, label_column: None }
+        Self {
+            table: Table::new(name.into(), data.into()),
+            key: vec![key.into()],
+            labels: None,
+            label_column: None,
+            indexes: Vec::new(),
+        }
     }
 
     /// A node for each distinct value of the endpoints that name this table. The value is the property `key`.
@@ -133,6 +140,12 @@ impl NodeTable {
     /// Also gives each row the label, or the list of labels, in this column.
     pub fn label_column(mut self, column: impl Into<String>) -> Self {
         self.label_column = Some(column.into());
+        self
+    }
+
+    /// Adds a name for searching some of its properties.
+    pub fn index(mut self, index: NamedIndex) -> Self {
+        self.indexes.push(index);
         self
     }
 }

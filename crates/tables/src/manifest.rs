@@ -16,7 +16,7 @@ use crate::definition::{Table, Version};
 use crate::error::{file_error, invalid};
 use crate::files::open_text;
 use crate::options::TextOptions;
-use crate::{Endpoint, Format, NamedTable, NodeTable, RelationshipTable, TableData, TableError};
+use crate::{Endpoint, Format, NamedIndex, NamedTable, NodeTable, RelationshipTable, TableData, TableError};
 
 /// The tables of a graph, from a graph.toml or from code.
 #[derive(Debug, Clone, Default)]
@@ -142,7 +142,18 @@ entry!(NodeEntry, "a [[nodes]] entry", {
     labels: Option<Vec<String>>,
     label_column: Option<String>,
     properties: Option<Properties>,
+    indexes: Option<Vec<IndexEntry>>,
 });
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"{ name = "...", properties = ["..."] }"#)]
+struct IndexEntry {
+    name: String,
+    properties: Names,
+    metric: Option<String>,
+    #[serde(default)]
+    operators: bool,
+}
 
 entry!(RelationshipEntry, "a [[relationships]] entry", {
     source: EndpointEntry,
@@ -172,7 +183,14 @@ impl NodeEntry {
     fn into_table(self, folder: &Path, storage: &StorageOptions) -> Result<NodeTable, TableError> {
         let table = self.table(folder, storage)?;
         let table = Table { properties: self.properties.map(Properties::pairs), ..table };
-        Ok(NodeTable { table, key: self.key.into(), labels: self.labels, label_column: self.label_column })
+        let index = |IndexEntry { name, properties, metric, operators }| NamedIndex {
+            name,
+            properties: properties.into(),
+            metric,
+            operators,
+        };
+        let indexes = self.indexes.into_iter().flatten().map(index).collect();
+        Ok(NodeTable { table, key: self.key.into(), labels: self.labels, label_column: self.label_column, indexes })
     }
 }
 

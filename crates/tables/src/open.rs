@@ -7,7 +7,7 @@ use datafusion::execution::memory_pool::MemoryReservation;
 
 use crate::assemble::assemble;
 use crate::sources::{OpenTable, Reads};
-use crate::{Manifest, TableError};
+use crate::{Manifest, NamedIndex, TableError};
 
 /// Opens the tables of a [`Manifest`].
 #[derive(Clone, Copy)]
@@ -55,6 +55,8 @@ pub struct OpenNodes {
     pub label_column: Option<String>,
     /// Each property's name and column, if not every column is one.
     pub properties: Option<Vec<(String, String)>>,
+    /// The names for searching its properties.
+    pub indexes: Vec<NamedIndex>,
 }
 
 /// An open table of relationships.

@@ -16,7 +16,7 @@ impl Parser<'_> {
             () if self.eat("PROFILE") => Mode::Profile,
             () => Mode::Run,
         };
-        let query = self.query()?;
+        let query = if self.at("SHOW") { self.show()? } else { self.query()? };
         if query.parts.iter().flatten().count() > 1 {
             self.refuse_yield_all(&query)?;
         }
@@ -124,7 +124,12 @@ impl Parser<'_> {
         Ok(ProjectionItem { expr, alias, column_name })
     }
 
-    fn order_and_limits(&mut self, distinct: bool, star: bool, items: Vec<ProjectionItem>) -> Result<Projection> {
+    pub(super) fn order_and_limits(
+        &mut self,
+        distinct: bool,
+        star: bool,
+        items: Vec<ProjectionItem>,
+    ) -> Result<Projection> {
         let mut order_by = Vec::new();
         if self.eat("ORDER") {
             self.expect("BY")?;

@@ -9,6 +9,7 @@ mod label;
 mod lookahead;
 mod operator;
 mod pattern;
+mod show;
 mod update;
 
 pub(crate) use cursor::Parser;

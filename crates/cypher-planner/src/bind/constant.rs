@@ -26,7 +26,8 @@ impl Binder<'_> {
         number.at(&count.span)
     }
 
-    fn evaluate(&mut self, keyword: &str, expr: &Expr) -> Result<Value> {
+    /// The value of an expression that reads no variable. `keyword` names it in messages.
+    pub fn evaluate(&mut self, keyword: &str, expr: &Expr) -> Result<Value> {
         if let Some(value) = self.known_value(expr) {
             return Ok(value);
         }

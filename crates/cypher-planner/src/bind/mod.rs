@@ -9,6 +9,7 @@ mod constant;
 mod decimals;
 mod errors;
 mod expr;
+mod introspect;
 mod limits;
 mod pattern;
 mod procedure;

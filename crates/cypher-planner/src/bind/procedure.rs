@@ -11,14 +11,15 @@ use super::binder::Binder;
 use super::catalog::Catalog;
 use super::errors::{self, At};
 use super::expr::item_type;
+use super::introspect::report_names;
 use super::query::ResultColumns;
 use super::search::SEARCHES;
 use crate::plan::{Expr, ExprKind, Step, Var};
 
-type Listing = for<'a> fn(Catalog<'a>) -> BTreeSet<&'a str>;
+pub(super) type Listing = for<'a> fn(Catalog<'a>) -> BTreeSet<&'a str>;
 
 /// Each built-in procedure's name, its one output, and the names that it lists.
-const BUILT_IN: [(&str, &str, Listing); 3] = [
+pub(super) const BUILT_IN: [(&str, &str, Listing); 3] = [
     ("db.labels", "label", |catalog| catalog.labels().collect()),
     ("db.relationshipTypes", "relationshipType", |catalog| catalog.relationship_types().collect()),
     ("db.propertyKeys", "propertyKey", |catalog| catalog.property_keys().collect()),
@@ -63,7 +64,7 @@ impl Binder<'_> {
         Ok(yielded)
     }
 
-    fn yield_item(
+    pub fn yield_item(
         &mut self,
         procedure: &str,
         item: &ast::YieldItem,
@@ -93,8 +94,12 @@ impl Binder<'_> {
         if let Some((_, kind)) = SEARCHES.into_iter().find(|(known, _)| *known == name) {
             return self.search_rows(call, kind, steps);
         }
+        if let Some(outputs) = self.report_rows(call, steps)? {
+            return Ok(outputs);
+        }
         let Some((_, output, listing)) = BUILT_IN.iter().find(|(known, ..)| *known == name) else {
             let known = self.procedures.iter().map(|procedure| procedure.name());
+            let known = known.chain(report_names().map(|known| known as &str));
             let hint = errors::did_you_mean(
                 name,
                 known.chain(BUILT_IN.map(|(known, ..)| known)).chain(SEARCHES.map(|(known, _)| known)),

@@ -8,6 +8,7 @@ use super::Result;
 use super::binder::{Binder, Binding, Scope};
 use super::errors::{self, At};
 use super::expr::{Shared, item_type};
+use super::introspect::is_show;
 use super::projection::Projecting;
 use crate::plan::{Expr, Step, Var};
 
@@ -31,6 +32,7 @@ impl Binder<'_> {
     pub fn query(&mut self, query: &ast::Query, place: Place) -> Result<(Vec<Step>, ResultColumns)> {
         query.parts.iter().flatten().try_for_each(|clause| refuse_update(clause, place))?;
         match query.parts.as_slice() {
+            [clauses] if place == Place::Statement && is_show(clauses) => self.show(clauses),
             [clauses] => match clauses.as_slice() {
                 [ast::Clause { node: ClauseKind::CallProcedure(call), span }] if place == Place::Statement => {
                     self.standalone_call(call).at(span)

@@ -1,4 +1,4 @@
-//! Calls a table's search index for each row.
+//! Calls a search index for each row.
 
 use std::sync::Arc;
 
@@ -6,21 +6,30 @@ use arrow::array::{Array, ArrayRef, AsArray, Float64Array, ListArray, StructArra
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::{filter, is_not_null};
 use arrow::datatypes::{DataType, Field, Fields};
-use datafusion::logical_expr::ident;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{LogicalPlanBuilder, ident, lit};
 use datafusion_csr_exec::AsyncColumn;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Type, Typed, Value};
 
 use super::Lowerer;
+use super::element_id::element_id;
+use super::expr::lost;
 use super::relation::Relation;
 use crate::plan::{IndexSearch, Var, VarSet};
-use crate::{Result, Search, SearchIndex, SearchKind};
+use crate::schema::{NodeSchema, SearchMethod, Searchable};
+use crate::{Corpus, Result, Search, SearchIndex, SearchKind};
 
 impl Lowerer<'_> {
     pub fn search(&self, hits: Var, search: &IndexSearch, rows: Relation, live: &VarSet) -> Result<Relation> {
-        let nodes = &self.schema.nodes[search.table as usize];
-        let index = Arc::clone(&nodes.search_indexes[search.index]);
-        let label = format!("{}.{}", nodes.table.name, index.name());
-        let hit = [("key", nodes.key.field.data_type().clone()), ("score", DataType::Float64)];
+        let (index, key_type) = match search.index.own(self.schema) {
+            Some(own) => {
+                (Arc::clone(own), self.schema.nodes[search.index.tables[0] as usize].key.field.data_type().clone())
+            }
+            None => (self.text_index(&search.index)?, DataType::Utf8),
+        };
+        let label = search.index.full_name(self.schema);
+        let operators = search.index.method == SearchMethod::Bm25 { operators: true };
+        let hit = [("key", key_type), ("score", DataType::Float64)];
         let hit: Fields = hit.into_iter().map(|(name, data_type)| Field::new(name, data_type, true)).collect();
         let stored =
             Field::new(self.names.fresh("hits"), DataType::new_list(DataType::Struct(hit.clone()), true), true);
@@ -28,7 +37,7 @@ impl Lowerer<'_> {
         let values = std::iter::once(&search.query).chain(search.options.iter().map(|(_, value)| value));
         let arguments = values.map(|value| Ok(self.expr(value, &rows)?.expr)).collect::<Result<_>>()?;
         let options = search.options.iter().map(|(name, _)| *name).collect();
-        let caller = Arc::new(Caller { index, query_type: search.query.ty.clone(), options, hit });
+        let caller = Arc::new(Caller { index, query_type: search.query.ty.clone(), operators, options, hit });
         let column = AsyncColumn::new(stored.clone(), label, arguments, move |arguments| {
             let caller = Arc::clone(&caller);
             async move { Ok(caller.hits(&arguments).await?) }
@@ -37,11 +46,27 @@ impl Lowerer<'_> {
         let converted = Typed::column(ident(stored.name()), &stored)?.expr;
         rows.map(|plan| column.build(plan))?.with_columns(vec![(self.names.of(hits), converted)])
     }
+
+    fn text_index(&self, index: &Searchable) -> Result<Arc<dyn SearchIndex>> {
+        let indexer = self.schema.searches.text_indexer.as_ref().ok_or_else(|| lost("a full-text index"))?;
+        let mut corpus = Corpus { tables: Vec::new(), properties: index.properties.clone(), scans: Vec::new() };
+        for NodeSchema { table, key, .. } in index.tables.iter().map(|table| &self.schema.nodes[*table as usize]) {
+            let mut columns = vec![element_id(lit(&table.name), [key.read()?.expr]).alias("id")];
+            for (position, name) in index.properties.iter().enumerate() {
+                columns.push(table.properties[name].read()?.expr.alias(format!("text {position}")));
+            }
+            let rows = LogicalPlanBuilder::scan("t", provider_as_source(Arc::clone(&table.provider)), None)?;
+            corpus.scans.push(rows.project(columns)?.build()?);
+            corpus.tables.push(table.name.clone());
+        }
+        Ok(indexer.index(corpus))
+    }
 }
 
 struct Caller {
     index: Arc<dyn SearchIndex>,
     query_type: Type,
+    operators: bool,
     /// The names of the arguments after the first.
     options: Vec<&'static str>,
     hit: Fields,
@@ -63,7 +88,7 @@ impl Caller {
 
     /// The search, and how many of its hits to skip.
     fn request(&self, arguments: &[ArrayRef]) -> Result<(Search, usize)> {
-        let (mut search, mut skip) = (Search::default(), 0);
+        let (mut search, mut skip) = (Search { operators: self.operators, ..Search::default() }, 0);
         match (self.index.kind(), Value::from_array(&arguments[0], &self.query_type, 0)?) {
             (SearchKind::Text, Value::String(text)) => search.text = text.to_string(),
             (SearchKind::Vector, Value::List(items)) => {

@@ -15,16 +15,25 @@ use crate::Result;
 use crate::plan::{Expr, ExprKind, Step, SubqueryKind, VarSet, rewrite_expressions, rewrite_lists};
 
 pub(super) fn simplify(steps: &mut Vec<Step>) -> Result<()> {
-    while let Some(Step::Apply { steps: inner, optional: false }) = steps.first_mut() {
-        let inner = std::mem::take(inner);
-        steps.splice(..1, inner);
-    }
+    inline_leading_call(steps);
     rewrite_expressions(steps, &mut simplify_expression)?;
     rewrite_lists(steps, &mut |steps| {
         split_filters(steps);
         count_rows_of_matched(steps);
         Ok(())
     })
+}
+
+/// `steps` start from the query's one empty row, and so do the branches of a union at their start.
+#[recursive::recursive]
+fn inline_leading_call(steps: &mut Vec<Step>) {
+    while let Some(Step::Apply { steps: inner, optional: false }) = steps.first_mut() {
+        let inner = std::mem::take(inner);
+        steps.splice(..1, inner);
+    }
+    if let Some(Step::Union { branches, .. }) = steps.first_mut() {
+        branches.iter_mut().for_each(|(steps, _)| inline_leading_call(steps));
+    }
 }
 
 fn simplify_expression(expr: &mut Expr) -> Result<()> {

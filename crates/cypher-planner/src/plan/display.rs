@@ -50,9 +50,8 @@ impl<'a> Printer<'a> {
             Step::Define(var, value) => format!("Define {} = {}", self.name(*var), self.expr(value)),
             Step::Unwind(var, list) => format!("Unwind {} AS {}", self.expr(list), self.name(*var)),
             Step::Search(hits, search) => {
-                let nodes = &self.schema.nodes[search.table as usize];
-                let (table, index) = (&nodes.table.name, nodes.search_indexes[search.index].name());
-                format!("Search {table}.{index} for {} AS {}", self.expr(&search.query), self.name(*hits))
+                let index = search.index.full_name(self.schema);
+                format!("Search {index} for {} AS {}", self.expr(&search.query), self.name(*hits))
             }
             Step::Aggregate { keys, aggregates } if aggregates.is_empty() => format!("Distinct {}", self.names(keys)),
             Step::Aggregate { keys, aggregates } => {

@@ -3,6 +3,7 @@
 use datafusion_cypher_udfs::{Aggregator, Type};
 
 use super::{Expansion, Expr, FactorizedCount, Join, Lookup, PathWalk, Pattern, PatternNode, Seek, Var, Variables};
+use crate::schema::Searchable;
 
 #[derive(Debug)]
 pub(crate) struct Query {
@@ -99,11 +100,10 @@ pub(crate) struct GroupPrefilter {
     pub counted: Option<Expr>,
 }
 
-/// A call of one of a node table's search indexes.
+/// A call of a search index.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct IndexSearch {
-    pub table: u32,
-    pub index: usize,
+    pub index: Searchable,
     /// A list or a string.
     pub query: Expr,
     /// Integers, but for `among`, which is a list of keys.

@@ -44,7 +44,7 @@ pub struct NodeDescription {
 pub struct SearchIndexDescription {
     /// The index's name.
     pub name: String,
-    /// The column that it is built on.
+    /// The column that it is built on. For a named index, its properties with commas between them.
     pub column: String,
     /// What it is searched with.
     pub kind: SearchKind,
@@ -71,18 +71,14 @@ pub struct RelationshipDescription {
 impl GraphSchema {
     /// The labels, relationship types and properties.
     pub fn describe(&self) -> GraphDescription {
-        let nodes = self.nodes.iter().map(|node| NodeDescription {
+        let nodes = (0..).zip(&self.nodes).map(|(table, node)| NodeDescription {
             table: node.table.name.clone(),
             labels: node.labels.clone(),
             column_labels: node.column_labels.keys().cloned().collect(),
             key: node.key.field.name().clone(),
             properties: property_types(&node.table),
             rows: node.table.rows,
-            search_indexes: Vec::from_iter(node.search_indexes.iter().map(|index| SearchIndexDescription {
-                name: index.name().to_owned(),
-                column: index.column().to_owned(),
-                kind: index.kind(),
-            })),
+            search_indexes: self.describe_indexes(table),
         });
         let relationships = self.edge_sets.iter().map(|set| {
             let relationship = &self.relationships[set.table as usize];
@@ -98,6 +94,15 @@ impl GraphSchema {
             }
         });
         GraphDescription { nodes: nodes.collect(), relationships: relationships.collect() }
+    }
+
+    /// The table's own, then those that the user has named.
+    fn describe_indexes(&self, table: u32) -> Vec<SearchIndexDescription> {
+        let own = self.nodes[table as usize].search_indexes.iter();
+        let own = own.map(|index| (index.name().to_owned(), index.column().to_owned(), index.kind()));
+        let declared = self.searches.declared.iter().filter(|index| index.tables.contains(&table));
+        let declared = declared.map(|index| (index.name.clone(), index.properties.join(", "), index.kind));
+        own.chain(declared).map(|(name, column, kind)| SearchIndexDescription { name, column, kind }).collect()
     }
 }
 
@@ -128,7 +133,8 @@ impl fmt::Display for GraphDescription {
                 SearchKind::Vector => format!("vector.queryNodes({name}, $k, $vector)"),
                 SearchKind::Text => format!("fulltext.queryNodes({name}, $text)"),
             };
-            let (title, column) = (if position == 0 { "\nIndexes:" } else { "" }, quoted(&index.column));
+            let (title, column) =
+                (if position == 0 { "\nIndexes:" } else { "" }, index.column.split(", ").map(quoted).join(", "));
             write!(
                 f,
                 "{title}\nCALL db.index.{call} YIELD node, score searches {column} of ({})",

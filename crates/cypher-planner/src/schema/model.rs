@@ -9,6 +9,7 @@ use datafusion_csr_exec::ColumnSource;
 use datafusion_cypher_udfs::Type;
 
 use super::SearchIndex;
+use super::indexes::Searches;
 use super::names::CountsByPart;
 
 /// A graph as a view over tables. A table's number is its position in its list.
@@ -17,6 +18,7 @@ pub struct GraphSchema {
     pub(crate) nodes: Vec<NodeSchema>,
     pub(crate) relationships: Vec<RelationshipSchema>,
     pub(crate) edge_sets: Vec<EdgeSet>,
+    pub(crate) searches: Searches,
 }
 
 /// What node and relationship tables have in common.

@@ -30,8 +30,11 @@ impl GraphSchema {
         nodes: Vec<NodeTable>,
         relationships: Vec<RelationshipTable>,
     ) -> Result<Self> {
-        let nothing = Self { nodes: Vec::new(), relationships: Vec::new(), edge_sets: Vec::new() };
-        nothing.next_version(state, nodes, relationships).await
+        Self::empty().next_version(state, nodes, relationships).await
+    }
+
+    fn empty() -> Self {
+        Self { nodes: Vec::new(), relationships: Vec::new(), edge_sets: Vec::new(), searches: Default::default() }
     }
 
     /// As [`try_new`](Self::try_new), for later versions of this schema's tables. Of label and type columns it reads
@@ -44,7 +47,7 @@ impl GraphSchema {
     ) -> Result<Self> {
         check_names("node", nodes.iter().map(|node| &node.table.name))?;
         check_names("relationship", relationships.iter().map(|relationship| &relationship.table.name))?;
-        let mut schema = Self { nodes: Vec::new(), relationships: Vec::new(), edge_sets: Vec::new() };
+        let mut schema = Self::empty();
         for node in &nodes {
             let earlier = self.node_number(&node.table.name).map(|number| &self.nodes[number].table.names);
             schema.nodes.push(node_schema(state, node, earlier).await?);

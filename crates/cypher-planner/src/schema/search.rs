@@ -18,12 +18,17 @@ pub trait SearchIndex: Debug + Send + Sync {
     /// What it is searched with.
     fn kind(&self) -> SearchKind;
 
+    /// For `SHOW INDEXES`: what vectors are compared by, such as `cosine`.
+    fn metric(&self) -> Option<&str> {
+        None
+    }
+
     /// The keys of the best nodes, in the type of the table's key column, and their scores, the highest first.
     async fn search(&self, search: Search) -> Result<(ArrayRef, Vec<f64>), CypherError>;
 }
 
 /// What a [`SearchIndex`] is searched with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SearchKind {
     /// A list of numbers.
@@ -40,6 +45,9 @@ pub struct Search {
     pub vector: Vec<f64>,
     /// The words to find.
     pub text: String,
+    /// Whether `text` has operators. It never has for an index that a table brings along.
+    #[doc(hidden)]
+    pub operators: bool,
     /// The most nodes to give. It is not zero.
     pub limit: Option<usize>,
     /// The keys of the only nodes that may be given: Int64, Utf8 or Binary, with no nulls.

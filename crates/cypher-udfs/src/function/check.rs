@@ -90,6 +90,7 @@ impl Function {
             (F::PathRecord, [nodes, relationships]) => {
                 T::PathRecord(properties_type(nodes.item()), properties_type(relationships.item()))
             }
+            (F::Member(name), [record]) => record.members().into_iter().find(|(own, _)| own == name)?.1,
             (F::NodesIn(tables), _) => T::list(T::Node(tables.clone())),
             (F::RelationshipsIn(tables), _) => T::list(T::Relationship(tables.clone())),
             (F::Embed, _) => T::Any,
@@ -126,6 +127,7 @@ fn properties_type(record: Type) -> Arc<Type> {
 fn field_type(ty: &Type, name: &str) -> Result<Type> {
     match ty {
         Type::Map(entries) => Ok(entries.iter().find(|(key, _)| key == name).map_or(Type::Null, |(_, ty)| ty.clone())),
+        Type::NodeRecord(properties) | Type::RelationshipRecord(properties) => field_type(properties, name),
         _ if ty.is_open() => Ok(ty.clone()),
         _ if ty.is_temporal() => temporal::component_type(ty, name),
         _ => Err(has_no_fields(&ty.to_string(), name)),

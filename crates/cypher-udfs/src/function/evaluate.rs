@@ -73,6 +73,8 @@ impl Function {
                 V::List(items[slice_range(from, to, items.len())].to_vec())
             }
             (F::Field(name), [V::Map(entries)]) => entries.get(name).cloned().unwrap_or_default(),
+            (F::Field(name), [record @ (V::Node(_) | V::Relationship(_))]) => look_up(record, &name.as_str().into())?,
+            (F::Member(name), [record]) => records::member(record, name),
             (F::Field(name), [value]) if Type::of(value).is_temporal() => temporal::component(value, name)?,
             (F::Field(name), [value]) => return Err(has_no_fields(&value.type_name(), name)),
             (F::Narrow(Type::Node(tables)), [value @ V::NodeId(id)])
@@ -126,6 +128,8 @@ fn look_up(subject: &Value, index: &Value) -> Result<Value> {
     let found = match (subject, index) {
         (Value::List(items), Value::Integer(index)) => item_position(*index, items.len()).map(|at| &items[at]),
         (Value::Map(entries), Value::String(key)) => entries.get(key),
+        (Value::Node(node), Value::String(key)) => node.properties.get(key),
+        (Value::Relationship(relationship), Value::String(key)) => relationship.properties.get(key),
         (Value::Map(_), _) => {
             let message = format!("The key of a map must be a String, but got {}", index.type_name());
             return Err(CypherError::new(ErrorKind::TypeError, "MapElementAccessByNonString", message));

@@ -92,7 +92,7 @@ pub enum Function {
     List,
     /// `{key: a, ...}`, with an argument for each key. The keys may be in any order; of a repeated one the last counts.
     Map(Vec<String>),
-    /// `a.name`: a map's entry or a temporal component.
+    /// `a.name`: a map's entry, a record's property or a temporal component.
     Field(String),
     /// Pairs of a condition and a result, then the default. Only the chosen result is evaluated.
     Case,
@@ -124,6 +124,9 @@ pub enum Function {
     RelationshipRecord,
     /// A path from lists of node records and relationship records; null if either is.
     PathRecord,
+    /// The `id`, `labels`, `type` or `properties` of a node or relationship record.
+    #[doc(hidden)]
+    Member(String),
     /// The ids of these tables' nodes anywhere inside a value.
     NodesIn(Tables),
     /// The ids of these tables' relationships anywhere inside a value.
@@ -207,6 +210,7 @@ impl Function {
             Self::NodeRecord => "node_record",
             Self::RelationshipRecord => "relationship_record",
             Self::PathRecord => "path_record",
+            Self::Member(_) => "member",
             Self::NodesIn(_) => "nodes_in",
             Self::RelationshipsIn(_) => "relationships_in",
             Self::Embed => "embed",

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::{CypherError, ElementId, Path, Tables, Value};
+use crate::value::disassemble;
+use crate::{CypherError, ElementId, Path, Tables, Type, Value};
 
 /// The distinct ids of these tables' nodes, or else relationships, inside `value`.
 pub(super) fn ids_inside(value: &Value, tables: &Tables, nodes: bool) -> Value {
@@ -23,6 +24,12 @@ fn collect_ids<'a>(value: &'a Value, nodes: bool, ids: &mut Vec<&'a ElementId>) 
         Value::Map(entries) => entries.values().for_each(|value| collect_ids(value, nodes, ids)),
         _ => {}
     }
+}
+
+/// A member of a node or relationship record, by its name in the record's type.
+pub(super) fn member(record: &Value, name: &str) -> Value {
+    let position = Type::of(record).members().iter().position(|(own, _)| *own == name);
+    position.and_then(|position| disassemble(record).into_iter().nth(position)).unwrap_or_default()
 }
 
 /// `lists` holds pairs of a list of ids and the list of their records.

@@ -1,5 +1,6 @@
 //! Hands open tables to the planner.
 
+mod fulltext;
 #[cfg(feature = "lance")]
 mod search;
 
@@ -9,6 +10,7 @@ use datafusion_cypher_planner as planner;
 use datafusion_cypher_tables::{Fault, OpenNodes, OpenRelationships, TableError};
 
 use crate::{CypherError, ErrorKind};
+pub(crate) use fulltext::with_search;
 
 /// Calls each option's builder method, if the option is given.
 macro_rules! with_options {

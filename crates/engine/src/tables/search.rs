@@ -44,6 +44,16 @@ impl SearchIndex for NodeSearch {
         if self.index.kind == IndexKind::Text { SearchKind::Text } else { SearchKind::Vector }
     }
 
+    fn metric(&self) -> Option<&str> {
+        match self.index.kind {
+            IndexKind::Vector(Metric::L2) => Some("euclidean"),
+            IndexKind::Vector(Metric::Cosine) => Some("cosine"),
+            IndexKind::Vector(Metric::Dot) => Some("dot"),
+            IndexKind::Vector(Metric::Hamming) => Some("hamming"),
+            _ => None,
+        }
+    }
+
     async fn search(
         &self,
         Search { vector, text, limit, among, probes, refine, .. }: Search,
@@ -73,8 +83,10 @@ impl NodeSearch {
 /// Higher is better. For the cosine and the Euclidean distance it is what `vector.similarity` gives, as in Neo4j.
 fn score(kind: IndexKind, measure: f64) -> f64 {
     match kind {
-        IndexKind::Vector(Metric::Cosine | Metric::Dot) => 1.0 - measure / 2.0,
-        IndexKind::Vector(_) => 1.0 / (1.0 + measure),
+        // Lance adds in 32-bit floats, and may find a vector a little closer to itself than 0.
+        IndexKind::Vector(Metric::Cosine) => (1.0 - measure / 2.0).clamp(0.0, 1.0),
+        IndexKind::Vector(Metric::Dot) => 1.0 - measure / 2.0,
+        IndexKind::Vector(_) => 1.0 / (1.0 + measure.max(0.0)),
         _ => measure,
     }
 }

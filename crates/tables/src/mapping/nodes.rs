@@ -22,7 +22,7 @@ pub(crate) struct MappedNodes {
 
 impl Mapper<'_> {
     pub async fn nodes(&mut self, definition: &NodeTable, data: OpenTable) -> Result<MappedNodes> {
-        let NodeTable { table, key: key_columns, labels, label_column } = definition.clone();
+        let NodeTable { table, key: key_columns, labels, label_column, indexes } = definition.clone();
         self.warn_of_long_decimals(&table.name, &data, table.properties.as_deref()).await?;
         let hashes = self.hashes_as_text(&table.name, &key_columns, &data).await?;
         let is_loosely_typed = !hashes.is_empty() || table.is_implied();
@@ -47,7 +47,7 @@ impl Mapper<'_> {
                 name
             }
         };
-        let open = OpenNodes { name: table.name, data, table: rows, key, labels, label_column, properties };
+        let open = OpenNodes { name: table.name, data, table: rows, key, labels, label_column, properties, indexes };
         Ok(MappedNodes { open, key_columns, is_loosely_typed })
     }
 

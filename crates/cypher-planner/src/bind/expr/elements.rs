@@ -80,6 +80,9 @@ impl<'a> Binder<'a> {
         match &value.ty {
             Type::Map(_) | Type::Null => Ok(value),
             Type::Node(_) | Type::Relationship(_) => self.on_element(value, &Self::properties),
+            Type::NodeRecord(_) | Type::RelationshipRecord(_) => {
+                self.call(Function::Member("properties".into()), vec![value])
+            }
             // Merging one map checks that it is one.
             Type::Any => {
                 self.dispatch(value, &Self::properties, &|binder, map| binder.call(Function::MergeMaps, vec![map]))

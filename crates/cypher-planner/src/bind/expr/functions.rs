@@ -6,6 +6,7 @@ use datafusion_cypher_udfs::{Aggregator, Function, Type};
 use super::ElementKind;
 use crate::bind::binder::Binder;
 use crate::bind::errors::{self, At};
+use crate::bind::introspect::{ANY_FUNCTIONS, is_virtual};
 use crate::bind::{Result, limits};
 use crate::plan::{Access, Aggregate, Expr, Var};
 
@@ -55,7 +56,7 @@ const GRAPH_FUNCTIONS: [(&str, GraphFunction); 9] = [
     ("endNode", GraphFunction::Read(ElementKind::Relationship, Access::EndNode)),
 ];
 
-/// For suggestions only.
+/// For suggestions and listings only.
 const AGGREGATORS: [&str; 10] =
     ["count", "sum", "avg", "min", "max", "collect", "stDev", "stDevP", "percentileCont", "percentileDisc"];
 
@@ -72,6 +73,9 @@ impl Binder<'_> {
         {
             let [argument] = arguments else { return Err(errors::argument_count(known, 1, arguments.len())) };
             return self.graph_function(function, argument);
+        }
+        if let Some(value) = self.any_function(name, arguments)? {
+            return Ok(value);
         }
         let function = built_in(name).at(&name.span)?;
         if function.name() == "rand" && self.frame.aggregation.position == Position::InArgument {
@@ -130,6 +134,8 @@ impl Binder<'_> {
                 ast::ExprKind::Property(..) | ast::ExprKind::Index(..) => self.call(Function::IsNotNull, vec![value]),
                 _ => Err(errors::syntax("InvalidArgumentExpression", "exists() takes a property or a pattern")),
             },
+            GraphFunction::Id if is_virtual(&value) => self.virtual_access(&Access::ElementId, value),
+            GraphFunction::Read(_, access) if is_virtual(&value) => self.virtual_access(&access, value),
             GraphFunction::Id => {
                 self.on_element(value, &|binder, element| Ok(binder.access(Access::ElementId, &element)))
             }
@@ -161,9 +167,14 @@ impl Binder<'_> {
     }
 }
 
+/// Every name that a query can call.
+pub(in crate::bind) fn function_names() -> impl Iterator<Item = &'static str> {
+    Function::names().chain(GRAPH_FUNCTIONS.map(|(known, _)| known)).chain(AGGREGATORS).chain(ANY_FUNCTIONS)
+}
+
 fn built_in(name: &str) -> Result<Function> {
     Function::named(name).ok_or_else(|| {
-        let known = Function::names().chain(GRAPH_FUNCTIONS.map(|(known, _)| known)).chain(AGGREGATORS);
+        let known = function_names();
         errors::syntax("UnknownFunction", format!("There is no function `{name}`{}", errors::did_you_mean(name, known)))
     })
 }

@@ -40,7 +40,12 @@ fn library() -> GraphSchema {
     });
     let edge_sets =
         (0..).zip(kinds).map(|(table, (name, ..))| EdgeSet { table, relationship_type: name.into(), rows: 1 });
-    GraphSchema { nodes, relationships: relationships.into(), edge_sets: edge_sets.collect() }
+    GraphSchema {
+        nodes,
+        relationships: relationships.into(),
+        edge_sets: edge_sets.collect(),
+        searches: Default::default(),
+    }
 }
 
 fn nodes(name: &str, labels: &[&str], column_labels: &[&str], properties: &[(&str, Type)]) -> NodeSchema {
