@@ -142,6 +142,7 @@ def test_closer_and_boosted_words_come_first(graph):
         ("fulltext.queryNodes('text', 'title:a', {operators: true})", "no property `title`"),
         ("fulltext.queryNodes('text', '[a TO b]', {operators: true})", "Ranges are not supported"),
         ("fulltext.queryNodes('text', 'a~3', {operators: true})", "not 3"),
+        ("fulltext.queryNodes('text', '*a????????', {operators: true})", "more than 8 wildcards"),
         (f"fulltext.queryNodes('text', '{'(' * 99}', {{operators: true}})", "more than 32 levels"),
         (f"fulltext.queryNodes('text', '{'a* ' * 65}', {{operators: true}})", "more than 64 words"),
     ],

@@ -1,7 +1,5 @@
 //! Indexes a stream of texts, in segments of bounded size.
 
-use std::sync::Arc;
-
 use arrow::array::{Array, AsArray, RecordBatch, StringArray, StringBuilder};
 use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::execution::SendableRecordBatchStream;
@@ -18,6 +16,8 @@ use super::words::Words;
 const TOKENIZER: &str = "words";
 /// tantivy sizes its first hash table by this. The table grows as it must.
 const FIRST_BUDGET: usize = 1 << 20;
+/// The first pages of the two arenas that words go to.
+const FIRST_PAGES: usize = 2 << 20;
 /// About a millisecond's worth of text. Then the task yields, so that it can be cancelled.
 const BYTES_BETWEEN_YIELDS: usize = 64 << 10;
 
@@ -31,6 +31,8 @@ pub(super) struct Segment {
 
 struct Writer {
     index: SingleSegmentIndexWriter,
+    /// What `index` reports while it is empty. Most of it is pages for columns, which are never touched here.
+    empty_bytes: usize,
     directory: RamDirectory,
     keys: StringBuilder,
     memory: MemoryReservation,
@@ -72,7 +74,7 @@ pub(super) async fn segments(
 }
 
 fn strings(batch: &RecordBatch) -> Result<Vec<&StringArray>> {
-    let columns: Option<Vec<_>> = batch.columns().iter().map(|column| Arc::as_ref(column).as_string_opt()).collect();
+    let columns: Option<Vec<_>> = batch.columns().iter().map(|column| column.as_string_opt()).collect();
     columns.filter(|columns| columns.len() > 1).ok_or_else(|| internal_datafusion_err!("keys and texts must be Utf8"))
 }
 
@@ -93,14 +95,15 @@ impl Writer {
         // tantivy's usual writer has threads of its own, and does not tell how much memory it holds.
         let directory = RamDirectory::create();
         let index = builder.single_segment_index_writer(directory.clone(), FIRST_BUDGET)?;
-        Ok(Self { index, directory, keys: StringBuilder::new(), memory })
+        Ok(Self { empty_bytes: index.mem_usage(), index, directory, keys: StringBuilder::new(), memory })
     }
 
     /// Returns the bytes that it then holds.
     fn add(&mut self, key: &str, document: TantivyDocument) -> Result<usize> {
         self.index.add_document(document).map_err(failed)?;
         self.keys.append_value(key);
-        let held = self.index.mem_usage() + self.keys.values_slice().len() + size_of_val(self.keys.offsets_slice());
+        let words = FIRST_PAGES + self.index.mem_usage().saturating_sub(self.empty_bytes);
+        let held = words + self.keys.values_slice().len() + size_of_val(self.keys.offsets_slice());
         // Finishing writes a smaller copy of all of it.
         if self.memory.size() < held + held / 2 {
             self.memory.try_resize(2 * held)?;

@@ -19,7 +19,7 @@ use tantivy::{TantivyError, Term};
 use build::Segment;
 pub use query::TextQuery;
 
-/// The bounds of what a segment's writer holds. An empty one takes more than a megabyte.
+/// The bounds of what a segment's writer holds. An empty one takes half of the least.
 const LEAST_SEGMENT_BYTES: usize = 4 << 20;
 const MOST_SEGMENT_BYTES: usize = 32 << 20;
 /// All writers together get this part of the memory limit.

@@ -16,6 +16,8 @@ const MOST_WORDS: usize = 4096;
 /// Each word with a wildcard or a `~` may walk the whole dictionary.
 const MOST_INEXACT_WORDS: usize = 64;
 const LONGEST_INEXACT_WORD: usize = 100;
+/// The automaton of a word can double in size with each.
+const MOST_WILDCARDS: usize = 8;
 const DEEPEST_NESTING: usize = 32;
 const MOST_EDITS: u8 = 2;
 
@@ -168,6 +170,7 @@ impl Parser<'_> {
 
     fn wildcard(&mut self, word: &[(char, bool)], fields: &[Field]) -> Result<Box<dyn Query>> {
         self.count_inexact(word.len())?;
+        at_most(word.iter().filter(|part| is_wildcard(part)).count(), MOST_WILDCARDS, "wildcards in a word")?;
         let piece = |part: &(char, bool)| match part.0 {
             '*' if is_wildcard(part) => ".*".to_owned(),
             '?' if is_wildcard(part) => ".".to_owned(),
