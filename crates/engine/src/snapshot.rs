@@ -10,7 +10,7 @@ use datafusion_cypher_tables::{Manifest, NamedTable, OpenTables, Opener};
 
 use crate::cache::PlanCache;
 use crate::execution::{Prepared, Runtime, Sessions};
-use crate::tables::{cypher_error, node_table, relationship_table};
+use crate::tables::{cypher_error, node_table, relationship_table, with_search};
 use crate::{CypherError, ErrorKind, FastPath, NodeTable, Parameters, Procedure, RelationshipTable, Result};
 
 /// A graph as its user described it.
@@ -80,10 +80,11 @@ impl Version {
 
         let nodes = tables.nodes.iter().map(node_table).collect();
         let relationships = tables.relationships.iter().map(relationship_table).collect();
-        let schema = Arc::new(match earlier {
+        let schema = match earlier {
             Some(earlier) => earlier.schema.next_version(session, nodes, relationships).await?,
             None => GraphSchema::try_new(session, nodes, relationships).await?,
-        });
+        };
+        let schema = Arc::new(with_search(schema, &tables.nodes, session)?);
         Ok(Self { schema, tables, index_dir: manifest.index_dir.clone() })
     }
 }
