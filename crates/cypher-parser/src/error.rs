@@ -20,7 +20,7 @@ struct Details {
     span_in_line: Range<usize>,
 }
 
-/// The kinds of [`ParseError`]. All but `LimitExceeded` are detail codes of the openCypher TCK.
+/// The kinds of [`ParseError`]. All but the last two are detail codes of the openCypher TCK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ParseErrorKind {
@@ -42,6 +42,8 @@ pub enum ParseErrorKind {
     InvalidClauseComposition,
     /// The text is longer than [`MAX_LENGTH`](crate::MAX_LENGTH) or deeper than [`MAX_NESTING`](crate::MAX_NESTING).
     LimitExceeded,
+    /// A command that writes and has no syntax tree, such as `CREATE INDEX`.
+    UpdatingCommand,
 }
 
 impl ParseError {
@@ -76,6 +78,7 @@ impl ParseError {
             ParseErrorKind::InvalidRelationshipPattern => "InvalidRelationshipPattern",
             ParseErrorKind::InvalidClauseComposition => "InvalidClauseComposition",
             ParseErrorKind::LimitExceeded => "LimitExceeded",
+            ParseErrorKind::UpdatingCommand => "UpdatingCommand",
         }
     }
 

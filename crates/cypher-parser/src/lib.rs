@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 pub mod ast;
+#[doc(hidden)]
+pub mod encoded;
 mod error;
 mod lexer;
 mod literal;

@@ -158,6 +158,7 @@ impl Planner {
 fn syntax_error(error: &ParseError) -> CypherError {
     let kind = match error.kind() {
         ParseErrorKind::LimitExceeded => ErrorKind::LimitExceeded,
+        ParseErrorKind::UpdatingCommand => ErrorKind::ReadOnly,
         _ => ErrorKind::SyntaxError,
     };
     CypherError::new(kind, error.code(), error.message()).with_span(error.span())

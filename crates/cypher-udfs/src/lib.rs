@@ -20,7 +20,7 @@ pub mod wire;
 pub use aggregate::Aggregator;
 pub use decimal::{Decimal, Digits, import_decimals};
 pub use error::{CypherError, ErrorKind};
-pub use function::{Builtin, Function, Outcomes, Procedure};
+pub use function::{Builtin, Function, Outcomes, Procedure, TypeTest};
 pub use kernel::export::export_array;
 pub use sql::register_all;
 pub use typed::Typed;

@@ -103,8 +103,8 @@ pub struct ProjectionItem {
     pub expr: Expr,
     /// The name after `AS`.
     pub alias: Option<Name>,
-    /// The name of the column: the alias, a bare variable's name, or else the expression exactly
-    /// as it was written. Like a span, it does not count in comparisons.
+    /// The name of the column: the alias, the name of a bare or map-projected variable, or else the
+    /// expression exactly as it was written. Like a span, it does not count in comparisons.
     pub column_name: String,
 }
 

@@ -3,8 +3,8 @@
 //! Trees compare and hash by structure: spans, spacing and redundant parentheses do not count.
 //! Every node prints as Cypher through `Display`.
 //!
-//! The enums are exhaustive on purpose: code that gives the tree a meaning should stop compiling
-//! when the grammar grows.
+//! The types are exhaustive and stay as they are. Later syntax, such as `NEXT` or a type predicate, is encoded
+//! as calls of reserved names, and prints as it was written.
 
 mod clause;
 mod expr;

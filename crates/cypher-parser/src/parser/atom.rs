@@ -5,7 +5,7 @@ use super::lookahead::Bracket;
 use super::operator::Operator;
 use crate::ast::{
     CaseTest, ComparisonOp, Expr, ExprKind, Iteration, Literal, MapProjectionItem, Name, PatternComprehension,
-    Quantifier, Reduce, SubqueryKind, UnaryOp,
+    Quantifier, Reduce, SubqueryKind,
 };
 use crate::error::Result;
 use crate::lexer::TokenKind;
@@ -82,6 +82,8 @@ impl Parser<'_> {
             Ok(ExprKind::CountStar)
         } else if self.eat_all(&["reduce", "("]) {
             self.reduce()
+        } else if self.at_all(&["trim", "("]) {
+            self.trim()
         } else if self.starts_shortest_path(self.position) {
             self.pattern_expression()
         } else {
@@ -92,8 +94,9 @@ impl Parser<'_> {
     fn function(&mut self) -> Result<ExprKind> {
         let name = self.dotted_name("a function name")?;
         self.expect("(")?;
-        let distinct = self.starts_operand(self.position + 1) && self.eat("DISTINCT");
-        self.items_until(")", Self::expression).map(|arguments| ExprKind::Function { name, distinct, arguments })
+        let distinct = self.distinct_or_all();
+        let argument = if name.eq_ignore_ascii_case("normalize") { Self::normalize_argument } else { Self::expression };
+        self.items_until(")", argument).map(|arguments| ExprKind::Function { name, distinct, arguments })
     }
 
     fn map_entry(&mut self) -> Result<(Name, Expr)> {
@@ -144,9 +147,7 @@ impl Parser<'_> {
 
     fn case_test(&mut self) -> Result<CaseTest> {
         match self.operator().filter(|_| !self.is_any(self.position + 1, &["THEN", ",", "."])) {
-            Some(Operator::Is) => {
-                self.null_test().map(|op| if op == UnaryOp::IsNull { CaseTest::IsNull } else { CaseTest::IsNotNull })
-            }
+            Some(Operator::Is) => self.is_case_test(),
             Some(Operator::Comparison(op)) => {
                 self.advance();
                 self.expression().map(|value| CaseTest::Comparison(op, value))
@@ -215,7 +216,7 @@ impl Parser<'_> {
         Ok(ExprKind::PatternComprehension(Box::new(PatternComprehension { pattern, filter, map })))
     }
 
-    fn before_bar<T>(&mut self, bar: Option<usize>, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn before_bar<T>(&mut self, bar: Option<usize>, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = std::mem::replace(&mut self.projection_bar, bar);
         let result = rule(self);
         self.projection_bar = outer;

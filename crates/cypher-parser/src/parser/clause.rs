@@ -1,21 +1,22 @@
 //! Statements, queries and the clauses that read.
 
+use std::collections::HashSet;
+
 use super::Parser;
+use super::composition::finish_clause;
 use crate::ast::{
-    Clause, ClauseKind, Expr, ExprKind, Imports, LoadCsv, Match, Mode, ProcedureCall, Projection, ProjectionItem,
-    Query, SortItem, Statement, SubqueryCall, SubqueryKind, Yield, YieldItem,
+    Clause, ClauseKind, Expr, ExprKind, Imports, LoadCsv, Match, ProcedureCall, Projection, ProjectionItem, Query,
+    SortItem, Statement, SubqueryCall, SubqueryKind, Yield, YieldItem,
 };
 use crate::error::{ParseErrorKind, Result};
 use crate::lexer::TokenKind;
 use crate::literal;
 
+const AFTER_CLAUSES: &[&str] = &["UNION", "NEXT", "WHEN", "ELSE", ";", "}", ")"];
+
 impl Parser<'_> {
     pub(crate) fn statement(&mut self) -> Result<Statement> {
-        let mode = match () {
-            () if self.eat("EXPLAIN") => Mode::Explain,
-            () if self.eat("PROFILE") => Mode::Profile,
-            () => Mode::Run,
-        };
+        let mode = self.prefixes()?;
         let query = self.query()?;
         if query.parts.iter().flatten().count() > 1 {
             self.refuse_yield_all(&query)?;
@@ -28,18 +29,18 @@ impl Parser<'_> {
         }
     }
 
-    fn query(&mut self) -> Result<Query> {
-        let mut query = Query { parts: vec![self.clauses()?], union_all: false };
+    pub(super) fn union(&mut self) -> Result<Query> {
+        let mut query = Query { parts: vec![self.part()?], union_all: false };
         while self.at("UNION") {
             let all = self.at_all(&["UNION", "ALL"]);
             if query.parts.len() > 1 && all != query.union_all {
-                let message = "`UNION` and `UNION ALL` cannot be mixed";
+                let message = "`UNION` and `UNION ALL` cannot be mixed without braces around one of them";
                 return Err(self.error(ParseErrorKind::InvalidClauseComposition, message));
             }
             self.advance();
             self.eat(if all { "ALL" } else { "DISTINCT" });
             query.union_all = all;
-            query.parts.push(self.clauses()?);
+            query.parts.push(self.part()?);
         }
         Ok(query)
     }
@@ -51,7 +52,7 @@ impl Parser<'_> {
             let clause = self.nested(Self::clause)?;
             let is_last = matches!(clause, ClauseKind::Return(_));
             clauses.push(self.spanned(start, clause));
-            if is_last || self.kind() == TokenKind::End || self.is_any(self.position, &["UNION", ";", "}", ")"]) {
+            if is_last || self.kind() == TokenKind::End || self.is_any(self.position, AFTER_CLAUSES) {
                 return Ok(clauses);
             }
         }
@@ -67,6 +68,9 @@ impl Parser<'_> {
             () if self.eat("RETURN") => self.projection().map(ClauseKind::Return),
             () if self.eat("WITH") => self.with(),
             () if self.eat("UNWIND") => self.unwind(),
+            () if self.eat("LET") => self.let_clause(),
+            () if self.eat("FILTER") => self.filter_clause(),
+            () if self.eat("FINISH") => Ok(finish_clause()),
             () if self.eat("LOAD") => self.load_csv(),
             () if self.is_any(self.position, &["ORDER", "SKIP", "OFFSET", "LIMIT"]) => self
                 .order_and_limits(false, true, Vec::new())
@@ -77,6 +81,7 @@ impl Parser<'_> {
 
     fn match_clause(&mut self, optional: bool) -> Result<ClauseKind> {
         let patterns = self.separated(",", Self::path_pattern)?;
+        self.planner_hints()?;
         self.filter().map(|filter| ClauseKind::Match(Match { optional, patterns, filter }))
     }
 
@@ -106,10 +111,12 @@ impl Parser<'_> {
     }
 
     fn projection(&mut self) -> Result<Projection> {
-        let next = self.position + 1;
-        let distinct = (self.starts_operand(next) || self.is(next, "*")) && self.eat("DISTINCT");
+        let distinct = self.distinct_or_all();
         let star = self.eat("*");
-        let items = if !star || self.eat(",") { self.separated(",", Self::projection_item)? } else { Vec::new() };
+        let mut items = if !star || self.eat(",") { self.separated(",", Self::projection_item)? } else { Vec::new() };
+        if !star {
+            name_map_projections(&mut items);
+        }
         self.order_and_limits(distinct, star, items)
     }
 
@@ -160,7 +167,7 @@ impl Parser<'_> {
         self.filter().map(|filter| Yield::Items { items, filter })
     }
 
-    fn refuse_yield_all(&self, query: &Query) -> Result<()> {
+    pub(super) fn refuse_yield_all(&self, query: &Query) -> Result<()> {
         let message = "`YIELD *` is only allowed when the call is the whole query; name the outputs";
         self.refuse(query, ParseErrorKind::UnexpectedSyntax, message, |clause| {
             matches!(clause, ClauseKind::CallProcedure(ProcedureCall { yields: Some(Yield::All), .. }))
@@ -189,7 +196,12 @@ impl Parser<'_> {
         } else {
             Imports::LeadingWith
         };
-        self.braced(Self::query).map(|query| ClauseKind::CallSubquery(SubqueryCall { optional, imports, query }))
+        let query = self.braced(Self::query)?;
+        if self.at("IN") {
+            let message = "CALL { } IN TRANSACTIONS is for writing to the graph, which is read-only";
+            return Err(self.error(ParseErrorKind::UpdatingCommand, message));
+        }
+        Ok(ClauseKind::CallSubquery(SubqueryCall { optional, imports, query }))
     }
 
     pub(super) fn subquery_expression(&mut self, kind: SubqueryKind) -> Result<ExprKind> {
@@ -212,11 +224,24 @@ impl Parser<'_> {
         Ok(Query { parts: vec![vec![self.spanned(start, clause)]], union_all: false })
     }
 
-    fn braced(&mut self, body: fn(&mut Self) -> Result<Query>) -> Result<Query> {
+    pub(super) fn braced(&mut self, body: fn(&mut Self) -> Result<Query>) -> Result<Query> {
         self.expect("{")?;
         let query = self.nested(body)?;
         self.expect("}")?;
         self.refuse_yield_all(&query)?;
         Ok(query)
+    }
+}
+
+/// Names an unaliased `p {.key}` after `p`, unless another column has that name.
+fn name_map_projections(items: &mut [ProjectionItem]) {
+    let mut taken: Option<HashSet<String>> = None;
+    for position in 0..items.len() {
+        if let (None, ExprKind::MapProjection(subject, _)) = (&items[position].alias, &items[position].expr.node) {
+            let taken = taken.get_or_insert_with(|| items.iter().map(|item| item.column_name.clone()).collect());
+            if taken.insert(subject.node.clone()) {
+                items[position].column_name = subject.node.clone();
+            }
+        }
     }
 }

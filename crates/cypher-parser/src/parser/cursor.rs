@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::ast::{Name, Spanned};
 use crate::error::{ParseError, ParseErrorKind, Result};
 use crate::lexer::{Token, TokenKind, tokenize};
-use crate::{MAX_LENGTH, MAX_NESTING, literal};
+use crate::{MAX_LENGTH, MAX_NESTING, encoded, literal};
 
 pub(crate) struct Parser<'a> {
     pub(super) text: &'a str,
@@ -112,6 +112,9 @@ impl<'a> Parser<'a> {
             name.node.extend([".", &part.node]);
             name.span.end = part.span.end;
         }
+        if encoded::is_reserved_call(&name) {
+            return Err(self.error_at(name.span, ParseErrorKind::UnexpectedSyntax, "this name is reserved"));
+        }
         Ok(name)
     }
 
@@ -188,7 +191,8 @@ impl<'a> Parser<'a> {
             }
             _ => (ParseErrorKind::UnexpectedSyntax, format!("`{found:.60}`")),
         };
-        self.error(kind, &format!("expected {what}, found {found}"))
+        let advice = self.advice().map(|advice| format!(". {advice}")).unwrap_or_default();
+        self.error(kind, &format!("expected {what}, found {found}{advice}"))
     }
 
     /// An error at the next token.

@@ -1,4 +1,4 @@
-//! Choices between constructs that start alike. None takes a token, and none looks inside a nested bracket
+//! Choices between constructs that start alike. None looks inside a nested bracket
 //! beyond its first few tokens, so together they stay linear.
 
 use super::Parser;
@@ -12,6 +12,9 @@ const RESERVED: &[&str] = &[
     "OFFSET", "OPTIONAL", "OR", "ORDER", "REMOVE", "RETURN", "SET", "SKIP", "STARTS", "THEN", "TRUE", "UNION", "UNWIND",
     "WHEN", "WHERE", "WITH", "XOR", "YIELD",
 ];
+
+/// Words that start a clause where one can start, and are ordinary variables everywhere else.
+const UNRESERVED_CLAUSES: &[&str] = &["FILTER", "FINISH", "INSERT", "LET", "NEXT"];
 
 pub(crate) fn is_reserved(word: &str) -> bool {
     RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(word))
@@ -40,6 +43,27 @@ impl Parser<'_> {
         !matches!(self.token(next).kind, TokenKind::End | TokenKind::Symbol)
             && is_reserved(self.text_at(self.position))
             && !is_reserved(self.text_at(next))
+            && !self.is_any(next, UNRESERVED_CLAUSES)
+    }
+
+    /// Whether the token at `index` starts a value and cannot follow a variable. So in `count(ALL x)`, `ALL` is a keyword.
+    pub(super) fn starts_value(&self, index: usize) -> bool {
+        match self.token(index).kind {
+            TokenKind::End | TokenKind::Symbol => false,
+            _ if self.is_any(index, UNRESERVED_CLAUSES) => self.is_any(index + 1, &[".", ")", ","]),
+            _ => !is_reserved(self.text_at(index)) || self.is_any(index, &["CASE", "NOT", "NULL", "TRUE", "FALSE"]),
+        }
+    }
+
+    /// Takes `DISTINCT` or its opposite `ALL`, where they are keywords, and tells whether it was `DISTINCT`.
+    pub(super) fn distinct_or_all(&mut self) -> bool {
+        let next = self.position + 1;
+        let is_before_star =
+            self.is(next, "*") && !self.starts_value(next + 1) && !self.is_any(next + 1, &["(", "[", "{", "-", "+"]);
+        if (self.starts_value(next) || is_before_star) && self.eat("ALL") {
+            return false;
+        }
+        (self.starts_operand(next) || self.is(next, "*")) && self.eat("DISTINCT")
     }
 
     pub(super) fn at_function_call(&self) -> bool {
@@ -129,7 +153,7 @@ impl Parser<'_> {
 
     /// The first `|` that no label follows, or else the last: `[x IN xs WHERE x:A|B | x.name]`.
     fn find_projection_bar(&self) -> Option<usize> {
-        let bars = || self.siblings().filter(|&index| self.is(index, "|"));
+        let bars = || self.siblings().filter(|&index| self.is(index, "|") && !self.is_bar_between_types(index));
         let label_follows = |bar: usize| {
             self.is_any(bar + 1, &["!", "%", "("])
                 || self.is_name(bar + 1) && !self.is_any(bar + 2, &[".", "(", "[", "{", ":"])

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::ast::{ArithmeticOp, ComparisonOp, Expr, ExprKind, LogicalOp, PredicateOp, UnaryOp};
-use crate::error::{ParseErrorKind, Result};
+use crate::error::Result;
 use crate::lexer::TokenKind;
 
 /// From the loosest to the tightest.
@@ -128,6 +128,7 @@ impl Parser<'_> {
         Some(match self.text_at(self.position) {
             "." => Operator::Property,
             "[" => Operator::Subscript,
+            ":" if self.is(self.position + 1, ":") => Operator::Is,
             ":" => Operator::Labels,
             "=" => Operator::Comparison(ComparisonOp::Equal),
             "<>" | "!=" => Operator::Comparison(ComparisonOp::NotEqual),
@@ -182,7 +183,7 @@ impl Parser<'_> {
                 self.take_operator(operator)?;
                 self.expression_from(Precedence::Sum).map(|right| ExprKind::Predicate(op, left, Box::new(right)))
             }
-            Operator::Is => self.null_test().map(|op| ExprKind::Unary(op, left)),
+            Operator::Is => self.is_predicate(left),
             Operator::Property => {
                 self.advance();
                 self.name("a property name").map(|key| ExprKind::Property(left, key))
@@ -200,17 +201,6 @@ impl Parser<'_> {
             links.push((op, self.expression_from(level.tighter())?));
         }
         Ok(links)
-    }
-
-    /// `IS [NOT] NULL`
-    pub(super) fn null_test(&mut self) -> Result<UnaryOp> {
-        self.expect("IS")?;
-        let op = if self.eat("NOT") { UnaryOp::IsNotNull } else { UnaryOp::IsNull };
-        if self.at_all(&[":", ":"]) || self.at("TYPED") {
-            return Err(self.error(ParseErrorKind::UnexpectedSyntax, "type predicates are not supported"));
-        }
-        self.expect("NULL")?;
-        Ok(op)
     }
 
     fn subscript(&mut self, list: Box<Expr>) -> Result<ExprKind> {

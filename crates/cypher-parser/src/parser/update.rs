@@ -4,10 +4,21 @@ use super::{Parser, Precedence};
 use crate::ast::{Expr, ExprKind, SetItem, Update};
 use crate::error::{ParseErrorKind, Result};
 
+/// The words after which a `CREATE` is a command.
+#[rustfmt::skip]
+const OBJECTS: &[&str] = &[
+    "INDEX", "RANGE", "TEXT", "POINT", "LOOKUP", "FULLTEXT", "VECTOR", "BTREE", "CONSTRAINT", "DATABASE", "COMPOSITE",
+    "ALIAS", "USER", "ROLE", "OR",
+];
+const COMMANDS: &[&str] = &["DROP", "ALTER", "RENAME", "GRANT", "DENY", "REVOKE"];
+
 impl Parser<'_> {
     pub(super) fn update(&mut self) -> Result<Update> {
+        self.refuse_command()?;
         match () {
-            () if self.eat("CREATE") => self.separated(",", Self::path_pattern).map(Update::Create),
+            () if self.eat("CREATE") || self.eat("INSERT") => {
+                self.separated(",", Self::path_pattern).map(Update::Create)
+            }
             () if self.eat("MERGE") => self.merge(),
             () if self.eat("SET") => self.separated(",", Self::set_item).map(Update::Set),
             () if self.eat("REMOVE") => self.separated(",", Self::remove_item).map(Update::Remove),
@@ -16,6 +27,20 @@ impl Parser<'_> {
             () if self.eat("FOREACH") => self.foreach(),
             () => Err(self.expected("a clause such as `MATCH`, `WITH` or `RETURN`")),
         }
+    }
+
+    /// The commands for indexes, constraints, databases and users have no syntax tree.
+    fn refuse_command(&self) -> Result<()> {
+        let next = self.position + 1;
+        let creates_object = self.at("CREATE") && self.is_any(next, OBJECTS) && !self.is(next + 1, "=");
+        if !creates_object && !(self.is_any(self.position, COMMANDS) && self.is_name(next)) {
+            return Ok(());
+        }
+        let span = self.start()..self.token(next).span.end;
+        let noun = if self.is(next + 1, "INDEX") { " INDEX" } else { "" };
+        let command = format!("{} {:.60}{noun}", self.text_at(self.position), self.text_at(next)).to_uppercase();
+        let message = format!("{command} changes the database, which is read-only");
+        Err(self.error_at(span, ParseErrorKind::UpdatingCommand, &message))
     }
 
     fn merge(&mut self) -> Result<Update> {

@@ -6,6 +6,7 @@ use crate::ast::{
     ClauseKind, Imports, LoadCsv, Match, Mode, Name, ProcedureCall, Projection, ProjectionItem, Query, SetItem,
     SortItem, Statement, SubqueryCall, Update, Yield, YieldItem,
 };
+use crate::encoded::{Composition, Shorthand};
 
 impl Display for Statement {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -27,6 +28,12 @@ impl Display for Query {
 
 impl Display for ClauseKind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(shorthand) = Shorthand::of(self) {
+            return shorthand.fmt(f);
+        }
+        if let Some(composition) = Composition::of(self) {
+            return composition.fmt(f);
+        }
         match self {
             Self::Match(clause) => clause.fmt(f),
             Self::Unwind { list, variable: item } => write!(f, "UNWIND {list} AS {}", variable(item)),

@@ -6,10 +6,14 @@ use crate::ast::{
     ArithmeticOp, CaseTest, ComparisonOp, Expr, ExprKind, Iteration, Literal, LogicalOp, MapProjectionItem, Name,
     PatternComprehension, PredicateOp, Quantifier, Reduce, SubqueryKind, UnaryOp,
 };
+use crate::encoded::IsPredicate;
 use crate::parser::Precedence;
 
 impl Display for ExprKind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(predicate) = IsPredicate::of(self) {
+            return predicate.fmt(f);
+        }
         let tighter = precedence(self).tighter();
         match self {
             Self::Literal(literal) => literal.fmt(f),
@@ -58,6 +62,8 @@ fn precedence(expr: &ExprKind) -> Precedence {
         // A pattern would take a `- -` after it for one more relationship.
         ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Pattern(_) => Precedence::Not,
         ExprKind::Comparison(..) => Precedence::Comparison,
+        // A type would take a `<` after it for its own.
+        ExprKind::Function { .. } if IsPredicate::of(expr).is_some() => Precedence::Comparison,
         ExprKind::Predicate(..) | ExprKind::Unary(UnaryOp::IsNull | UnaryOp::IsNotNull, _) => Precedence::Predicate,
         ExprKind::Arithmetic(_, rest) => rest.first().map_or(Precedence::Sum, |link| Precedence::of_arithmetic(link.0)),
         // A number would take a `.` or a `-` next to it for its own, and a label test a second `:`.
@@ -68,7 +74,7 @@ fn precedence(expr: &ExprKind) -> Precedence {
     }
 }
 
-fn operand(expr: &Expr, loosest: Precedence) -> impl Display {
+pub(super) fn operand(expr: &Expr, loosest: Precedence) -> impl Display {
     parenthesized_if(precedence(expr) < loosest, expr)
 }
 
@@ -111,7 +117,7 @@ fn starts_with_in(expr: &Expr) -> bool {
         ExprKind::Predicate(_, left, _) | ExprKind::Comparison(left, _) => starts_with_in(left),
         ExprKind::Unary(UnaryOp::IsNull | UnaryOp::IsNotNull, left) => starts_with_in(left),
         ExprKind::Logical(_, operands) => operands.first().is_some_and(starts_with_in),
-        _ => false,
+        other => IsPredicate::of(other).and_then(|predicate| predicate.subject).is_some_and(starts_with_in),
     }
 }
 

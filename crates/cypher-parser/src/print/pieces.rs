@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, Write, from_fn};
 
 use crate::ast::Spanned;
 use crate::lexer::{continues_word, starts_word};
-use crate::parser::is_reserved;
+use crate::parser::{NORMAL_FORMS, is_reserved, is_type_word};
 
 impl<T: Display> Display for Spanned<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -21,7 +21,11 @@ pub(super) fn name(name: &str) -> impl Display {
 pub(super) fn variable(variable: &str) -> impl Display {
     let is_special = is_reserved(variable)
         || matches!(variable, "NaN" | "Inf" | "Infinity")
-        || ["count", "collect", "exists"].iter().any(|keyword| keyword.eq_ignore_ascii_case(variable));
+        || is_type_word(variable)
+        || ["count", "collect", "exists", "all"]
+            .iter()
+            .chain(&NORMAL_FORMS)
+            .any(|keyword| keyword.eq_ignore_ascii_case(variable));
     from_fn(move |f| if is_special { quoted_if(variable, true).fmt(f) } else { name(variable).fmt(f) })
 }
 

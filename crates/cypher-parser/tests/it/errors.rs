@@ -31,9 +31,42 @@ fn errors_have_a_code_and_point_at_their_cause() {
         ("MATCH ()-[*]-+() RETURN 1", "InvalidRelationshipPattern", "-[*]-+"),
         ("RETURN 1 UNION RETURN 1 UNION ALL RETURN 1", "InvalidClauseComposition", "UNION"),
         ("RETURN COUNT { CREATE () }", "InvalidClauseComposition", "CREATE ()"),
+        ("WHEN a THEN RETURN 1 UNION RETURN 2", "InvalidClauseComposition", "UNION"),
+        ("RETURN a IS :: TEXT", "UnexpectedSyntax", "TEXT"),
+        ("RETURN a IS :: INTEGER NOT NULL | FLOAT", "UnexpectedSyntax", "INTEGER NOT NULL | FLOAT"),
+        ("RETURN a IS TRUE", "UnexpectedSyntax", "TRUE"),
+        ("RETURN `IS :: INTEGER`(1)", "UnexpectedSyntax", "`IS :: INTEGER`"),
+        ("MATCH (a) FINISH RETURN a", "UnexpectedSyntax", "RETURN"),
+        ("MATCH (a) USING a RETURN a", "UnexpectedSyntax", "a"),
+        ("CYPHER 3.5 RETURN 1", "UnexpectedSyntax", "3.5"),
+        ("CREATE INDEX FOR (a:A) ON (a.x)", "UpdatingCommand", "CREATE INDEX"),
+        ("create fulltext index names FOR (a:A) ON EACH [a.x]", "UpdatingCommand", "create fulltext"),
+        ("DROP CONSTRAINT c IF EXISTS", "UpdatingCommand", "DROP CONSTRAINT"),
+        ("CALL { CREATE () } IN TRANSACTIONS", "UpdatingCommand", "IN"),
     ] {
         let error = parse(query).expect_err(query);
         assert_eq!((error.code(), &query[error.span()]), (code, cause), "{error}");
+    }
+}
+
+#[test]
+fn syntax_from_sql_gets_its_cypher_form() {
+    for (query, advice) in [
+        ("MATCH (n) RETURN n.a, count(*) GROUP BY n.a", "groups by its columns"),
+        ("MATCH (n) WITH n.a AS a, count(*) AS c group by a RETURN c", "groups by its columns"),
+        ("MATCH (n) RETURN n.a, count(*) AS c HAVING c > 1", "WHERE total > 1"),
+        ("MATCH (n) WHERE n.a LIKE '%x%' RETURN n", "`CONTAINS`"),
+        ("MATCH (n) WHERE (n.a NOT LIKE '%x%') RETURN n", "`CONTAINS`"),
+        ("MATCH (n) WHERE n.a NOT IN [1] RETURN n", "NOT x IN list"),
+        ("MATCH (n) WHERE n.a BETWEEN 1 AND 2 RETURN n", "low <= x <= high"),
+        ("MATCH (n) WHERE n.a == 1 RETURN n", "a single `=`"),
+        ("RETURN CAST(size([1]) AS FLOAT)", "toFloat()"),
+        ("RETURN extract(x IN xs | x.a)", "[x IN list | value]"),
+        ("UNWIND xs AS x WHERE x RETURN x", "WITH * WHERE"),
+        ("SELECT * FROM t", "MATCH (n:Label)"),
+    ] {
+        let error = parse(query).expect_err(query);
+        assert!(error.message().contains(advice), "{error}");
     }
 }
 

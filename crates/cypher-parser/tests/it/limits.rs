@@ -28,6 +28,13 @@ const NESTS: &[[&str; 4]] = &[
     ["RETURN n:", "(A|B&", "A", ")"],
     ["MATCH ", "(", "(a)", ")"],
     ["", "CALL { ", "RETURN 1", " }"],
+    ["", "{ ", "RETURN 1", " }"],
+    ["", "WHEN a THEN { ", "RETURN 1", " }"],
+    ["", "{ ", "RETURN 1", " NEXT RETURN 1 }"],
+    ["RETURN a :: ", "LIST<", "ANY", ">"],
+    ["RETURN a :: ", "", "ANY", " LIST"],
+    ["RETURN ", "", "a", " IS NOT A"],
+    ["RETURN ", "trim(BOTH FROM ", "a", ")"],
     ["", "FOREACH (x IN xs | ", "CREATE ()", ")"],
 ];
 
@@ -55,6 +62,7 @@ fn long_chains_are_flat() {
         ("RETURN [", "[x IN a | x], ", "0]"),
         ("MATCH ", "(a)-->", "(b)"),
         ("", "RETURN 1 UNION ", "RETURN 1"),
+        ("", "RETURN 1 NEXT ", "RETURN 1"),
     ] {
         let text = format!("{before}{}{after}", item.repeat(20_000));
         assert!(parse(&text).unwrap().to_string() == text, "{item}");

@@ -16,10 +16,10 @@ fn valid_queries_print_as_expected_and_parse_back() {
 
 #[test]
 fn columns_are_named_as_written() {
-    let statement = parse("RETURN cOunt( * ), (a.b) /* note */, `x y`, 1 AS one").unwrap();
+    let statement = parse("RETURN cOunt( * ), (a.b) /* note */, `x y`, 1 AS one, a {.b}, a {.c}, one {.d}").unwrap();
     let ClauseKind::Return(projection) = &statement.query.parts[0][0].node else { panic!("{statement}") };
     let names: Vec<_> = projection.items.iter().map(|item| item.column_name.as_str()).collect();
-    assert_eq!(names, ["cOunt( * )", "(a.b)", "x y", "one"]);
+    assert_eq!(names, ["cOunt( * )", "(a.b)", "x y", "one", "a", "a {.c}", "one {.d}"]);
 }
 
 #[test]
@@ -37,7 +37,8 @@ fn expression() -> impl Strategy<Value = String> {
         "@ OR #", "@ XOR #", "@ AND #", "NOT @", "@ = #", "@ < #", "@ IN #", "@ IS NULL", "@ + #", "@ - #", "@ * #", "@ ^ #",
         "-@", "+@", "@.k", "@[#]", "@[#..]", "@:L", "[@]", "[@, #]", "{k: @}", "f(@, #)", "[x IN @ WHERE #]", "[x IN @ | #]",
         "[x IN a WHERE @ | #]", "reduce(s = 0, x IN @ | #)", "CASE @ WHEN #, 1 THEN 2 END", "[(a)--(b) WHERE @ | #]",
-        "COUNT { (a WHERE @)-[WHERE #]-() }",
+        "COUNT { (a WHERE @)-[WHERE #]-() }", "@ IS :: INTEGER | LIST<ANY>", "@ IS NOT :: ANY", "@ IS NORMALIZED",
+        "CASE @ WHEN IS :: MAP | PATH, # THEN 2 END", "COUNT { WHEN @ THEN LET b = # FILTER b }",
     ];
     prop::sample::select(leaves.to_vec()).prop_map(String::from).prop_recursive(4, 24, 2, move |inner| {
         (prop::sample::select(shapes.to_vec()), inner.clone(), inner)

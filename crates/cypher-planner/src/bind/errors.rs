@@ -1,8 +1,10 @@
 //! The binder's errors, with the TCK's kinds and codes.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use datafusion_cypher_udfs::{CypherError, ErrorKind};
+use itertools::Itertools;
 
 use super::Result;
 use crate::suggest::nearest;
@@ -41,10 +43,20 @@ pub(super) fn argument_count(name: &str, expected: usize, found: usize) -> Cyphe
     syntax("InvalidNumberOfArguments", format!("{name}() takes {expected} argument{plural}, not {found}"))
 }
 
-/// The end of a message about an unknown name; empty if no candidate is close.
+/// The end of a message about an unknown name: the nearest candidate if one is close, and else a list of them.
 pub(super) fn did_you_mean<'a, S>(name: &str, candidates: impl IntoIterator<Item = &'a S>) -> String
 where
     S: AsRef<str> + ?Sized + 'a,
 {
-    nearest(name, candidates).map(|nearest| format!(". Did you mean `{nearest}`?")).unwrap_or_default()
+    const LISTED: usize = 50;
+    let candidates: BTreeSet<&str> = candidates.into_iter().map(AsRef::as_ref).collect();
+    if let Some(nearest) = nearest(name, candidates.iter().copied()) {
+        return format!(". Did you mean `{nearest}`?");
+    }
+    let listed = candidates.iter().take(LISTED).map(|name| format!("`{name}`")).join(", ");
+    match candidates.len() {
+        0 => String::new(),
+        1..=LISTED => format!(". Available: {listed}"),
+        all => format!(". Available: {listed} and {} more", all - LISTED),
+    }
 }

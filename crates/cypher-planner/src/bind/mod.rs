@@ -5,6 +5,7 @@
 
 mod binder;
 mod catalog;
+mod composition;
 mod constant;
 mod decimals;
 mod errors;
@@ -16,6 +17,7 @@ mod projection;
 mod query;
 mod records;
 mod search;
+mod shadowing;
 #[cfg(test)]
 mod tests;
 

@@ -11,6 +11,7 @@ use super::binder::{Binder, Binding, Scope};
 use super::errors::{self, At};
 use super::expr::Aggregation;
 use super::query::{ResultColumns, distinct};
+use super::shadowing::is_property;
 use crate::plan::{Aggregate, Expr, SortKey, Step, Var};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,13 +72,11 @@ impl Binder<'_> {
         };
 
         // ORDER BY and WHERE see the earlier names too, as far as grouping has left their values.
-        self.frame.scope.extend(columns.iter().cloned());
+        let shadowed = self.shadow(&columns, &projection.items);
         let mut keys = Vec::new();
         for ast::SortItem { expr, descending } in &projection.order_by {
-            keys.push(SortKey {
-                expr: self.after_projection(expr, groups.as_ref(), Self::expr)?,
-                descending: *descending,
-            });
+            let bind = |binder: &mut Self| binder.after_projection(expr, groups.as_ref(), Self::expr);
+            keys.push(SortKey { expr: self.with_either_names(expr, &shadowed, bind)?, descending: *descending });
         }
         if !keys.is_empty() {
             steps.push(Step::Sort(keys));
@@ -88,7 +87,8 @@ impl Binder<'_> {
             steps.push(Step::Slice { skip, limit });
         }
         if let Some(filter) = filter {
-            let condition = self.after_projection(filter, groups.as_ref(), Self::predicate)?;
+            let bind = |binder: &mut Self| binder.after_projection(filter, groups.as_ref(), Self::predicate);
+            let condition = self.with_either_names(filter, &shadowed, bind)?;
             steps.push(Step::Filter(self.as_boolean(condition).at(&filter.span)?));
         }
 
@@ -277,16 +277,16 @@ impl<'q> Groups<'q> {
 impl Computed<'_> {
     /// Only a variable's property may be read as a key beside an aggregation.
     fn is_simple_key(&self) -> bool {
-        let mut source = self.source;
-        while let ast::ExprKind::Property(subject, _) = &source.node {
-            source = subject;
-        }
-        matches!(source.node, ast::ExprKind::Variable(_))
+        is_property(self.source)
     }
 }
 
 fn require_alias(item: &ast::ProjectionItem) -> Result<()> {
-    if item.alias.is_some() || matches!(item.expr.node, ast::ExprKind::Variable(_)) {
+    let is_named = match &item.expr.node {
+        ast::ExprKind::MapProjection(subject, _) => subject.node == item.column_name,
+        other => matches!(other, ast::ExprKind::Variable(_)),
+    };
+    if item.alias.is_some() || is_named {
         return Ok(());
     }
     let message = format!("`{}` needs a name: add AS and an alias", item.column_name);

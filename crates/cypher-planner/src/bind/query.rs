@@ -1,6 +1,7 @@
 //! Sequences of clauses, `UNION`, `UNWIND` and `CALL {}`.
 
 use datafusion_cypher_parser::ast::{self, ClauseKind, Imports};
+use datafusion_cypher_parser::encoded::{Composition, Shorthand};
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Function, Type, Value};
 use itertools::Itertools;
 
@@ -12,6 +13,8 @@ use super::projection::Projecting;
 use crate::plan::{Expr, Step, Var};
 
 pub(super) type ResultColumns = Vec<(String, Binding)>;
+/// The steps of a query, and its columns.
+pub(super) type Bound = (Vec<Step>, ResultColumns);
 
 /// Where a query stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,32 +24,49 @@ pub(super) enum Place {
     Call {
         leading_with: bool,
     },
+    BeforeNext,
     /// In `EXISTS {}`, `COUNT {}` or `COLLECT {}`.
     Expression,
 }
 
 impl Binder<'_> {
     /// Binds a query in the current frame, which it uses up.
+    pub fn query(&mut self, query: &ast::Query, place: Place) -> Result<Bound> {
+        self.query_after(Vec::new(), query, place)
+    }
+
+    /// Binds a query that starts from the rows of `input`.
     #[recursive::recursive]
-    pub fn query(&mut self, query: &ast::Query, place: Place) -> Result<(Vec<Step>, ResultColumns)> {
+    pub fn query_after(&mut self, input: Vec<Step>, query: &ast::Query, place: Place) -> Result<Bound> {
         query.parts.iter().flatten().try_for_each(|clause| refuse_update(clause, place))?;
         match query.parts.as_slice() {
             [clauses] => match clauses.as_slice() {
-                [ast::Clause { node: ClauseKind::CallProcedure(call), span }] if place == Place::Statement => {
+                [ast::Clause { node: clause @ ClauseKind::CallProcedure(call), span }]
+                    if place == Place::Statement && input.is_empty() && Composition::of(clause).is_none() =>
+                {
                     self.standalone_call(call).at(span)
                 }
-                _ => self.clauses(clauses, place),
+                _ => self.part(input, clauses, place),
             },
-            _ => self.union(query, place),
+            _ if input.is_empty() => self.union(query, |binder, clauses| binder.part(Vec::new(), clauses, place)),
+            _ => self.union_after(input, query, place),
         }
     }
 
-    fn clauses(&mut self, clauses: &[ast::Clause], place: Place) -> Result<(Vec<Step>, ResultColumns)> {
-        let starts_with_with = matches!(clauses.first().map(|first| &first.node), Some(ClauseKind::With { .. }));
-        if place == (Place::Call { leading_with: true }) && !starts_with_with {
+    /// Binds an operand of `UNION`, which goes on from `steps`.
+    pub fn part(&mut self, mut steps: Vec<Step>, clauses: &[ast::Clause], mut place: Place) -> Result<Bound> {
+        let imports =
+            |first: &ast::Clause| matches!(**first, ClauseKind::With { .. }) && Shorthand::of(first).is_none();
+        if place == (Place::Call { leading_with: true }) && !clauses.first().is_some_and(imports) {
             self.frame.scope.clear();
+            place = Place::Call { leading_with: false };
         }
-        let mut steps = Vec::new();
+        if let [only] = clauses
+            && let Some(composition) = Composition::of(only)
+        {
+            self.usage.add_clause().at(&only.span)?;
+            return self.composition(steps, &composition, place).at(&only.span);
+        }
         let mut columns = None;
         for clause in clauses {
             columns = self.clause(clause, place, &mut steps).at(&clause.span)?;
@@ -62,6 +82,9 @@ impl Binder<'_> {
     /// Only `RETURN` gives columns.
     fn clause(&mut self, clause: &ClauseKind, place: Place, steps: &mut Vec<Step>) -> Result<Option<ResultColumns>> {
         self.usage.add_clause()?;
+        if let Some(shorthand) = Shorthand::of(clause) {
+            return self.shorthand(shorthand, steps);
+        }
         match clause {
             ClauseKind::Match(clause) => self.match_clause(clause, steps)?,
             ClauseKind::Unwind { list, variable } => self.unwind(list, variable, steps)?,
@@ -69,7 +92,7 @@ impl Binder<'_> {
                 self.projection(projection, filter.as_ref(), Projecting::With, steps)?;
             }
             ClauseKind::Return(projection) => {
-                let needs_aliases = matches!(place, Place::Call { .. });
+                let needs_aliases = matches!(place, Place::Call { .. } | Place::BeforeNext);
                 return self.projection(projection, None, Projecting::Return { needs_aliases }, steps).map(Some);
             }
             ClauseKind::CallProcedure(call) => self.call_in_query(call, steps)?,
@@ -121,7 +144,8 @@ impl Binder<'_> {
             let columns = columns.into_iter().map(own).collect_vec();
             Ok((inner, columns))
         })?;
-        steps.push(Step::Apply { steps: inner, optional: call.optional });
+        // A subquery that ends in `FINISH` gives no rows, and leaves the outer ones as they are.
+        steps.push(Step::Apply { steps: inner, optional: call.optional || columns.is_empty() });
         for (name, returned, var) in columns {
             match self.frame.scope.get(&name) {
                 None => self.name(&name, var),
@@ -132,21 +156,40 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn union(&mut self, query: &ast::Query, place: Place) -> Result<(Vec<Step>, ResultColumns)> {
+    /// `part` binds one operand.
+    pub fn union(
+        &mut self,
+        query: &ast::Query,
+        part: impl Fn(&mut Self, &[ast::Clause]) -> Result<Bound>,
+    ) -> Result<Bound> {
+        let parts = query.parts.iter().map(|clauses| (clauses.as_slice(), clauses.last()));
+        let (mut steps, columns) = self.union_of(parts, "parts of a UNION", part)?;
+        if !query.union_all {
+            steps.push(distinct(columns.iter().map(|(_, binding)| binding.var).collect()));
+        }
+        Ok((steps, columns))
+    }
+
+    /// All rows of the `parts`, which `bind` binds each in a frame of its own. Each comes with its last clause.
+    pub fn union_of<'q, P>(
+        &mut self,
+        parts: impl Iterator<Item = (P, Option<&'q ast::Clause>)>,
+        what: &str,
+        bind: impl Fn(&mut Self, P) -> Result<Bound>,
+    ) -> Result<Bound> {
         let mut bound: Vec<(Vec<Step>, Scope)> = Vec::new();
         let mut header: Vec<(String, Type)> = Vec::new();
-        for clauses in &query.parts {
+        for (part, last) in parts {
             let (scope, pinned) = (self.frame.scope.clone(), self.frame.pinned.clone());
-            let (steps, columns) = self.in_frame(scope, pinned, |binder| binder.clauses(clauses, place))?;
+            let (steps, columns) = self.in_frame(scope, pinned, |binder| bind(binder, part))?;
             if bound.is_empty() {
                 header = columns.iter().map(|(name, _)| (name.clone(), Type::Null)).collect();
             }
             let columns: Scope = columns.into_iter().collect();
             if !header.iter().map(|(name, _)| name).sorted().eq(columns.keys()) {
                 let (first, this) = (header.iter().map(|(name, _)| name).join(", "), columns.keys().join(", "));
-                let message =
-                    format!("All parts of a UNION must return the same columns: ({first}) and ({this}) differ");
-                let span = clauses.last().map(|last| last.span.clone()).unwrap_or_default();
+                let message = format!("All {what} must return the same columns: ({first}) and ({this}) differ");
+                let span = last.map(|last| last.span.clone()).unwrap_or_default();
                 return Err(errors::syntax("DifferentColumnsInUnion", message)).at(&span);
             }
             for (name, ty) in &mut header {
@@ -166,11 +209,7 @@ impl Binder<'_> {
         }
         let outputs = header.iter().map(|(name, ty)| self.declare(name, ty.clone())).collect_vec();
         let columns = header.into_iter().zip(&outputs).map(|((name, _), var)| (name, self.binding(*var))).collect();
-        let mut steps = vec![Step::Union { branches, outputs: outputs.clone() }];
-        if !query.union_all {
-            steps.push(distinct(outputs));
-        }
-        Ok((steps, columns))
+        Ok((vec![Step::Union { branches, outputs }], columns))
     }
 }
 

@@ -27,7 +27,8 @@ fn lift(expr: &mut Expr, variables: &mut Variables) -> Result<()> {
     if let Iteration::Fold { accumulator, step, .. } = &**body
         && reads_graph_at(step, *accumulator)
     {
-        let message = "reduce() cannot read properties, labels or patterns from its accumulator";
+        let message = "reduce() cannot match a pattern from its accumulator, nor read a node or relationship that the \
+                       accumulator holds in a path or among values of other types";
         return Err(CypherError::new(ErrorKind::Unsupported, "GraphReadInAccumulator", message));
     }
     let outside_the_loop = if matches!(**body, Iteration::Fold { .. }) { 2 } else { 1 };

@@ -105,6 +105,7 @@ impl Function {
             Self::Map(keys) => ("map", keys.join(", ")),
             Self::Decimal(function) => ("decimal", snake_case(&format!("{function:?}"))),
             Self::Field(name) => ("field", name.clone()),
+            Self::IsTyped(test) => ("is_typed", test.to_string()),
             Self::Cast(to) => ("cast", to.to_string()),
             Self::Narrow(ty @ (Type::Node(tables) | Type::Relationship(tables))) => {
                 ("narrow", format!("{ty} {}", tables.numbers().iter().format(", ")))

@@ -53,6 +53,7 @@ impl Function {
             (F::Add | F::Subtract | F::Multiply | F::Divide | F::Modulo | F::Power, [a, b]) => {
                 arithmetic::result_type(self, a, b)?
             }
+            (F::IsTyped(_), _) => T::Boolean,
             (F::Negate | F::Plus, [ty]) if ty.is_number() || is(ty, T::Duration) => ty.clone(),
             (F::In, [_, list]) if is_list(list) => T::Boolean,
             // A wrong index is an error only when it is evaluated.
@@ -133,8 +134,13 @@ fn field_type(ty: &Type, name: &str) -> Result<Type> {
 }
 
 pub(super) fn has_no_fields(ty: &str, name: &str) -> CypherError {
+    let advice = match ty {
+        "String" if temporal::component_type(&Type::DateTime, name).is_ok() => ". Convert it with date() or datetime()",
+        _ if ty.starts_with("List") => ". Read each item, as in [x IN list | x.key]",
+        _ => "",
+    };
     CypherError::wrong_type(format!(
-        "Cannot read `{name}` of {ty}: expected a node, relationship, map or temporal value"
+        "Cannot read `{name}` of {ty}: expected a node, relationship, map or temporal value{advice}"
     ))
 }
 
@@ -155,5 +161,16 @@ pub(super) fn refused_types(name: &str, types: &[Type]) -> CypherError {
 }
 
 pub(super) fn refusal(name: &str, types: impl Iterator<Item = String>) -> String {
-    format!("Type mismatch: `{name}` cannot be applied to {}", types.format(" and "))
+    let types = types.collect_vec();
+    let is_instant = |ty: &String| ty.ends_with("Date") || ty.ends_with("Time");
+    let advice = match (name, types.as_slice()) {
+        ("length", _) => ". length() measures a path. Use size() for a string or a list",
+        ("size", [ty]) if ty == "Path" => ". Use length() for a path",
+        ("-", [a, b]) if is_instant(a) && is_instant(b) => {
+            ". Use duration.between(from, to) or duration.inDays(from, to)"
+        }
+        ("+" | "-", [a, b]) if is_instant(a) && b == "Integer" => ". Use a duration, such as duration({days: 7})",
+        _ => "",
+    };
+    format!("Type mismatch: `{name}` cannot be applied to {}{advice}", types.join(" and "))
 }

@@ -26,6 +26,7 @@ impl Function {
             (F::Xor, _) => truths()?.into_iter().try_fold(false, |odd, truth| Some(odd != truth?)).into(),
             (F::IsNull, [value]) => value.is_null().into(),
             (F::IsNotNull, [value]) => (!value.is_null()).into(),
+            (F::IsTyped(test), [value]) => test.holds_for(value).into(),
             (F::In, [item, V::List(members)]) => any(members.iter().map(|member| equals(item, member))).into(),
             (F::In, [_, list]) if !list.is_null() => return Err(self.refuses(args)),
             (F::List, _) => V::List(owned().collect()),

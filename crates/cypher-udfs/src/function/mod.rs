@@ -13,6 +13,7 @@ mod procedure;
 mod records;
 pub(crate) mod regex;
 pub(crate) mod text;
+mod type_test;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ pub(crate) use arithmetic::checked_remainder;
 pub use builtin::Builtin;
 pub use outcomes::Outcomes;
 pub use procedure::Procedure;
+pub use type_test::TypeTest;
 
 use crate::{Tables, Type};
 
@@ -139,6 +141,8 @@ pub enum Function {
     Procedure(Arc<Procedure>),
     /// Every other built-in function. [`named`](Self::named) finds them.
     Named(Builtin),
+    /// `a IS :: type`, which is never null.
+    IsTyped(TypeTest),
 }
 
 const CALLED_BY_NAME: [(&str, Function); 5] = [
@@ -182,6 +186,7 @@ impl Function {
             Self::Power => "^",
             Self::IsNull => "IS NULL",
             Self::IsNotNull => "IS NOT NULL",
+            Self::IsTyped(_) => "IS ::",
             Self::In => "IN",
             Self::StartsWith => "STARTS WITH",
             Self::EndsWith => "ENDS WITH",

@@ -65,6 +65,7 @@ impl Function {
             | (F::IsNull | F::IsNotNull | F::StartsWith | F::EndsWith | F::Contains | F::Case | F::Coalesce, _)
             | (F::List | F::Map(_) | F::Narrow(_) | F::NodesIn(_) | F::RelationshipsIn(_) | F::Embed, _)
             | (F::In, [_, T::List(_)])
+            | (F::IsTyped(_), _)
             | (F::NodeRecord | F::RelationshipRecord | F::Decimal(_), _) => true,
             (F::Named(builtin), _) => return builtin_outcomes(builtin.name(), types, arguments),
             (F::Cast(to), [from]) => from.unify(to) == *to,
@@ -109,6 +110,7 @@ fn builtin_outcomes(name: &str, types: &[Type], arguments: &[Outcomes]) -> Optio
         _ if types.contains(&Type::Any) => false,
         "char_length" | "character_length" => return Some(Outcomes::between(0, LARGEST_COUNT)),
         "left" | "right" | "substring" | "replace" => counts_are_valid(),
+        "normalize" => arguments.get(1).is_none_or(|form| matches!(form.text, Some("NFC" | "NFD" | "NFKC" | "NFKD"))),
         "split" => types[1] == Type::String,
         "range" => types.iter().all(|ty| *ty == Type::Integer) && arguments.get(2).is_none_or(|step| !step.may_be(0)),
         "abs" => types[0] != Type::Integer || !arguments[0].may_be(i64::MIN),

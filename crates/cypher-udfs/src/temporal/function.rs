@@ -78,7 +78,7 @@ impl TemporalFunction {
     pub fn result_type(self, arguments: &[Type]) -> Result<Type> {
         let (arity, result): (RangeInclusive<usize>, _) = match self.1 {
             Action::Construct(kind) | Action::QueryStart(kind) | Action::Realtime(kind) => (0..=1, kind.ty()),
-            Action::Truncate(kind) => (2..=3, kind.ty()),
+            Action::Truncate(kind) => (1..=3, kind.ty()),
             Action::FromEpoch => (2..=2, Type::DateTime),
             Action::FromEpochMillis => (1..=1, Type::DateTime),
             Action::Duration => (1..=1, Type::Duration),
@@ -94,7 +94,8 @@ impl TemporalFunction {
             (Action::Construct(_) | Action::Duration, _) => {
                 matches!(ty, Type::String | Type::Map(_)) || ty.is_temporal()
             }
-            (Action::QueryStart(_) | Action::Realtime(_), _) | (Action::Truncate(_), 0) => *ty == Type::String,
+            (Action::QueryStart(_) | Action::Realtime(_), _) => matches!(ty, Type::String | Type::Map(_)),
+            (Action::Truncate(_), 0) => *ty == Type::String,
             (Action::Truncate(_), 2) => matches!(ty, Type::Map(_)),
             (Action::Truncate(_) | Action::Between(_), _) => ty.is_temporal() && *ty != Type::Duration,
             (Action::FromEpoch | Action::FromEpochMillis | Action::Timestamp, _) => *ty == Type::Integer,
@@ -121,6 +122,7 @@ impl TemporalFunction {
         match (self.1, arguments.last()) {
             (Action::QueryStart(_) | Action::Realtime(_) | Action::Timestamp, _) => true,
             (Action::Construct(_), None) => true,
+            (Action::Truncate(_), _) if arguments.len() == 1 => true,
             (Action::Construct(_) | Action::Truncate(Kind::Time), Some(Type::Any)) => true,
             (Action::Construct(kind) | Action::Truncate(kind), Some(Type::Map(entries))) => {
                 let has_zone = entries.iter().any(|(key, _)| key.eq_ignore_ascii_case("timezone"));
@@ -144,7 +146,13 @@ impl TemporalFunction {
                 kind.at(now, Zone::UTC)
             }
             (Action::Construct(kind), [argument]) => kind.construct(argument, now),
+            (Action::QueryStart(kind) | Action::Realtime(kind), [argument @ Value::Map(map)])
+                if map.len() == 1 && map.contains_key("timezone") =>
+            {
+                kind.construct(argument, now)
+            }
             (Action::QueryStart(kind) | Action::Realtime(kind), [zone]) => kind.at(now, zone_named(zone)?),
+            (Action::Truncate(kind), [Value::String(unit)]) => truncate(kind, unit, now.into(), None, now),
             (Action::Truncate(kind), [Value::String(unit), input, overrides @ ..]) => {
                 truncate(kind, unit, parts(input)?, overrides.first().copied(), now)
             }

@@ -91,7 +91,8 @@ impl FromStr for Zone {
     type Err = CypherError;
 
     fn from_str(text: &str) -> Result<Self> {
-        match (parse::offset(text), text.parse()) {
+        // Neo4j takes 'America/Los Angeles' too.
+        match (parse::offset(text), text.parse().or_else(|_| text.replace(' ', "_").parse())) {
             (Some(offset), _) => Self::fixed(offset),
             (None, Ok(region)) => Ok(Self::named(region).without_preference()),
             (None, Err(_)) => Err(CypherError::wrong_value(format!(

@@ -65,6 +65,10 @@ const TEMPLATES: &[&str] = &[
     "UNWIND [] AS A RETURN # / @, -#, toString(@) =~ #",
     "UNWIND [1, 2] AS A RETURN [B IN [A] | B * #], CASE A WHEN @ THEN # ELSE [@] END",
     "WITH # AS A CALL (A) { RETURN @ AS B } RETURN A, B",
+    "LET A = #, B = @ FILTER A :: INTEGER RETURN B :: FLOAT | STRING, B IS NORMALIZED",
+    "MATCH (A:Person) WHERE A.id = # RETURN A.id + # AS B ORDER BY A.id + @",
+    "MATCH (A:Person {id: 1}), (B:Person {id: #}) RETURN A {.name}, B {.id} ORDER BY A.age",
+    "RETURN # AS A NEXT WHEN A = 1 THEN RETURN @ AS B",
 ];
 
 #[test]

@@ -3,7 +3,7 @@
 use datafusion_cypher_parser::ast;
 use datafusion_cypher_udfs::{Aggregator, Function, Type};
 
-use super::ElementKind;
+use super::{ElementKind, unknown_function};
 use crate::bind::binder::Binder;
 use crate::bind::errors::{self, At};
 use crate::bind::{Result, limits};
@@ -161,9 +161,10 @@ impl Binder<'_> {
     }
 }
 
-fn built_in(name: &str) -> Result<Function> {
+pub(super) fn built_in(name: &str) -> Result<Function> {
     Function::named(name).ok_or_else(|| {
         let known = Function::names().chain(GRAPH_FUNCTIONS.map(|(known, _)| known)).chain(AGGREGATORS);
-        errors::syntax("UnknownFunction", format!("There is no function `{name}`{}", errors::did_you_mean(name, known)))
+        let advice = unknown_function::advice(name, &known.collect::<Vec<_>>());
+        errors::syntax("UnknownFunction", format!("There is no function `{name}`{advice}"))
     })
 }

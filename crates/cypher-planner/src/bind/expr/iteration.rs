@@ -66,8 +66,10 @@ impl Binder<'_> {
         // Starting from the last pass's answer keeps nested folds from multiplying their passes.
         let place = &reduce.accumulator.span;
         let mut ty = self.accumulators.get(place).map_or(initial.ty.clone(), |known| known.unify(&initial.ty));
-        let mut widenings = 0;
+        let (mut widenings, warnings) = (0, self.output.warnings.len());
         loop {
+            // An earlier pass may have warned of a type that has since widened.
+            self.output.warnings.truncate(warnings);
             self.widened.note(&initial.ty, &ty);
             let widened = self.widened.len();
             let accumulator = self.declare(&reduce.accumulator, ty.clone());
@@ -83,7 +85,7 @@ impl Binder<'_> {
             if !ty.holds_any() || self.widened.len() == widened {
                 self.accumulators.insert(place.clone(), ty.clone());
                 let initial = self.cast(initial, &ty)?;
-                return Ok(iterate(item, list, Iteration::Fold { accumulator, initial, step }, ty));
+                return self.carry_reads(iterate(item, list, Iteration::Fold { accumulator, initial, step }, ty));
             }
         }
     }

@@ -1,12 +1,16 @@
 //! Expressions.
 
+mod accumulator;
 mod elements;
 mod functions;
+mod is_predicate;
 mod iteration;
+mod mismatch;
 mod operators;
 mod sharing;
 mod subquery;
 mod typing;
+mod unknown_function;
 
 pub(super) use elements::ElementKind;
 pub(super) use functions::Aggregation;

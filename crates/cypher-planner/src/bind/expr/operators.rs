@@ -3,6 +3,7 @@
 use datafusion_cypher_parser::ast::{
     self, ArithmeticOp, CaseTest, ComparisonOp, ExprKind as Syntax, Literal, LogicalOp, PredicateOp, UnaryOp,
 };
+use datafusion_cypher_parser::encoded::IsPredicate;
 use datafusion_cypher_udfs::{CypherError, ErrorKind, Function, Type, Value};
 
 use super::Shared;
@@ -39,6 +40,10 @@ impl Binder<'_> {
     }
 
     fn expr_of_kind(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        if let Some(predicate @ IsPredicate { subject: Some(subject), .. }) = IsPredicate::of(expr) {
+            let subject = self.expr(subject)?;
+            return self.is_predicate(subject, predicate);
+        }
         match &expr.node {
             Syntax::Literal(literal) => Ok(Expr::literal(value_of(literal))),
             Syntax::Parameter(name) => self.parameter(name),
@@ -210,6 +215,11 @@ impl Binder<'_> {
     }
 
     fn case_test(&mut self, subject: Expr, test: &CaseTest) -> Result<Expr> {
+        if let CaseTest::Comparison(_, operand) = test
+            && let Some(predicate @ IsPredicate { subject: None, .. }) = IsPredicate::of(operand)
+        {
+            return self.is_predicate(subject, predicate);
+        }
         let (function, operand) = match test {
             CaseTest::Comparison(op, operand) => (comparison(*op), Some(self.expr(operand)?)),
             CaseTest::Predicate(op, operand) => (predicate(*op), Some(self.expr(operand)?)),

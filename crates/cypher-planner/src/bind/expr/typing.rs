@@ -57,6 +57,7 @@ impl Widened {
 
 impl Binder<'_> {
     pub fn call(&mut self, function: Function, arguments: Vec<Expr>) -> Result<Expr> {
+        self.check_comparison(&function, &arguments);
         let keeps_types = matches!(function, Function::Map(_) | Function::Field(_));
         let call = Expr::call(function, arguments)?;
         limits::check_type(&call.ty)?;

@@ -87,7 +87,7 @@ fn unknown_names_and_impossible_hops_are_warnings() {
             "MATCH (w:Work {titel: 'x'}) RETURN 1",
             &["There is no property `titel` in `Book` or `Essay`. Did you mean `title`?"],
         ),
-        ("MATCH (a:Author) RETURN a.title", &["There is no property `title` in `Author`"]),
+        ("MATCH (a:Author) RETURN a.title", &["There is no property `title` in `Author`. Available: `born`, `name`"]),
         (
             "MATCH (:Book)-[:WROTE]->(:Author) RETURN 1",
             &["No `WROTE` relationship leads from `Book` to `Author`. Did you mean the other direction?"],

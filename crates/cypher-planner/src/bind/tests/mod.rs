@@ -1,3 +1,4 @@
+mod advice;
 mod checks;
 mod plans;
 

@@ -4,12 +4,14 @@ mod convert;
 mod definition;
 mod lists;
 mod math;
+mod normalize;
 mod random;
 mod round;
 mod scalars;
 mod strings;
 
 use definition::Definition;
+pub(super) use scalars::type_name;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 

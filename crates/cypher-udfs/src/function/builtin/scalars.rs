@@ -39,6 +39,11 @@ pub(super) const FUNCTIONS: &[D] = &[
     D::new("valueType", &[ANY], |_| Type::String, body! { [value] => union_name(&[value]) }).taking_nulls(),
 ];
 
+/// The name that Neo4j gives to the type of a value, without `NOT NULL`.
+pub(in crate::function) fn type_name(value: &Value) -> String {
+    ranked_name(value).1
+}
+
 /// The name that Neo4j gives to the type of all these values.
 fn union_name(values: &[&Value]) -> String {
     let suffix = if values.iter().any(|value| value.is_null()) { "" } else { " NOT NULL" };

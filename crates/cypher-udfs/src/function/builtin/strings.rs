@@ -1,6 +1,7 @@
 //! String functions. Positions count Unicode code points from 0.
 
 use super::definition::{Definition as D, INTEGER, LIST, STRING, body};
+use super::normalize::{DEFAULT_FORM, normalize, normalize_column};
 use crate::Value::{Integer, List, String as Text};
 use crate::budget::Budget;
 use crate::error::Result;
@@ -42,6 +43,17 @@ pub(super) const FUNCTIONS: &[D] = &[
     trim!("btrim", trim, [true, true]),
     trim!("lTrim", trim_start, [true, false]),
     trim!("rTrim", trim_end, [false, true]),
+    D::new(
+        "normalize",
+        &[STRING, STRING],
+        |_| Type::String,
+        body! { budget;
+            [Text(text)] => written(|out| normalize(text, DEFAULT_FORM, out, budget))?,
+            [Text(text), Text(form)] => written(|out| normalize(text, form, out, budget))?,
+        },
+    )
+    .requiring(1)
+    .with_kernel(|types| are_known(types).then_some(normalize_column)),
     length("char_length"),
     length("character_length"),
     D::new(
