@@ -165,7 +165,7 @@ impl Parser<'_> {
         }
     }
 
-    fn operation(&mut self, left: Expr, operator: Operator) -> Result<ExprKind> {
+    pub(super) fn operation(&mut self, left: Expr, operator: Operator) -> Result<ExprKind> {
         self.deepen()?;
         let left = Box::new(left);
         let precedence = operator.precedence();

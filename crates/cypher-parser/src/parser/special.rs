@@ -1,6 +1,7 @@
 //! The predicates that start with `IS`, and the functions that have keywords among their arguments.
 
 use super::Parser;
+use super::operator::Operator;
 use crate::ast::{CaseTest, ComparisonOp, Expr, ExprKind, Literal, UnaryOp};
 use crate::error::Result;
 
@@ -23,12 +24,14 @@ impl Parser<'_> {
         self.position += usize::from(negated);
         let next = self.position + 1;
         self.position += usize::from(self.is(next, "LABELED") && self.starts_value(next + 1));
-        if self.is_any(next, &["TRUE", "FALSE"]) || !(self.is_name(next) || self.is_any(next, &["!", "%", "(", "$"])) {
+        if self.is_any(next, &["TRUE", "FALSE"])
+            || !(self.is_name(next) || self.is_any(next, &["!", "%", "(", "$", "$all", "$any"]))
+        {
             self.advance();
             return Err(self.expected("`NULL`, `::` and a type, `NORMALIZED` or a label"));
         }
         let start = subject.span.start;
-        let test = self.labels().map(|labels| ExprKind::HasLabels(subject, labels))?;
+        let test = self.operation(*subject, Operator::Labels)?;
         Ok(if negated { ExprKind::Unary(UnaryOp::Not, Box::new(self.spanned(start, test))) } else { test })
     }
 
