@@ -122,7 +122,7 @@ pub struct GraphArguments {
     /// Hop by joins, without building an index
     #[arg(long)]
     no_index: bool,
-    /// Fail on an unknown label, type or property, or an impossible direction, instead of warning
+    /// Fail instead of warning, as of an unknown label or a comparison that can never match
     #[arg(long)]
     strict: bool,
     /// Run across these workers, which must reach the same Parquet files; $DFCYPHER_TOKEN is sent to them

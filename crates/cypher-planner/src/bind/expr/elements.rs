@@ -134,7 +134,11 @@ impl<'a> Binder<'a> {
         match subject.ty {
             Type::Node(_) => self.check_labels(labels, ElementKind::Node),
             Type::Relationship(_) => self.check_labels(labels, ElementKind::Relationship),
-            _ => {}
+            Type::Any | Type::Null => {}
+            ref other => {
+                let found = format!("{other}. A type is tested as in `x IS :: STRING`");
+                return Err(errors::wrong_type("a node or relationship before a label", found));
+            }
         }
         self.on_element(subject, &|binder, element| binder.label_test(&element, labels))
     }

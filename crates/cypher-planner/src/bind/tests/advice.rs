@@ -62,6 +62,7 @@ fn an_error_points_to_the_cypher_form() {
         ("RETURN length('abc')", "size()"),
         ("RETURN length([1])", "size()"),
         ("MATCH p = () RETURN size(p)", "length()"),
+        ("RETURN 'a' IS STRING", "IS :: STRING"),
         ("RETURN YEAR(date())", "`value.year`"),
         ("RETURN distance(1, 2)", "point.distance("),
         ("RETURN date() - date()", "duration.between("),
