@@ -5,6 +5,7 @@
 
 mod binder;
 mod catalog;
+mod composition;
 mod constant;
 mod decimals;
 mod errors;
@@ -17,6 +18,7 @@ mod projection;
 mod query;
 mod records;
 mod search;
+mod shadowing;
 #[cfg(test)]
 mod tests;
 

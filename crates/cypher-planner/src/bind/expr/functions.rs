@@ -3,7 +3,7 @@
 use datafusion_cypher_parser::ast;
 use datafusion_cypher_udfs::{Aggregator, Function, Type};
 
-use super::ElementKind;
+use super::{ElementKind, unknown_function};
 use crate::bind::binder::Binder;
 use crate::bind::errors::{self, At};
 use crate::bind::introspect::{ANY_FUNCTIONS, is_virtual};
@@ -172,9 +172,9 @@ pub(in crate::bind) fn function_names() -> impl Iterator<Item = &'static str> {
     Function::names().chain(GRAPH_FUNCTIONS.map(|(known, _)| known)).chain(AGGREGATORS).chain(ANY_FUNCTIONS)
 }
 
-fn built_in(name: &str) -> Result<Function> {
+pub(super) fn built_in(name: &str) -> Result<Function> {
     Function::named(name).ok_or_else(|| {
-        let known = function_names();
-        errors::syntax("UnknownFunction", format!("There is no function `{name}`{}", errors::did_you_mean(name, known)))
+        let advice = unknown_function::advice(name, &function_names().collect::<Vec<_>>());
+        errors::syntax("UnknownFunction", format!("There is no function `{name}`{advice}"))
     })
 }
