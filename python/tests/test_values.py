@@ -12,7 +12,7 @@ import pandas
 import pyarrow as pa
 import pytest
 
-from datafusion_cypher import CypherError, Duration, Graph, Node, NodeTable, Path, Relationship
+from datafusion_cypher import CypherError, Duration, Graph, Node, NodeTable, Path, Point, Relationship
 
 
 def echo(graph: Graph, value: object) -> Any:
@@ -28,6 +28,7 @@ def echo(graph: Graph, value: object) -> Any:
         *[datetime(2024, 2, 29, 1, 2, 3, 4), datetime(2024, 1, 1, tzinfo=timezone(timedelta(hours=-3)))],
         datetime(2024, 10, 27, 2, 30, fold=1, tzinfo=ZoneInfo("Europe/Oslo")),
         *[timedelta(days=2, microseconds=5), timedelta(seconds=-1.5), Duration(months=14, nanoseconds=1)],
+        *[Point(4326, (10.75, 59.91)), Point(9157, [1, 2, 3]), [Point(7203, (0, 0)), "mixed"]],
     ],
     ids=repr,
 )
@@ -123,3 +124,14 @@ for _ in range(2):
 """
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, timeout=60)
     assert len(set(output.stdout.split())) == 6
+
+
+def test_points_are_objects_in_rows_and_structs_in_arrow(empty: Graph) -> None:
+    result = empty.execute("RETURN point({latitude: 1, longitude: $p.x}) AS p", {"p": Point(7203, (2, 0))})
+    [(point,)] = result.rows()
+    assert (point.srid, point.coordinates, point.x, point.y, point.z) == (4326, (2.0, 1.0), 2.0, 1.0, None)
+    assert {point} == {Point(4326, (2, 1))}
+    assert str(point) == "point({x: 2.0, y: 1.0, crs: 'wgs-84'})"
+    assert result.to_arrow().to_pylist() == [{"p": {"srid": 4326, "x": 2.0, "y": 1.0, "z": None}}]
+    with pytest.raises(CypherError, match="latitude"):
+        Point(4326, (0, 91))

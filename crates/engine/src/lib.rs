@@ -28,7 +28,9 @@ pub use datafusion_cypher_tables::{
     Endpoint, Format, NamedTable, NodeTable, RelationshipTable, TableData, TextOptions,
 };
 pub use datafusion_cypher_udfs::register_all as register_functions;
-pub use datafusion_cypher_udfs::{CypherError, ErrorKind, Node, Path, Procedure, Relationship, Type, Value, temporal};
+pub use datafusion_cypher_udfs::{
+    CypherError, ErrorKind, Node, Path, Point, Procedure, Relationship, Type, Value, temporal,
+};
 
 pub use builder::GraphBuilder;
 pub use cache::CacheStats;

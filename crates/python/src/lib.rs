@@ -10,6 +10,7 @@ mod guard;
 mod import;
 mod interrupt;
 mod parameters;
+mod point;
 mod read_options;
 mod result;
 mod schema;
@@ -35,6 +36,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<elements::Relationship>()?;
     module.add_class::<elements::Path>()?;
     module.add_class::<values::Duration>()?;
+    module.add_class::<point::Point>()?;
     module.add_class::<functions::ScalarFunction>()?;
     module.add_function(wrap_pyfunction!(functions::scalar_functions, module)?)?;
     module.add("CypherError", module.py().get_type::<error::CypherError>())?;

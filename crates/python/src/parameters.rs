@@ -12,6 +12,7 @@ use pyo3::types::{
 };
 
 use crate::error::{wrong_type, wrong_value};
+use crate::point::Point;
 use crate::values::Duration;
 
 /// Also ends a list that contains itself.
@@ -83,6 +84,8 @@ fn to_value(object: &Bound<'_, PyAny>, depth: usize) -> Result<Value, Rejected> 
         text.to_str()?.into()
     } else if let Ok(number) = object.cast::<PyFloat>() {
         number.value().into()
+    } else if let Ok(point) = object.cast::<Point>() {
+        point.get().0.into()
     } else if is_collection(object) {
         Value::List(object.try_iter()?.map(|item| to_value(&item?, depth + 1)).collect::<Result<_, _>>()?)
     } else if let Some(entries) = entries(object, |_, value| to_value(value, depth + 1))? {

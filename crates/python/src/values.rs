@@ -8,6 +8,7 @@ use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyList};
 
 use crate::elements::{Node, Path, Relationship};
 use crate::error::{raise, wrong_value};
+use crate::point::Point;
 
 pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
     match value {
@@ -29,6 +30,7 @@ pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
         Value::Node(node) => Node(*node).into_bound_py_any(py),
         Value::Relationship(relationship) => Relationship(*relationship).into_bound_py_any(py),
         Value::Path(path) => Path(*path).into_bound_py_any(py),
+        Value::Point(point) => Point(point).into_bound_py_any(py),
         Value::Duration(duration) => {
             let exact = timedelta(duration).and_then(|delta| delta.into_bound_py_any(py).ok());
             exact.map_or_else(|| Duration(duration).into_bound_py_any(py), Ok)

@@ -24,7 +24,7 @@ pub(super) fn result_type(function: &Function, a: &Type, b: &Type) -> Option<Typ
 }
 
 fn joins_text(ty: &Type) -> bool {
-    matches!(ty, Type::String | Type::Integer | Type::Float | Type::Boolean) || ty.is_temporal()
+    matches!(ty, Type::String | Type::Integer | Type::Float | Type::Boolean | Type::Point) || ty.is_temporal()
 }
 
 pub(super) fn evaluate(function: &Function, a: &Value, b: &Value, budget: &Budget) -> Result<Value> {

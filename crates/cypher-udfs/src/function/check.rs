@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Procedure, arithmetic};
 use crate::error::Result;
-use crate::{CypherError, ErrorKind, Function, Tables, Type, Value, temporal};
+use crate::{CypherError, ErrorKind, Function, Tables, Type, Value, spatial, temporal};
 
 impl Function {
     /// The type of a call with arguments of these types, or the reason why no such call can succeed.
@@ -126,6 +126,7 @@ fn properties_type(record: Type) -> Arc<Type> {
 fn field_type(ty: &Type, name: &str) -> Result<Type> {
     match ty {
         Type::Map(entries) => Ok(entries.iter().find(|(key, _)| key == name).map_or(Type::Null, |(_, ty)| ty.clone())),
+        Type::Point => spatial::component_type(name),
         _ if ty.is_open() => Ok(ty.clone()),
         _ if ty.is_temporal() => temporal::component_type(ty, name),
         _ => Err(has_no_fields(&ty.to_string(), name)),
@@ -134,7 +135,7 @@ fn field_type(ty: &Type, name: &str) -> Result<Type> {
 
 pub(super) fn has_no_fields(ty: &str, name: &str) -> CypherError {
     CypherError::wrong_type(format!(
-        "Cannot read `{name}` of {ty}: expected a node, relationship, map or temporal value"
+        "Cannot read `{name}` of {ty}: expected a node, relationship, map, point or temporal value"
     ))
 }
 

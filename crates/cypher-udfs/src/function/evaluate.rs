@@ -10,7 +10,7 @@ use crate::budget::Budget;
 use crate::error::Result;
 use crate::value::compare::{all, any, compare, equals};
 use crate::value::{assemble, disassemble};
-use crate::{CypherError, ErrorKind, Function, Type, Value, temporal};
+use crate::{CypherError, ErrorKind, Function, Type, Value, spatial, temporal};
 
 impl Function {
     /// `result` is what [`result_type`](Self::result_type) gave, so the number of arguments is right.
@@ -73,6 +73,7 @@ impl Function {
                 V::List(items[slice_range(from, to, items.len())].to_vec())
             }
             (F::Field(name), [V::Map(entries)]) => entries.get(name).cloned().unwrap_or_default(),
+            (F::Field(name), [V::Point(point)]) => spatial::component(point, name)?,
             (F::Field(name), [value]) if Type::of(value).is_temporal() => temporal::component(value, name)?,
             (F::Field(name), [value]) => return Err(has_no_fields(&value.type_name(), name)),
             (F::Narrow(Type::Node(tables)), [value @ V::NodeId(id)])

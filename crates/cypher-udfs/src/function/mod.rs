@@ -150,6 +150,11 @@ const CALLED_BY_NAME: [(&str, Function); 5] = [
 ];
 
 impl Function {
+    /// The keys of a map that holds a node or relationship and its properties. It stands for the element in a list
+    /// that an APOC function sorts or groups by a property, since a function cannot read the graph.
+    #[doc(hidden)]
+    pub const ELEMENT_WITH_PROPERTIES: [&'static str; 2] = ["<element>", "<properties>"];
+
     /// The built-in function of this name, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
         let variant = CALLED_BY_NAME.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
@@ -158,7 +163,11 @@ impl Function {
 
     /// Every name that [`named`](Self::named) knows.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        CALLED_BY_NAME.into_iter().map(|(name, _)| name).chain(Builtin::all().map(Builtin::name))
+        CALLED_BY_NAME
+            .into_iter()
+            .map(|(name, _)| name)
+            .chain(Builtin::all().map(Builtin::name))
+            .chain(Builtin::aliases())
     }
 
     /// The function's name or the operator's symbol.

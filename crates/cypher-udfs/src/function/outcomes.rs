@@ -11,7 +11,7 @@ use crate::budget::Budget;
 use crate::kernel::udf::Call;
 use crate::temporal::TemporalUdf;
 use crate::vector::VectorUdf;
-use crate::{Function, Type, Typed, Value, lambda};
+use crate::{Function, Type, Typed, Value, lambda, spatial};
 
 /// What is known of the values of an expression that cannot fail. The default is to know nothing.
 #[derive(Debug, Clone, Copy)]
@@ -29,7 +29,8 @@ const LARGEST_COUNT: i64 = i32::MAX as i64;
 const TOTAL_FUNCTIONS: &str = "head last tail reverse keys properties isEmpty randomUUID \
     toLower lower toUpper upper trim btrim lTrim rTrim toBoolean toFloat toString \
     toBooleanList toIntegerList toFloatList toStringList sign isNaN atan2 e pi rand ceil ceiling floor sqrt exp log ln \
-    log10 sin cos tan cot asin acos atan sinh cosh tanh coth haversin degrees radians";
+    log10 sin cos tan cot asin acos atan sinh cosh tanh coth haversin degrees radians \
+    point.distance point.withinBBox";
 
 impl Default for Outcomes<'_> {
     fn default() -> Self {
@@ -82,6 +83,7 @@ impl Function {
                 types.contains(&T::String) || !types.iter().any(Type::is_temporal)
             }
             (F::Size | F::Length, _) => return Some(Outcomes::between(0, LARGEST_COUNT)),
+            (F::Field(name), [T::Point]) => spatial::is_in_every_point(name),
             (F::Field(name), [ty]) if ty.is_temporal() => {
                 let is_small = *ty != T::Duration && !name.to_ascii_lowercase().starts_with("epoch");
                 return is_small.then(|| Outcomes::between(-LARGEST_COUNT, LARGEST_COUNT));

@@ -52,7 +52,7 @@ pub(crate) fn select(function: &Function, types: &[Type], result: &Type) -> Opti
         (F::Size, [T::List(_)]) => lists::size,
         (F::Size, [T::String]) => text::size,
         (F::Map(_), [_, ..]) => structs::map,
-        (F::Field(_), [ty]) if matches!(ty, T::Map(_)) || ty.is_temporal() => structs::field,
+        (F::Field(_), [ty]) if matches!(ty, T::Map(_) | T::Point) || ty.is_temporal() => structs::field,
         (F::Coalesce, _) => choice::coalesce,
         (F::Case, _) if types.chunks_exact(2).all(|branch| branch[0] == T::Boolean) => choice::case,
         (F::Cast(_), [_]) => |input| input.cast(0, input.result()).map(|column| column.array),

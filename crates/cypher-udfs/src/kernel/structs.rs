@@ -9,7 +9,7 @@ use arrow::datatypes::DataType;
 
 use super::Input;
 use crate::error::Result;
-use crate::{CypherError, Function, Type, temporal};
+use crate::{CypherError, Function, Type, spatial, temporal};
 
 pub(super) fn map(input: &Input) -> Result<ArrayRef> {
     let (Function::Map(keys), Type::Map(entries)) = (input.function(), input.result()) else {
@@ -33,6 +33,9 @@ pub(super) fn field(input: &Input) -> Result<ArrayRef> {
     let (Function::Field(name), array) = (input.function(), &input.args[0].array) else {
         return Err(CypherError::internal("a field's kernel was called for another function"));
     };
+    if *input.ty(0) == Type::Point {
+        return spatial::component_array(array, name);
+    }
     let Type::Map(entries) = input.ty(0) else { return temporal::component_array(array, input.ty(0), name) };
     match entries.iter().position(|(key, _)| key == name) {
         Some(index) => member(array.as_struct(), index),

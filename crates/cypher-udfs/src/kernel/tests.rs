@@ -307,3 +307,53 @@ fn calls_that_are_said_to_be_safe_never_fail() {
     }
     assert!(safe_calls > 10_000, "{safe_calls}");
 }
+
+#[test]
+fn points_give_what_definitions_give() {
+    let point = |srid, coordinates: &[f64]| Value::from(crate::Point::new(srid, coordinates).unwrap());
+    let points = [(7203, &[1.0, -2.0][..]), (7203, &[-3.0, 0.0]), (9157, &[1.0, 2.0, 3.0]), (4326, &[179.0, 50.0])];
+    let points = points.into_iter().chain([(4326, &[-170.0, 60.0][..]), (4979, &[0.0, 0.0, 5.0])]);
+    let points = (Type::Point, points.map(|(srid, at)| point(srid, at)).chain([Value::Null]).collect_vec());
+    let named = |name| Function::named(name).unwrap();
+    compare_with_definition(&named("point.distance"), &[&points, &points]);
+    compare_with_definition(&named("point.withinBBox"), &[&points, &points, &points]);
+    let components = ["x", "Y", "z", "longitude", "latitude", "height", "crs", "srid"];
+    for function in components.map(|name| Function::Field(name.into())).into_iter().chain(functions()) {
+        compare_with_definition(&function, &[&points]);
+        compare_with_definition(&function, &[&points, &points]);
+    }
+    for maps in [
+        json!([{"x": 1, "y": 2.5}, {"x": null, "y": 0.5}, null]),
+        json!([{"latitude": 90, "longitude": 540, "height": 1}, {"latitude": 91, "longitude": 0, "height": 1}]),
+        json!([{"x": 1, "y": 2, "crs": "WGS-84"}, {"x": 1, "y": 2, "crs": "cartesian-3d"}, {"x": 1, "y": 2, "crs": null}]),
+        json!([{"X": 1, "y": 2, "z": 3, "srid": 4979}, {"X": 1, "y": 2, "z": 3, "srid": 1}]),
+    ] {
+        let maps = Value::from_json(&maps).unwrap();
+        let (ty, Value::List(maps)) = (Type::of(&maps).item(), maps) else { unreachable!() };
+        assert!(super::select(&named("point"), std::slice::from_ref(&ty), &Type::Point).is_some());
+        compare_with_definition(&named("point"), &[&(ty, maps)]);
+    }
+}
+
+/// They have no kernels, so what is left to go wrong is a panic, or a result that its static type does not hold.
+#[test]
+fn apoc_functions_give_values_of_their_types() {
+    let mut samples = samples();
+    // A third argument is mostly an option, so a few types do.
+    let options = [0, 1, 2, 4, 7, 14].map(|at| samples[at].clone());
+    samples.push((Type::list(Type::list(Type::Integer)), vec![vec![vec![1, 2], vec![]].into()]));
+    for function in Builtin::not_in_sql().map(Function::Named) {
+        let mut results = 0;
+        let pairs = samples.iter().cartesian_product(&samples).map(|(a, b)| vec![a, b]);
+        let triples = pairs.clone().cartesian_product(&options).map(|(pair, c)| [pair, vec![c]].concat());
+        for samples in samples.iter().map(|a| vec![a]).chain(pairs).chain(triples) {
+            let types = samples.iter().map(|sample| sample.0.clone()).collect_vec();
+            let Ok(result) = function.result_type(&types) else { continue };
+            let values =
+                rows_of(&samples).1.iter().filter_map(|row| define(&function, row, &result).ok()).collect_vec();
+            assert_eq!(values_to_array(&values, &result).map(drop), Ok(()), "{function:?} {types:?}");
+            results += values.len();
+        }
+        assert!(results > 0 || matches!(function.name(), "apoc.date.add" | "apoc.date.systemTimezone"), "{function:?}");
+    }
+}

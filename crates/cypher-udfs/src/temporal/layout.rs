@@ -9,7 +9,7 @@ use super::zone::Zone;
 use super::{Date, DateTime, Duration, LocalDateTime, LocalTime, Result, Time};
 use crate::CypherError;
 
-/// A temporal type's Arrow and byte forms. Both sort and compare equal as the values do.
+/// The Arrow and byte forms of a temporal type or of points. Both sort and compare equal as the values do.
 pub(crate) trait Layout: Copy {
     fn data_type() -> DataType;
 

@@ -14,6 +14,7 @@ mod instants;
 mod kernel;
 mod layout;
 mod parse;
+pub(crate) mod pattern;
 mod truncate;
 mod zone;
 

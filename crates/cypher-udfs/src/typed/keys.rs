@@ -29,7 +29,7 @@ impl Typed {
             Conversion::ShortKey.apply(self)
         } else if self.ty == Type::Float {
             Conversion::FloatKey.apply(self)
-        } else if self.ty.holds(&|ty| matches!(ty, Type::Float | Type::Any)) {
+        } else if self.ty.holds(&|ty| matches!(ty, Type::Float | Type::Point | Type::Any)) {
             Conversion::GroupKey.apply(self)
         } else {
             self.expr

@@ -61,6 +61,8 @@ pub enum Type {
     PathRecord(#[serde(with = "shared")] Arc<Type>, #[serde(with = "shared")] Arc<Type>),
     /// A `LargeBinary` that describes itself. A null is always an Arrow null.
     Any,
+    /// `Struct{srid, x, y, z}`. In two dimensions `z` is null.
+    Point,
 }
 
 impl Type {
@@ -90,6 +92,7 @@ impl Type {
             Value::LocalDateTime(_) => Self::LocalDateTime,
             Value::DateTime(_) => Self::DateTime,
             Value::Duration(_) => Self::Duration,
+            Value::Point(_) => Self::Point,
             Value::List(items) => Self::list(items.iter().fold(Self::Null, |ty, item| ty.unify(&Self::of(item)))),
             Value::Map(entries) => Self::map(entries.iter().map(|(key, value)| (key.clone(), Self::of(value)))),
             Value::NodeId(id) => Self::Node(Tables::new(id.kind(), [id.table()])),
@@ -163,12 +166,13 @@ impl Type {
             }
     }
 
-    /// The members of a map, path or record, in the order of its struct.
+    /// The members of a map, point, path or record, in the order of its struct.
     pub(crate) fn members(&self) -> Vec<(&str, Type)> {
         let path =
             |nodes, relationships| vec![("nodes", Self::list(nodes)), ("relationships", Self::list(relationships))];
         match self {
             Self::Map(entries) => entries.iter().map(|(key, ty)| (key.as_str(), ty.clone())).collect(),
+            Self::Point => vec![("srid", Self::Integer), ("x", Self::Float), ("y", Self::Float), ("z", Self::Float)],
             Self::Path(nodes, rels) => path(Self::Node(nodes.clone()), Self::Relationship(rels.clone())),
             Self::PathRecord(nodes, rels) => {
                 path(Self::NodeRecord(nodes.clone()), Self::RelationshipRecord(rels.clone()))

@@ -14,7 +14,7 @@ use crate::budget::{Budget, offset, total_weight};
 use crate::error::Result;
 use crate::temporal::Layout;
 use crate::types::item_field;
-use crate::{CypherError, IdKind, Type, Value};
+use crate::{CypherError, IdKind, Point, Type, Value};
 
 impl Value {
     /// The value in one row of an array of type `ty`.
@@ -93,6 +93,10 @@ fn read(array: &dyn Array, ty: &Type, rows: Range<usize>, budget: &Budget) -> Re
         Type::LocalDateTime => temporal!(LocalDateTime),
         Type::DateTime => temporal!(DateTime),
         Type::Duration => temporal!(Duration),
+        Type::Point => {
+            let reader = Point::reader(array)?;
+            each_row(rows, budget, |row| Ok(reader(row).into()))
+        }
         Type::Node(tables) | Type::Relationship(tables) => {
             let make = if matches!(ty, Type::Node(_)) { Value::NodeId } else { Value::RelationshipId };
             match tables.ids() {
@@ -235,6 +239,7 @@ pub(crate) fn refs_to_array(values: &[&Value], ty: &Type, budget: &Budget) -> Re
         Type::LocalDateTime => temporal!(LocalDateTime),
         Type::DateTime => temporal!(DateTime),
         Type::Duration => temporal!(Duration),
+        Type::Point => Layout::to_array(pick!(Value::Point(point) => *point)),
         Type::Node(tables) | Type::Relationship(tables) => match tables.ids() {
             IdKind::Row => Arc::new(UInt64Array::from(pick!(
                 Value::NodeId(ElementId::Row(id)) if is_node => *id,

@@ -56,6 +56,7 @@ impl Display for Value {
             Self::Node(node) => node.fmt(f),
             Self::Relationship(relationship) => relationship.fmt(f),
             Self::Path(path) => path.fmt(f),
+            Self::Point(point) => point.fmt(f),
             Self::Date(_)
             | Self::LocalTime(_)
             | Self::Time(_)

@@ -32,6 +32,7 @@ const PATH_IDS: u8 = 16;
 const NODE: u8 = 17;
 const RELATIONSHIP: u8 = 18;
 const PATH: u8 = 19;
+const POINT: u8 = 20;
 
 /// A fold can nest a value deeper than any query text does, and every walk of a value recurses.
 const MAX_DEPTH: usize = 256;
@@ -84,6 +85,7 @@ pub(crate) fn encode(value: &Value, out: &mut Vec<u8>) {
         Value::LocalDateTime(value) => (LOCAL_DATE_TIME, value.encode(out)),
         Value::DateTime(value) => (DATE_TIME, value.encode(out)),
         Value::Duration(value) => (DURATION, value.encode(out)),
+        Value::Point(value) => (POINT, value.encode(out)),
         Value::List(items) => (LIST, write_items(items, out)),
         Value::Map(entries) => {
             write_length(entries.len(), out);
@@ -179,6 +181,7 @@ impl<'a> Reader<'a> {
             LOCAL_DATE_TIME => Value::LocalDateTime(Layout::decode(&mut self.bytes)?),
             DATE_TIME => Value::DateTime(Layout::decode(&mut self.bytes)?),
             DURATION => Value::Duration(Layout::decode(&mut self.bytes)?),
+            POINT => Value::Point(Layout::decode(&mut self.bytes)?),
             NODE_ID => Value::NodeId(self.id()?),
             RELATIONSHIP_ID => Value::RelationshipId(self.id()?),
             PATH_IDS => assemble(&Type::Path(no_tables(), no_tables()), self.items()?).ok()?,

@@ -27,7 +27,7 @@ impl Value {
     }
 
     /// The value as JSON. NaN, the infinities and temporal values become strings, bytes become hexadecimal text,
-    /// and a node, relationship or path becomes an object with the key `element`.
+    /// a point becomes the map that `point()` takes, and a node, relationship or path an object with the key `element`.
     pub fn to_json(&self) -> Json {
         match self {
             Self::Null => Json::Null,
@@ -37,6 +37,10 @@ impl Value {
             Self::Bytes(value) => hex::encode(value).into(),
             Self::List(items) => items.iter().map(Self::to_json).collect(),
             Self::Map(entries) => object(entries),
+            Self::Point(point) => {
+                let axes = point.axes().map(|(axis, coordinate)| (axis, Json::from(coordinate)));
+                std::iter::once(("srid", Json::from(point.srid()))).chain(axes).collect()
+            }
             Self::Node(value) => node(value),
             Self::Relationship(value) => relationship(value),
             Self::Path(path) => json!({

@@ -34,6 +34,7 @@ impl Value {
             Self::LocalDateTime(value) => value.encode(out),
             Self::DateTime(value) => value.encode(out),
             Self::Duration(value) => value.encode(out),
+            Self::Point(value) => value.encode(out),
             Self::List(items) => {
                 items.iter().for_each(|item| item.write_key(out));
                 out.push(END);
@@ -72,16 +73,17 @@ impl Value {
             Self::PathIds(_) => 7,
             Self::Path(_) => 8,
             Self::Bytes(_) => 9,
-            Self::DateTime(_) => 10,
-            Self::LocalDateTime(_) => 11,
-            Self::Date(_) => 12,
-            Self::Time(_) => 13,
-            Self::LocalTime(_) => 14,
-            Self::Duration(_) => 15,
-            Self::String(_) => 16,
-            Self::Boolean(_) => 17,
-            Self::Integer(_) | Self::Float(_) => 18,
-            Self::Null => 19,
+            Self::Point(_) => 10,
+            Self::DateTime(_) => 11,
+            Self::LocalDateTime(_) => 12,
+            Self::Date(_) => 13,
+            Self::Time(_) => 14,
+            Self::LocalTime(_) => 15,
+            Self::Duration(_) => 16,
+            Self::String(_) => 17,
+            Self::Boolean(_) => 18,
+            Self::Integer(_) | Self::Float(_) => 19,
+            Self::Null => 20,
         }
     }
 }

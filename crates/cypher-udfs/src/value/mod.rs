@@ -15,6 +15,7 @@ pub use arrays::values_to_array;
 pub(crate) use arrays::{array_to_values, assemble, disassemble, read_values, write_values};
 pub use element::{ElementId, Node, Path, PathIds, Relationship};
 
+use crate::Point;
 use crate::temporal::{Date, DateTime, Duration, LocalDateTime, LocalTime, Time};
 
 /// A Cypher value. `==` is structural: `1` differs from `1.0`, and NaN equals NaN.
@@ -62,6 +63,8 @@ pub enum Value {
     Relationship(Box<Relationship>),
     /// A path in a result.
     Path(Box<Path>),
+    /// A place in the plane, in space or on the Earth.
+    Point(Point),
 }
 
 impl Value {
@@ -124,6 +127,7 @@ impl PartialEq for Value {
             (Self::LocalDateTime(a), Self::LocalDateTime(b)) => a == b,
             (Self::DateTime(a), Self::DateTime(b)) => a == b,
             (Self::Duration(a), Self::Duration(b)) => a == b,
+            (Self::Point(a), Self::Point(b)) => a == b,
             (Self::List(a), Self::List(b)) => a == b,
             (Self::Map(a), Self::Map(b)) => a == b,
             (Self::NodeId(a), Self::NodeId(b)) | (Self::RelationshipId(a), Self::RelationshipId(b)) => a == b,
@@ -165,6 +169,7 @@ value_from! {
     LocalDateTime: LocalDateTime;
     DateTime: DateTime;
     Duration: Duration;
+    Point: Point;
     Map: BTreeMap<String, Value>;
     Node: Node;
     Relationship: Relationship;

@@ -6,6 +6,7 @@ mod common;
 mod deadlines;
 mod explain;
 mod fast_paths;
+mod functions;
 mod host;
 mod limits;
 mod memory;

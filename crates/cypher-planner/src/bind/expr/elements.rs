@@ -187,7 +187,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Reads an `Any` in one way where it is a node or a relationship, and in another where it is not.
-    fn dispatch(&mut self, value: Expr, element: Reader<'_, 'a>, other: Reader<'_, 'a>) -> Result<Expr> {
+    pub fn dispatch(&mut self, value: Expr, element: Reader<'_, 'a>, other: Reader<'_, 'a>) -> Result<Expr> {
         if self.widened.is_empty() || value.ty != Type::Any {
             return other(self, value);
         }

@@ -81,6 +81,7 @@ impl Binder<'_> {
             (Function::Length | Function::Nodes | Function::Relationships, [path]) => self.path_part(function, path),
             _ => {
                 let arguments = self.exprs(arguments)?;
+                let arguments = self.read_elements(&function, arguments)?;
                 self.call(function, arguments)
             }
         }
@@ -163,6 +164,9 @@ impl Binder<'_> {
 
 fn built_in(name: &str) -> Result<Function> {
     Function::named(name).ok_or_else(|| {
+        if let Some(error) = super::apoc::lacking(name) {
+            return error;
+        }
         let known = Function::names().chain(GRAPH_FUNCTIONS.map(|(known, _)| known)).chain(AGGREGATORS);
         errors::syntax("UnknownFunction", format!("There is no function `{name}`{}", errors::did_you_mean(name, known)))
     })

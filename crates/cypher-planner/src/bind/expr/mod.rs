@@ -1,5 +1,6 @@
 //! Expressions.
 
+mod apoc;
 mod elements;
 mod functions;
 mod iteration;

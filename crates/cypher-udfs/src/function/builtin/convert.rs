@@ -39,7 +39,7 @@ macro_rules! conversions {
 const TO_BOOLEAN: Accepts = |ty| matches!(ty, Type::Boolean | Type::Integer | Type::String);
 const TO_FLOAT: Accepts = |ty| ty.is_number() || *ty == Type::String;
 const TO_INTEGER: Accepts = |ty| TO_FLOAT(ty) || *ty == Type::Boolean;
-const TO_STRING: Accepts = |ty| TO_INTEGER(ty) || ty.is_temporal();
+const TO_STRING: Accepts = |ty| TO_INTEGER(ty) || ty.is_temporal() || *ty == Type::Point;
 
 pub(super) const FUNCTIONS: &[D] = conversions! {
     Boolean: to_boolean, TO_BOOLEAN, |_| None;

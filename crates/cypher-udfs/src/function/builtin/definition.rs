@@ -23,6 +23,7 @@ pub(super) struct Definition {
     mismatch: Mismatch,
     kernel: fn(&[Type]) -> Option<Kernel>,
     keeps: fn(&Type) -> bool,
+    check: fn(&[Type]) -> Result<()>,
 }
 
 /// Whether a parameter takes a type.
@@ -75,6 +76,7 @@ impl Definition {
             mismatch: (ErrorKind::TypeError, "InvalidArgumentType"),
             kernel: |_| None,
             keeps: |_| false,
+            check: |_| Ok(()),
         }
     }
 
@@ -83,6 +85,7 @@ impl Definition {
         Self { required, ..self }
     }
 
+    /// The body sees nulls. Where it does not take one, the result is null.
     pub const fn taking_nulls(self) -> Self {
         Self { takes_nulls: true, ..self }
     }
@@ -104,6 +107,11 @@ impl Definition {
         Self { keeps, ..self }
     }
 
+    /// A further check of the arguments' types, with an error of its own.
+    pub const fn checking(self, check: fn(&[Type]) -> Result<()>) -> Self {
+        Self { check, ..self }
+    }
+
     pub fn keeps(&self, ty: &Type) -> bool {
         (self.keeps)(ty)
     }
@@ -113,11 +121,13 @@ impl Definition {
         if !types.iter().zip(self.parameters).all(|(ty, accepts)| ty.is_open() || accepts(ty)) {
             return Err(refused_types(self.name, types));
         }
+        (self.check)(types)?;
         Ok((self.returns)(types))
     }
 
     pub fn evaluate(&self, args: &[&Value], budget: &Budget) -> Result<Value> {
-        if !self.takes_nulls && args.iter().any(|arg| arg.is_null()) {
+        let has_null = args.iter().any(|arg| arg.is_null());
+        if has_null && !self.takes_nulls {
             return Ok(Value::Null);
         }
         let result = match (&self.body, args) {
@@ -126,6 +136,7 @@ impl Definition {
             (Body::Text(body), [Value::String(text)]) => Some(written(|out| body(text, out, budget))?.into()),
             _ => None,
         };
+        let result = result.or(has_null.then_some(Value::Null));
         let (kind, code) = self.mismatch;
         result.ok_or_else(|| CypherError::new(kind, code, refusal(self.name, args.iter().map(|arg| arg.type_name()))))
     }

@@ -1,6 +1,6 @@
 use std::f64::consts;
 
-use super::definition::{Definition as D, INTEGER, NUMBER, STRING, body};
+use super::definition::{Definition as D, NUMBER, STRING, body};
 use super::round::{round, round_columns, round_half_ceiling};
 use crate::Value::{Float, Integer, String};
 use crate::function::arithmetic::overflow;
@@ -31,13 +31,20 @@ pub(super) const FUNCTIONS: &[D] = &[
 .with_kernel(|types| types[0].is_number().then_some(kernel::is_nan)),
     D::new(
         "round",
-        &[NUMBER, INTEGER, STRING],
+        &[NUMBER, NUMBER, STRING],
         |_| Type::Float,
         body! {
             [x @ (Integer(_) | Float(_))] | [x @ (Integer(_) | Float(_)), Integer(0)] => x.as_f64().map(round_half_ceiling),
             [x @ (Integer(_) | Float(_)), Integer(digits)] => x.as_f64().map(|x| round(x, *digits, "HALF_UP")).transpose()?,
             [x @ (Integer(_) | Float(_)), Integer(digits), String(mode)] => {
                 x.as_f64().map(|x| round(x, *digits, mode)).transpose()?
+            },
+            [x @ (Integer(_) | Float(_)), Float(digits)] => match *digits as i64 {
+                0 => x.as_f64().map(round_half_ceiling),
+                digits => x.as_f64().map(|x| round(x, digits, "HALF_UP")).transpose()?,
+            },
+            [x @ (Integer(_) | Float(_)), Float(digits), String(mode)] => {
+                x.as_f64().map(|x| round(x, *digits as i64, mode)).transpose()?
             },
         },
     )

@@ -1,9 +1,11 @@
 //! The functions that are called by name.
 
+mod apoc;
 mod convert;
 mod definition;
 mod lists;
 mod math;
+mod points;
 mod random;
 mod round;
 mod scalars;
@@ -43,7 +45,17 @@ impl Builtin {
 
     pub(super) fn all() -> impl Iterator<Item = Self> {
         let others = TemporalFunction::all().map(Family::Temporal).chain(VectorFunction::all().map(Family::Vector));
-        Self::scalars().chain(others.map(Self))
+        Self::scalars().chain(Self::not_in_sql()).chain(others.map(Self))
+    }
+
+    /// SQL has no points, and its own counterparts of APOC's functions.
+    pub(crate) fn not_in_sql() -> impl Iterator<Item = Self> {
+        points::FUNCTIONS.iter().chain(apoc::TABLES.into_iter().flatten()).map(Family::Scalar).map(Self)
+    }
+
+    /// APOC's names for functions that Cypher has too.
+    pub(super) fn aliases() -> impl Iterator<Item = &'static str> {
+        apoc::ALIASES.into_iter().map(|(alias, _)| alias)
     }
 
     pub(super) fn named(name: &str) -> Option<Self> {
@@ -52,7 +64,9 @@ impl Builtin {
                 .map(Family::Temporal)
                 .or_else(|| VectorFunction::named(name).map(Family::Vector))
         };
-        Self::scalars().find(|builtin| builtin.name().eq_ignore_ascii_case(name)).or_else(|| other().map(Self))
+        let alias = || apoc::ALIASES.into_iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name));
+        let defined = Self::scalars().chain(Self::not_in_sql()).find(|known| known.name().eq_ignore_ascii_case(name));
+        defined.or_else(|| other().map(Self)).or_else(|| Self::named(alias()?.1))
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -89,6 +103,8 @@ impl Builtin {
                 (Some(Value::String(old)), Some(Value::String(new))) => new.len() <= old.len(),
                 _ => false,
             },
+            // Many of these give more than they take, or need quadratic time, and planning has no deadline.
+            name if name.starts_with("apoc.") => false,
             _ => self.is_deterministic(),
         }
     }

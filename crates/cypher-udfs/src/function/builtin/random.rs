@@ -25,7 +25,7 @@ pub(super) const FUNCTIONS: &[D] = &[
 ];
 
 /// Seeded for each batch. A generator that is kept would give the same numbers in every child of a forked process.
-fn generator() -> Result<StdRng> {
+pub(super) fn generator() -> Result<StdRng> {
     StdRng::try_from_os_rng().map_err(|error| CypherError::internal(format!("no random numbers: {error}")))
 }
 

@@ -37,6 +37,9 @@ pub(super) const FUNCTIONS: &[D] = &[
     )
     .taking_nulls(),
     D::new("valueType", &[ANY], |_| Type::String, body! { [value] => union_name(&[value]) }).taking_nulls(),
+    // Neo4j defines these two as null outside `LOAD CSV`.
+    D::new("file", &[], |_| Type::String, body! { [] => Value::Null }),
+    D::new("linenumber", &[], |_| Type::Integer, body! { [] => Value::Null }),
 ];
 
 /// The name that Neo4j gives to the type of all these values.
@@ -64,6 +67,7 @@ fn ranked_name(value: &Value) -> (u8, String) {
         Value::LocalDateTime(_) => (8, "LOCAL DATETIME"),
         Value::DateTime(_) => (9, "ZONED DATETIME"),
         Value::Duration(_) => (10, "DURATION"),
+        Value::Point(_) => (10, "POINT"),
         Value::NodeId(_) | Value::Node(_) => (11, "NODE"),
         Value::RelationshipId(_) | Value::Relationship(_) => (12, "RELATIONSHIP"),
         Map(_) => (13, "MAP"),

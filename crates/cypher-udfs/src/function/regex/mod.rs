@@ -1,6 +1,7 @@
-//! `text =~ pattern`.
+//! `text =~ pattern`, and searches for a pattern.
 
 mod java;
+mod search;
 mod stepwise;
 
 use std::cell::Cell;
@@ -30,7 +31,9 @@ pub(crate) struct Matcher(Vec<Pattern>);
 
 struct Pattern {
     text: String,
-    anchored: Hir,
+    /// Whether it matches only the whole of a text.
+    is_anchored: bool,
+    hir: Hir,
     regex: Regex,
     states: usize,
     stepwise: Option<Box<Stepwise>>,
@@ -51,16 +54,7 @@ impl Drop for Matcher {
 impl Matcher {
     /// Whether `pattern` matches the whole of `text`.
     pub fn matches(&mut self, text: &str, pattern: &str, budget: &Budget) -> Result<bool> {
-        match self.0.iter().position(|known| known.text == pattern) {
-            Some(0) => {}
-            Some(position) => self.0[..=position].rotate_right(1),
-            None => {
-                self.0.truncate(KEPT_PATTERNS - 1);
-                self.0.insert(0, Pattern::compile(pattern)?);
-                budget.spend(MOST_UNINTERRUPTED_STEPS)?;
-            }
-        }
-        let Pattern { anchored, regex, states, stepwise, .. } = &mut self.0[0];
+        let Pattern { hir, regex, states, stepwise, .. } = self.compiled(pattern, true, budget)?;
         let steps = text.len().saturating_mul(*states);
         if steps <= MOST_UNINTERRUPTED_STEPS {
             budget.scan(steps)?;
@@ -68,22 +62,36 @@ impl Matcher {
         }
         match stepwise {
             Some(stepwise) => stepwise,
-            None => stepwise.insert(Box::new(Stepwise::new(anchored)?)),
+            None => stepwise.insert(Box::new(Stepwise::new(hir)?)),
         }
         .matches(text.as_bytes(), budget)
+    }
+
+    fn compiled(&mut self, pattern: &str, is_anchored: bool, budget: &Budget) -> Result<&mut Pattern> {
+        match self.0.iter().position(|known| known.text == pattern && known.is_anchored == is_anchored) {
+            Some(0) => {}
+            Some(position) => self.0[..=position].rotate_right(1),
+            None => {
+                self.0.truncate(KEPT_PATTERNS - 1);
+                self.0.insert(0, Pattern::compile(pattern, is_anchored)?);
+                budget.spend(MOST_UNINTERRUPTED_STEPS)?;
+            }
+        }
+        Ok(&mut self.0[0])
     }
 }
 
 impl Pattern {
-    fn compile(text: &str) -> Result<Self> {
+    fn compile(text: &str, is_anchored: bool) -> Result<Self> {
         let parsed = regex_syntax::parse(&java::translate(text)).map_err(invalid)?;
-        let anchored = Hir::concat(vec![Hir::look(Look::Start), parsed, Hir::look(Look::End)]);
-        let regex = Regex::builder().build_from_hir(&anchored).map_err(|error| match error.size_limit() {
+        let hir =
+            if is_anchored { Hir::concat(vec![Hir::look(Look::Start), parsed, Hir::look(Look::End)]) } else { parsed };
+        let regex = Regex::builder().build_from_hir(&hir).map_err(|error| match error.size_limit() {
             Some(limit) => invalid(format!("it takes more than {limit} bytes when compiled")),
             None => invalid(error),
         })?;
         let states = 1 + regex.memory_usage() / BYTES_PER_STATE;
-        Ok(Self { text: text.to_owned(), anchored, regex, states, stepwise: None })
+        Ok(Self { text: text.to_owned(), is_anchored, hir, regex, states, stepwise: None })
     }
 }
 
@@ -119,7 +127,7 @@ mod tests {
             (r"\Ga(b\Z)", "ab", "a"),
             (r"(?id)a(?d:b)", "AB", "b"),
         ] {
-            let mut stepwise = Stepwise::new(&Pattern::compile(pattern).expect(pattern).anchored).unwrap();
+            let mut stepwise = Stepwise::new(&Pattern::compile(pattern, true).expect(pattern).hir).unwrap();
             for (text, expected) in [(matching, true), (other, false)] {
                 let budget = &Budget::default();
                 assert_eq!(Matcher::default().matches(text, pattern, budget), Ok(expected), "{text} =~ {pattern}");
@@ -127,7 +135,7 @@ mod tests {
             }
         }
         for pattern in ["a)(b", r"(a)\1", "a(?=b)b", r"a\Z\n", "(?>a*)a", r"\p{Nothing}", r"\"] {
-            assert!(Pattern::compile(pattern).is_err(), "{pattern}");
+            assert!(Pattern::compile(pattern, true).is_err(), "{pattern}");
         }
     }
 }
