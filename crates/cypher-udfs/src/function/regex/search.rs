@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use regex_automata::nfa::thompson::{NFA, State};
 use regex_automata::util::captures::Captures;
-use regex_automata::util::primitives::NonMaxUsize;
+use regex_automata::util::primitives::{NonMaxUsize, StateID};
 use regex_automata::{Input, PatternID};
 use regex_syntax::hir::{Hir, HirKind};
 
@@ -63,6 +63,9 @@ fn width(hir: &Hir) -> usize {
     }
 }
 
+/// A state, and where each group has begun and ended on the way to it.
+type Thread = (StateID, Rc<Vec<Option<NonMaxUsize>>>);
+
 /// Pike's simulation of the automaton, which can look at the deadline on its way through a long text.
 struct Simulation {
     nfa: NFA,
@@ -77,11 +80,10 @@ impl Simulation {
         Ok(Self { last_visit: vec![0; nfa.states().len()], nfa, step: 0 })
     }
 
-    /// A thread is a state, and where each group has begun and ended on the way to it.
     fn search(&mut self, text: &str, from: usize, found: &mut Captures, budget: &Budget) -> Result<()> {
         found.clear();
         let (bytes, unset) = (text.as_bytes(), Rc::new(found.slots().to_vec()));
-        let (mut threads, mut advanced) = (Vec::new(), Vec::new());
+        let (mut threads, mut advanced) = (Vec::<Thread>::new(), Vec::<Thread>::new());
         for at in from..=text.len() {
             if found.is_match() && advanced.is_empty() {
                 break;
