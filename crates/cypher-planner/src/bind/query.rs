@@ -41,7 +41,7 @@ impl Binder<'_> {
     pub fn query_after(&mut self, input: Vec<Step>, query: &ast::Query, place: Place) -> Result<Bound> {
         query.parts.iter().flatten().try_for_each(|clause| refuse_update(clause, place))?;
         match query.parts.as_slice() {
-            [clauses] if place == Place::Statement && is_show(clauses) => self.show(clauses),
+            [clauses] if place == Place::Statement && input.is_empty() && is_show(clauses) => self.show(clauses),
             [clauses] => match clauses.as_slice() {
                 [ast::Clause { node: clause @ ClauseKind::CallProcedure(call), span }]
                     if place == Place::Statement && input.is_empty() && Composition::of(clause).is_none() =>

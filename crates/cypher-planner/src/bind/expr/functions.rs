@@ -85,6 +85,7 @@ impl Binder<'_> {
             (Function::Length | Function::Nodes | Function::Relationships, [path]) => self.path_part(function, path),
             _ => {
                 let arguments = self.exprs(arguments)?;
+                let arguments = self.read_elements(&function, arguments)?;
                 self.call(function, arguments)
             }
         }
@@ -174,6 +175,9 @@ pub(in crate::bind) fn function_names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn built_in(name: &str) -> Result<Function> {
     Function::named(name).ok_or_else(|| {
+        if let Some(error) = super::apoc::lacking(name) {
+            return error;
+        }
         let advice = unknown_function::advice(name, &function_names().collect::<Vec<_>>());
         errors::syntax("UnknownFunction", format!("There is no function `{name}`{advice}"))
     })

@@ -1,6 +1,7 @@
 //! Expressions.
 
 mod accumulator;
+mod apoc;
 mod elements;
 mod functions;
 mod is_predicate;
