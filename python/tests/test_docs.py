@@ -21,8 +21,9 @@ def test_the_python_examples(page: str, root: Path, monkeypatch: pytest.MonkeyPa
     assert failed == 0
 
 
-def test_the_cypher_examples_find_rows(root: Path) -> None:
-    queries = re.findall(r"```cypher\n(.*?)```", (root / "docs/cypher.md").read_text(encoding="utf-8"), re.DOTALL)
+@pytest.mark.parametrize("page", ["docs/cypher.md", "docs/paths.md"])
+def test_the_cypher_examples_find_rows(page: str, root: Path) -> None:
+    queries = re.findall(r"```cypher\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL)
     graph = Graph.open(root / "examples/railway/graph.toml", strict=True)
     assert queries
     for query in queries:

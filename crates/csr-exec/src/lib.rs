@@ -17,7 +17,7 @@ pub use distinct_ids::DistinctIds;
 pub use expand::{Expand, ExpandOutput, Leg, Unmatched};
 pub use fetch::{Fetch, FetchSource};
 pub use id::element_id;
-pub use paths::{PathGraph, PathSearch, Paths};
+pub use paths::{PathGraph, PathPattern, PathSearch, Paths, PatternMove};
 pub use scan::Scan;
 pub use seek::{Probe, Seek};
 pub use store::{

@@ -18,4 +18,4 @@ pub use planner::{OperatorPlanner, is_stateless};
 pub use reuse::ReusablePlan;
 #[doc(hidden)]
 pub use reuse::{Deep, Stack, Threading};
-pub use rows::{AsyncColumn, RowNumber, Spread, TopCut, TopOfGroups, Unwind};
+pub use rows::{AsyncColumn, FirstGroups, RowNumber, Spread, TopCut, TopOfGroups, Unwind};

@@ -4,7 +4,9 @@ use std::fmt::{Display, Formatter, Result};
 
 use itertools::Itertools;
 
-use crate::tree::{Clause, Direction, Element, Expr, Hop, Iteration, Name, Operator, Path, Projection, Query};
+use crate::tree::{
+    Clause, Direction, Element, Expr, Group, Hop, Iteration, Name, Operator, Path, Projection, Query, Shortest,
+};
 use crate::value::Value;
 
 impl Display for Query {
@@ -27,9 +29,12 @@ impl Display for Clause {
         }
         match self {
             Self::Match { paths, filter, .. } => {
-                let steering = paths.iter().filter_map(|path| path.shortest.as_ref()?.condition.as_deref());
+                let steering = paths.iter().filter_map(|path| {
+                    path.shortest.as_ref().filter(|shortest| shortest.count.is_none())?.condition.as_deref()
+                });
                 let filter = steering.chain(filter).cloned().reduce(|a, b| a.with(Operator::And, b));
-                write!(f, "MATCH {}{}", paths.iter().format(", "), after(" WHERE ", &filter))
+                let mode = if paths.iter().any(|path| path.repeatable) { "REPEATABLE ELEMENTS " } else { "" };
+                write!(f, "MATCH {mode}{}{}", paths.iter().format(", "), after(" WHERE ", &filter))
             }
             Self::Unwind(list, name) => write!(f, "UNWIND {list} AS {name}"),
             Self::With(projection, filter) => write!(f, "WITH {projection}{}", after(" WHERE ", filter)),
@@ -66,20 +71,45 @@ impl Display for Projection {
 
 impl Display for Path {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        if let Some(name) = self.name {
-            write!(f, "{name} = ")?;
-        }
+        let name = self.name.map_or(String::new(), |name| format!("{name} = "));
         let chain = format!("({}){}", self.start.around(""), self.hops.iter().format(""));
         match &self.shortest {
-            Some(shortest) => write!(f, "{}({chain})", if shortest.all { "allShortestPaths" } else { "shortestPath" }),
-            None => f.write_str(&chain),
+            Some(Shortest { all, count: Some(count), condition }) => {
+                let selector = format!("SHORTEST {count}{}", if *all { " GROUPS" } else { "" });
+                match condition {
+                    Some(condition) => write!(f, "{selector} ({name}{chain} WHERE {condition})"),
+                    None => write!(f, "{name}{selector} {chain}"),
+                }
+            }
+            Some(shortest) => {
+                write!(f, "{name}{}({chain})", if shortest.all { "allShortestPaths" } else { "shortestPath" })
+            }
+            None => write!(f, "{name}{chain}"),
         }
+    }
+}
+
+impl Display for Group {
+    /// A variable has the name of its list here too.
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        let text = format!("({}{})", self.path, after(" WHERE ", &self.condition));
+        for (_, characters) in &text.chars().chunk_by(|character| character.is_alphanumeric()) {
+            let word: String = characters.collect();
+            match self.variables.iter().find(|name| name.to_string() == word) {
+                Some(name) => name.of_each_repetition().fmt(f)?,
+                None => f.write_str(&word)?,
+            }
+        }
+        Ok(())
     }
 }
 
 impl Display for Hop {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let bounds = |between| self.range.map(|(min, max)| format!("{min}{between}{}", after("", &max)));
+        if let Some(group) = &self.group {
+            return write!(f, " {group}{{{}}} ({})", bounds(",").unwrap_or("1".to_owned()), self.end.around(""));
+        }
         let (inside, quantifier) = match (&self.each_step, bounds(",")) {
             (Some((name, condition)), Some(bounds)) => {
                 (format!("{name}{} WHERE {condition}", self.relationship.around("")), format!("{{{bounds}}}"))

@@ -39,6 +39,9 @@ pub struct Options {
     /// Start no query after this many seconds.
     #[arg(long)]
     seconds: Option<u64>,
+    /// Skip the queries that have none of these texts.
+    #[arg(long)]
+    containing: Vec<String>,
     /// Try each query only across workers.
     #[arg(long)]
     workers: bool,
@@ -72,6 +75,10 @@ pub fn run(options: &Options, mut report: impl FnMut(String)) -> Summary {
         for number in numbers {
             let mut random = Random::new([options.seed, 1, number]);
             let (case, expected) = generate::case(&mut random, &graph, options.clauses);
+            let text = case.query.to_string();
+            if !options.containing.is_empty() && !options.containing.iter().any(|part| text.contains(part)) {
+                continue;
+            }
             let title = format!("--seed {} --clauses {} --first {number}", options.seed, options.clauses);
             if options.verbose {
                 report(format!("{title}\n{case}"));

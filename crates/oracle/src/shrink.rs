@@ -131,10 +131,17 @@ impl Editor {
         self.clear(&mut path.name);
         if let Some(shortest) = &mut path.shortest {
             self.clear(&mut shortest.condition);
+            shortest.condition.iter_mut().for_each(|condition| self.expr(condition));
         }
         self.element(&mut path.start);
         for hop in &mut path.hops {
-            self.clear(&mut hop.range);
+            if let Some(group) = &mut hop.group {
+                self.clear(&mut group.condition);
+                group.condition.iter_mut().for_each(|condition| self.expr(condition));
+                self.path(&mut group.path);
+            } else {
+                self.clear(&mut hop.range);
+            }
             self.clear(&mut hop.each_step);
             hop.each_step.iter_mut().for_each(|(_, condition)| self.expr(condition));
             if hop.direction == Direction::Either && self.offer() {

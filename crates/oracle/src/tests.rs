@@ -22,6 +22,15 @@ fn the_engine_agrees_with_the_interpreter() {
 }
 
 #[test]
+fn the_engine_agrees_on_groups_and_selectors() {
+    assert!(
+        assert_agrees("oracle --seed 1 --queries 150 --clauses 2 --variants 3 --containing SHORTEST --containing ){")
+            .queries
+            >= 10
+    );
+}
+
+#[test]
 #[cfg(feature = "distributed")]
 fn workers_agree_with_the_interpreter() {
     assert!(assert_agrees("oracle --queries 30 --clauses 3 --workers").runs >= 50);

@@ -49,16 +49,22 @@ pub struct Projection {
 #[derive(Debug, Clone)]
 pub struct Path {
     pub name: Option<Name>,
-    /// Such a path has one hop, and is alone in its `MATCH`.
+    /// Such a path is alone in its `MATCH`.
     pub shortest: Option<Shortest>,
+    /// `REPEATABLE ELEMENTS`, which is the same for all paths of a `MATCH`.
+    pub repeatable: bool,
     pub start: Element,
     pub hops: Vec<Hop>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Shortest {
+    /// Whether it counts lengths, not paths.
     pub all: bool,
-    /// The part of `WHERE` that reads the path, and so has a say in which is chosen.
+    /// The k of `SHORTEST k`. Without one it is a function, and its path has one hop.
+    pub count: Option<usize>,
+    /// What has a say in which path is chosen: the `WHERE` in a selector's parentheses, or the part of a function's
+    /// `WHERE` that reads the path.
     pub condition: Option<Box<Expr>>,
 }
 
@@ -80,7 +86,18 @@ pub struct Hop {
     pub range: Option<(usize, Option<usize>)>,
     /// For a range whose relationships have no name: what each must satisfy. It reads no other variable of its clause.
     pub each_step: Option<(Name, Box<Expr>)>,
+    /// What `range` repeats in place of the relationship.
+    pub group: Option<Box<Group>>,
     pub end: Element,
+}
+
+#[derive(Debug, Clone)]
+pub struct Group {
+    /// It has single hops, and only new variables.
+    pub path: Path,
+    pub variables: Vec<Name>,
+    /// It reads no other variable of its clause.
+    pub condition: Option<Expr>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -181,6 +198,13 @@ pub enum Iteration {
     Map,
     /// `reduce` that adds up the body's values.
     Total,
+}
+
+impl Name {
+    /// The list that a variable of a group is outside it.
+    pub fn of_each_repetition(self) -> Self {
+        Self(Type::List(if self.0 == Type::Node { &Type::Node } else { &Type::Relationship }), self.1)
+    }
 }
 
 impl Query {

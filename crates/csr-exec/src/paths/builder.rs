@@ -3,6 +3,7 @@ use std::sync::Arc;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion_cypher_exec::operator::Keep;
 
+use super::PathPattern;
 use crate::Hop;
 
 /// Searches, for each input row, the paths that start at one of its nodes.
@@ -26,6 +27,8 @@ pub enum PathGraph {
     ///
     /// It runs once, for all partitions. Like a join's build side, it is kept until the plan's state is reset.
     Edges(Arc<LogicalPlan>),
+    /// At each step, those that the pattern allows there. The hop range bounds the whole path.
+    Pattern(PathPattern),
 }
 
 /// Which trails [`Paths`] gives. A trail is a path that has no relationship twice.

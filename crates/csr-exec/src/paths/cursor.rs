@@ -19,7 +19,7 @@ use super::ids::IdColumn;
 use super::search::{Searcher, Sink};
 
 /// How many edges a step may look at, and how many list items it may write.
-const STEP_WORK: usize = 1 << 16;
+pub(super) const STEP_WORK: usize = 1 << 16;
 /// Starting a search costs about as much as looking at this many edges.
 const START_WORK: usize = 4;
 
@@ -31,18 +31,28 @@ pub(super) struct SearchCursor {
 }
 
 #[derive(Default)]
-struct Mailbox {
+pub(super) struct Mailbox {
     /// The starts, then the bound targets.
-    input: Vec<ArrayRef>,
+    pub input: Vec<ArrayRef>,
     step: Option<Step>,
+}
+
+impl Mailbox {
+    /// Leaves a step for the cursor, and waits for its next call.
+    pub async fn deliver(mailbox: &Mutex<Self>, step: Step) {
+        mailbox.lock().step = Some(step);
+        futures::pending!();
+    }
 }
 
 impl SearchCursor {
     pub fn new<G: Graph>(graph: Arc<G>, request: Arc<Request>, run: &mut Run) -> Self {
+        Self::of(|mailbox| search_batches(graph, request, mailbox, run.batch_size, run.reservation().new_empty()))
+    }
+
+    pub fn of<F: Future<Output = Result<()>> + Send + 'static>(search: impl FnOnce(Arc<Mutex<Mailbox>>) -> F) -> Self {
         let mailbox = Arc::<Mutex<Mailbox>>::default();
-        let search =
-            search_batches(graph, request, Arc::clone(&mailbox), run.batch_size, run.reservation().new_empty());
-        Self { search: search.boxed(), mailbox, needs_input: true }
+        Self { search: search(Arc::clone(&mailbox)).boxed(), mailbox, needs_input: true }
     }
 }
 
@@ -138,8 +148,7 @@ impl<G: Graph> Output<'_, G> {
         self.move_to(self.row);
         let found = std::mem::take(&mut self.found);
         let step = if found.count == 0 { Step::nothing(finished) } else { self.step(found, finished)? };
-        self.mailbox.lock().step = Some(step);
-        futures::pending!();
+        Mailbox::deliver(self.mailbox, step).await;
         Ok(())
     }
 
@@ -162,7 +171,7 @@ impl<G: Graph> Output<'_, G> {
 }
 
 /// Lists that each have `extra` more items than their path has hops.
-fn lists(items: ArrayRef, hops: &[i64], extra: usize) -> Result<ArrayRef> {
+pub(super) fn lists(items: ArrayRef, hops: &[i64], extra: usize) -> Result<ArrayRef> {
     i32::try_from(items.len()).map_err(|_| resources_datafusion_err!("a path is too long to be a list"))?;
     let offsets = OffsetBuffer::from_lengths(hops.iter().map(|&hops| hops as usize + extra));
     Ok(Arc::new(ListArray::try_new(
@@ -211,6 +220,6 @@ impl<G: Graph> Sink for Output<'_, G> {
     }
 }
 
-fn append<T: Copy>(list: &mut Vec<T>, items: &[T], reversed: bool) {
+pub(super) fn append<T: Copy>(list: &mut Vec<T>, items: &[T], reversed: bool) {
     if reversed { list.extend(items.iter().rev()) } else { list.extend(items) }
 }

@@ -10,8 +10,9 @@ use arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::{DataFusionError, Result, internal_datafusion_err, resources_err};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use datafusion_cypher_exec::operator::{Flow, Operator, OperatorExec, Pace, Run};
+use datafusion_cypher_exec::operator::{Flow, Operator, OperatorExec, Pace, Run, Shape};
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use hashbrown::HashSet;
@@ -48,7 +49,7 @@ impl EdgeGraph {
         self.lanes[edge.lane as usize].relationships[edge.position as usize]
     }
 
-    async fn build(plan: Arc<dyn ExecutionPlan>, task: Arc<TaskContext>) -> Result<Arc<Self>> {
+    pub async fn build(plan: Arc<dyn ExecutionPlan>, task: Arc<TaskContext>) -> Result<Arc<Self>> {
         let memory = MemoryConsumer::new("PathEdgesExec").register(task.memory_pool());
         let mut pace = Pace::new(&task);
         let [mut nodes, mut relationships] =
@@ -169,16 +170,28 @@ impl Graph for EdgeGraph {
 /// Stands above the plan of the edges, to hold the graph that the partitions of a search share.
 pub(super) struct SharedEdges;
 
-pub(super) type Building = Shared<BoxFuture<'static, Result<Arc<EdgeGraph>, Arc<DataFusionError>>>>;
+pub(super) type Building<T> = Shared<BoxFuture<'static, Result<Arc<T>, Arc<DataFusionError>>>>;
 
 impl SharedEdges {
-    /// The graph of the first such operator in `plan`, which an optimizer may have wrapped.
-    pub fn graph(plan: &Arc<dyn ExecutionPlan>, task: &Arc<TaskContext>) -> Result<Building> {
+    /// Gives the columns names of their own, so that none is taken for a column of another input.
+    pub fn above(edges: LogicalPlan) -> Result<LogicalPlan> {
+        let columns = edges.schema().columns().into_iter().enumerate();
+        let columns = columns.map(|(position, column)| Expr::Column(column).alias(format!("edge column {position}")));
+        Shape { inputs: vec![LogicalPlanBuilder::from(edges).project(columns)?.build()?], ..Default::default() }
+            .plan(Self)
+    }
+
+    /// What `build` makes of the rows of the first such operator in `plan`, which an optimizer may have wrapped.
+    pub fn built<T: Send + Sync + 'static, F: Future<Output = Result<Arc<T>>> + Send + 'static>(
+        plan: &Arc<dyn ExecutionPlan>,
+        task: &Arc<TaskContext>,
+        build: impl FnOnce(Arc<dyn ExecutionPlan>, Arc<TaskContext>) -> F,
+    ) -> Result<Building<T>> {
         let exec = std::iter::successors(Some(plan), |plan| plan.children().first().copied())
             .find_map(|plan| plan.downcast_ref::<OperatorExec>().filter(|exec| exec.operator::<Self>().is_some()))
             .ok_or_else(|| internal_datafusion_err!("a path search has lost its edges"))?;
         let edges = Arc::clone(exec.input(0)?);
-        exec.state(|| EdgeGraph::build(edges, Arc::clone(task)).map_err(Arc::new).boxed().shared()).cloned()
+        exec.state(|| build(edges, Arc::clone(task)).map_err(Arc::new).boxed().shared()).cloned()
     }
 }
 

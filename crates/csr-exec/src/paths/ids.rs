@@ -58,18 +58,18 @@ impl IdColumn {
 }
 
 /// A growing list of ids of one type.
-struct IdList {
+pub(super) struct IdList {
     /// The ids, or for keys where each ends in `key_bytes`.
     words: Vec<u64>,
     key_bytes: Option<Vec<u8>>,
 }
 
 impl IdList {
-    fn new(of_keys: bool) -> Self {
+    pub fn new(of_keys: bool) -> Self {
         Self { words: Vec::new(), key_bytes: of_keys.then(Vec::new) }
     }
 
-    fn push(&mut self, id: Id<'_>) {
+    pub fn push(&mut self, id: Id<'_>) {
         self.words.push(match id {
             Id::Row(id) => id,
             Id::Key(key) => {
@@ -80,14 +80,18 @@ impl IdList {
         });
     }
 
-    fn get(&self, index: u32) -> Id<'_> {
+    pub fn get(&self, index: u32) -> Id<'_> {
         let word = self.words[index as usize];
         let Some(bytes) = &self.key_bytes else { return Id::Row(word) };
         let start = index.checked_sub(1).map_or(0, |before| self.words[before as usize]);
         Id::Key(&bytes[start as usize..word as usize])
     }
 
-    fn into_array(self) -> Result<ArrayRef> {
+    pub fn bytes(&self) -> usize {
+        self.key_bytes.as_ref().map_or(0, Vec::capacity) + self.words.capacity() * size_of::<u64>()
+    }
+
+    pub fn into_array(self) -> Result<ArrayRef> {
         let Some(bytes) = self.key_bytes else { return Ok(Arc::new(UInt64Array::from(self.words))) };
         i32::try_from(bytes.len())
             .map_err(|_| resources_datafusion_err!("the ids of one batch of paths exceed 2 GB"))?;
@@ -155,7 +159,6 @@ impl Numbering {
     }
 
     pub fn bytes(&self) -> usize {
-        let keys = self.ids.key_bytes.as_ref().map_or(0, Vec::capacity);
-        keys + self.ids.words.capacity() * size_of::<u64>() + self.numbers.allocation_size()
+        self.ids.bytes() + self.numbers.allocation_size()
     }
 }

@@ -7,6 +7,8 @@ mod graph;
 mod hop_graph;
 mod ids;
 mod operator;
+mod product;
 mod search;
 
 pub use builder::{PathGraph, PathSearch, Paths};
+pub use product::{PathPattern, PatternMove};

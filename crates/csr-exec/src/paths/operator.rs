@@ -5,15 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DataFusionError, Result, plan_err};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Input, Loading, Run, Shape, Step, column};
 use futures::{FutureExt, TryFutureExt};
 
 use super::builder::Request;
 use super::cursor::SearchCursor;
-use super::edge_graph::{Building, SharedEdges};
+use super::edge_graph::{Building, EdgeGraph, SharedEdges};
 use super::hop_graph::HopGraph;
-use super::{PathGraph, PathSearch, Paths};
+use super::{PathGraph, PathSearch, Paths, product};
 use crate::store::Hops;
 
 impl Paths {
@@ -34,31 +34,45 @@ impl Paths {
         if request.order.is_some() && !lists_trails {
             return plan_err!("only a search for all trails can keep their steps in order");
         }
-        let (hops, edges, [node, relationship]) = match graph {
+        let (hops, edges, id_types) = match graph {
+            PathGraph::Pattern(_) if request.order.is_some() => {
+                return plan_err!("the steps of a pattern have no keys");
+            }
+            PathGraph::Pattern(pattern) => return product::plan(pattern, request, &keep, input),
             PathGraph::Hops(hops) => (Some(Hops::new(hops)), None, [DataType::UInt64, DataType::UInt64]),
             PathGraph::Edges(plan) => {
                 let id_types = id_types(&plan)?;
-                (None, Some(edges_plan(Arc::unwrap_or_clone(plan))?), id_types)
+                (None, Some(SharedEdges::above(Arc::unwrap_or_clone(plan))?), id_types)
             }
         };
-        let ends = std::iter::once(&request.from).chain(&request.bound_target);
-        let arguments = ends.map(|name| column(&input, name, &node)).collect::<Result<_>>()?;
-        let outputs = [
-            (&request.new_target, node.clone()),
-            (&request.nodes, DataType::new_list(node, true)),
-            (&request.relationships, DataType::new_list(relationship, true)),
-            (&request.length, DataType::Int64),
-        ];
-        let own = outputs
-            .into_iter()
-            .filter_map(|(name, data_type)| Some(Field::new(name.as_ref()?, data_type, true)))
-            .collect();
+        let (arguments, own) = request.columns(&input, id_types)?;
         let operator = PathsOperator { request: Arc::new(request), hops, graph: OnceLock::new() };
         Shape::new(std::iter::once(input).chain(edges).collect(), arguments, own, &keep).plan(operator)
     }
 }
 
 impl Request {
+    /// The operator's arguments and its own columns, for these types of ids.
+    pub(super) fn columns(
+        &self,
+        input: &LogicalPlan,
+        [node, relationship]: [DataType; 2],
+    ) -> Result<(Vec<Expr>, Vec<Field>)> {
+        let ends = std::iter::once(&self.from).chain(&self.bound_target);
+        let arguments = ends.map(|name| column(input, name, &node)).collect::<Result<_>>()?;
+        let outputs = [
+            (&self.new_target, node.clone()),
+            (&self.nodes, DataType::new_list(node, true)),
+            (&self.relationships, DataType::new_list(relationship, true)),
+            (&self.length, DataType::Int64),
+        ];
+        let own = outputs
+            .into_iter()
+            .filter_map(|(name, data_type)| Some(Field::new(name.as_ref()?, data_type, true)))
+            .collect();
+        Ok((arguments, own))
+    }
+
     pub(super) fn wants_paths(&self) -> bool {
         self.nodes.is_some() || self.relationships.is_some()
     }
@@ -75,14 +89,6 @@ fn id_types(edges: &LogicalPlan) -> Result<[DataType; 2]> {
         }
         _ => plan_err!("edges must be three UInt64 or Binary columns, the first two of one type, but are {types:?}"),
     }
-}
-
-/// Gives the columns names of their own, so that none is taken for a column of the other input.
-fn edges_plan(edges: LogicalPlan) -> Result<LogicalPlan> {
-    let columns = edges.schema().columns().into_iter().zip(["edge from", "edge to", "edge id", "edge key"]);
-    let edges =
-        LogicalPlanBuilder::from(edges).project(columns.map(|(column, name)| Expr::Column(column).alias(name)))?;
-    Shape { inputs: vec![edges.build()?], ..Default::default() }.plan(SharedEdges)
 }
 
 struct PathsOperator {
@@ -105,7 +111,11 @@ impl CursorOperator for PathsOperator {
         let request = Arc::clone(&self.request);
         let Some(hops) = &self.hops else {
             let edges = run.plan.input(1)?;
-            return Ok(Box::new(AfterBuilding { request, graph: SharedEdges::graph(edges, &run.task)?, search: None }));
+            return Ok(Box::new(AfterBuilding {
+                request,
+                graph: SharedEdges::built(edges, &run.task, EdgeGraph::build)?,
+                search: None,
+            }));
         };
         let graph = match self.graph.get() {
             Some(graph) => graph,
@@ -121,7 +131,7 @@ impl CursorOperator for PathsOperator {
 /// Waits for the graph of the edges, then searches it.
 struct AfterBuilding {
     request: Arc<Request>,
-    graph: Building,
+    graph: Building<EdgeGraph>,
     search: Option<SearchCursor>,
 }
 

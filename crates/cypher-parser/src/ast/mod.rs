@@ -9,6 +9,8 @@
 mod clause;
 mod expr;
 mod pattern;
+#[doc(hidden)]
+pub mod pattern_calls;
 mod spanned;
 
 pub use clause::*;

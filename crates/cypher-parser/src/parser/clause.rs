@@ -1,6 +1,7 @@
 //! Statements, queries and the clauses that read.
 
 use super::Parser;
+use super::pattern::with_mode;
 use crate::ast::{
     Clause, ClauseKind, Expr, ExprKind, Imports, LoadCsv, Match, Mode, ProcedureCall, Projection, ProjectionItem,
     Query, SortItem, Statement, SubqueryCall, SubqueryKind, Yield, YieldItem,
@@ -76,8 +77,10 @@ impl Parser<'_> {
     }
 
     fn match_clause(&mut self, optional: bool) -> Result<ClauseKind> {
+        let repeatable = self.match_mode();
         let patterns = self.separated(",", Self::path_pattern)?;
-        self.filter().map(|filter| ClauseKind::Match(Match { optional, patterns, filter }))
+        self.filter()
+            .map(|filter| ClauseKind::Match(Match { optional, patterns, filter: with_mode(repeatable, filter) }))
     }
 
     fn with(&mut self) -> Result<ClauseKind> {
@@ -197,6 +200,7 @@ impl Parser<'_> {
         let first = self.position + 1;
         let is_pattern = self.is_any(first, &["(", "ANY", "ALL", "SHORTEST"])
             || self.is_name_before(first, "=")
+            || self.starts_match_mode(first)
             || self.starts_shortest_path(first);
         let query = self.braced(if is_pattern { Self::bare_pattern } else { Self::query })?;
         let message = "a subquery in an expression cannot write";

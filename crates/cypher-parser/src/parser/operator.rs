@@ -188,7 +188,7 @@ impl Parser<'_> {
                 self.name("a property name").map(|key| ExprKind::Property(left, key))
             }
             Operator::Subscript => self.subscript(left),
-            Operator::Labels => self.labels().map(|labels| ExprKind::HasLabels(left, labels)),
+            Operator::Labels => self.label_test(left),
         }
     }
 

@@ -1,6 +1,9 @@
 //! Path patterns.
 
+use std::ops::Range;
+
 use super::Parser;
+use crate::ast::pattern_calls::{REPEATABLE_ELEMENTS, call};
 use crate::ast::{
     Direction, Expr, ExprKind, GroupPattern, Literal, Name, NodePattern, Path, PathPattern, PatternElement,
     RelationshipPattern, Repetition, Selector,
@@ -9,7 +12,33 @@ use crate::error::{ParseErrorKind, Result};
 use crate::lexer::TokenKind;
 use crate::literal;
 
+/// The filter of a `MATCH`, which also holds its `REPEATABLE ELEMENTS`, if that stands at `repeatable`.
+pub(super) fn with_mode(repeatable: Option<Range<usize>>, filter: Option<Expr>) -> Option<Expr> {
+    match repeatable {
+        Some(span) => Some(call(REPEATABLE_ELEMENTS, filter.into_iter().collect(), span)),
+        None => filter,
+    }
+}
+
 impl Parser<'_> {
+    pub(super) fn starts_match_mode(&self, index: usize) -> bool {
+        self.is(index, "REPEATABLE") && self.is_any(index + 1, &["ELEMENT", "ELEMENTS"])
+            || self.is(index, "DIFFERENT") && self.is_any(index + 1, &["RELATIONSHIP", "RELATIONSHIPS"])
+    }
+
+    /// Takes the match mode, if there is one. Returns its place, unless it is the default `DIFFERENT RELATIONSHIPS`.
+    pub(super) fn match_mode(&mut self) -> Option<Range<usize>> {
+        let (start, is_repeatable) = (self.start(), self.at("REPEATABLE"));
+        if !self.starts_match_mode(self.position) {
+            return None;
+        }
+        self.position += 2;
+        if !self.is_name_before(self.position, "=") {
+            self.eat("BINDINGS");
+        }
+        is_repeatable.then(|| self.spanned(start, ()).span)
+    }
+
     pub(super) fn path_pattern(&mut self) -> Result<PathPattern> {
         self.nested(|parser| {
             let start = parser.start();
@@ -133,6 +162,10 @@ impl Parser<'_> {
         let properties = self.properties()?;
         let filter = self.after("WHERE", Self::boxed_expression)?;
         self.expect(")")?;
+        let (labels, filter) = match labels {
+            Some(labels) => labels.beside(filter),
+            None => (None, filter),
+        };
         Ok(PatternElement::Node(self.spanned(start, NodePattern { variable, labels, properties, filter })))
     }
 
@@ -170,7 +203,7 @@ impl Parser<'_> {
 
     fn relationship_details(&mut self, pattern: &mut RelationshipPattern) -> Result<()> {
         pattern.variable = self.element_variable()?;
-        pattern.types = if self.at(":") || self.at("IS") { Some(self.types()?) } else { None };
+        let types = if self.at(":") || self.at("IS") { Some(self.types()?) } else { None };
         pattern.length = self.after("*", Self::hop_range)?;
         if self.at("..") || self.kind() == TokenKind::Number {
             let message = "a hop range is written as in `*1..3`";
@@ -178,6 +211,9 @@ impl Parser<'_> {
         }
         pattern.properties = self.properties()?;
         pattern.filter = self.after("WHERE", Self::boxed_expression)?;
+        if let Some(types) = types {
+            (pattern.types, pattern.filter) = types.beside(pattern.filter.take());
+        }
         self.expect("]")
     }
 

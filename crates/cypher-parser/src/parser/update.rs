@@ -1,6 +1,7 @@
 //! The clauses that write.
 
 use super::{Parser, Precedence};
+use crate::ast::pattern_calls::{HAS_LABELS, arguments};
 use crate::ast::{Expr, ExprKind, SetItem, Update};
 use crate::error::{ParseErrorKind, Result};
 
@@ -37,6 +38,7 @@ impl Parser<'_> {
         let target = self.expression_from(Precedence::Postfix)?;
         match target.node {
             ExprKind::HasLabels(..) => Ok(SetItem::Labels(target)),
+            _ if arguments(&target, HAS_LABELS).is_some() => Ok(SetItem::Labels(target)),
             _ if self.eat("=") => self.expression().map(|value| SetItem::Assign(target, value)),
             _ if self.eat("+=") => self.expression().map(|value| SetItem::Extend(target, value)),
             _ => Err(self.expected("`=`, `+=` or a label")),
@@ -47,6 +49,7 @@ impl Parser<'_> {
         let item = self.expression_from(Precedence::Postfix)?;
         match item.node {
             ExprKind::HasLabels(..) | ExprKind::Property(..) => Ok(item),
+            _ if arguments(&item, HAS_LABELS).is_some() => Ok(item),
             _ => Err(self.error_at(item.span, ParseErrorKind::UnexpectedSyntax, "expected a property or labels")),
         }
     }

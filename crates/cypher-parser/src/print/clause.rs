@@ -42,7 +42,9 @@ impl Display for ClauseKind {
 
 impl Display for Match {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}MATCH {}{}", when(self.optional, "OPTIONAL "), commas(&self.patterns), filter(&self.filter))
+        let (is_repeatable, condition) = crate::ast::pattern_calls::match_mode(self.filter.as_ref());
+        let mode = when(is_repeatable, "REPEATABLE ELEMENTS ");
+        write!(f, "{}MATCH {mode}{}{}", when(self.optional, "OPTIONAL "), commas(&self.patterns), filter(&condition))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod access_method;
 mod aggregate;
+mod automaton;
 mod element_id;
 mod expr;
 mod indexed;

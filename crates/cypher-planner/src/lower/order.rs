@@ -5,12 +5,13 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder, Sort, ident, lit};
 use datafusion_csr_exec::{Chunk, RowNumber, TopCut};
-use datafusion_cypher_exec::TopOfGroups;
+use datafusion_cypher_exec::{FirstGroups, TopOfGroups};
+use datafusion_cypher_udfs::Type;
 
 use super::Lowerer;
 use super::relation::{OrderColumn, Relation, extend, place_in_group};
 use crate::Result;
-use crate::plan::{GroupPrefilter, MOST_TOP_ROWS, SortKey, VarSet};
+use crate::plan::{Expr, GroupPrefilter, MOST_TOP_ROWS, SortKey, Var, VarSet};
 
 /// More rows than any query gives, and few enough that DataFusion can add two such counts.
 const ALL_ROWS: u64 = i64::MAX as u64 / 2;
@@ -63,6 +64,12 @@ impl Lowerer<'_> {
         let window = place_in_group(vec![ident(&outer.row_number)], rows.sort_keys())?;
         let rows = rows.map(|plan| LogicalPlanBuilder::from(plan).window([window.alias(&rank)])?.build())?;
         rows.filter(ident(&rank).gt(lit(skip)).and(ident(&rank).lt_eq(lit(skip + limit.unwrap_or(ALL_ROWS)))))
+    }
+
+    pub fn first_groups(&self, count: u64, key: Var, condition: &Expr, rows: Relation) -> Result<Relation> {
+        let (name, condition) = (self.names.fresh("condition"), self.expr(condition, &rows)?.cast(&Type::Boolean)?);
+        let groups = FirstGroups::new(count, ident(self.names.of(key)), ident(&name));
+        rows.with_columns(vec![(name, condition.expr)])?.map(|plan| groups.build(plan))
     }
 
     pub fn top_k_prefilter(&self, key: &SortKey, count: u64, rows: Relation) -> Result<Relation> {

@@ -96,6 +96,7 @@ impl Lowerer<'_> {
             Step::Search(hits, search) => self.search(*hits, search, rows, live),
             Step::Sort(keys) => self.sort(keys, rows, live),
             Step::Slice { skip, limit } => self.slice(*skip, *limit, rows),
+            Step::FirstGroups { count, key, condition } => self.first_groups(*count, *key, condition, rows),
             Step::TopKPrefilter(key, count) => self.top_k_prefilter(key, *count, rows),
             Step::GroupPrefilter(prefilter) => self.group_prefilter(prefilter, rows),
             Step::Lookup(_) => self.apply(std::slice::from_ref(step), false, rows, after),

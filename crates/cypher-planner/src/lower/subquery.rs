@@ -21,13 +21,15 @@ use crate::{FastPath, Result};
 pub(super) struct Outer {
     pub row_number: String,
     pub chunk: Chunk,
+    /// The subquery lists paths by length until it has enough, so its rows must stream, and keep their order.
+    lists_by_length: bool,
     leaf: LogicalPlan,
 }
 
 impl Outer {
     /// Distinct rows from a plan of their own, with a column that tells them apart.
     pub fn repeated(row_number: String, leaf: LogicalPlan) -> Rc<Self> {
-        Rc::new(Self { row_number, chunk: Chunk::All, leaf })
+        Rc::new(Self { row_number, chunk: Chunk::All, lists_by_length: false, leaf })
     }
 
     /// The rows before the subquery's first step.
@@ -194,8 +196,13 @@ impl Lowerer<'_> {
         }
         let mut read = live_before(steps, wanted.variables.clone());
         read.retain(|var| rows.has(&self.names.of(*var)));
-        let chunk = self.chunk(steps);
+        let must_stream = rows.outer.as_ref().is_some_and(|outer| outer.lists_by_length);
+        let chunk = match self.chunk(steps) {
+            Chunk::All if must_stream => Chunk::Batch,
+            chunk => chunk,
+        };
         if may_join
+            && !must_stream
             && chunk != Chunk::Row
             && let Some(KeyedSubquery { keys, inner }) =
                 self.backend.subquery_by_join(self, steps, rows, &read, &wanted)?
@@ -208,23 +215,30 @@ impl Lowerer<'_> {
                 steps,
                 &mut |expr| matches!(&expr.kind, ExprKind::Call(call, _) if !call.is_deterministic()),
             );
-        let (input, outer) = self.shared_input(&read, chunk, rows)?;
+        let (input, outer) = self.shared_input(&read, chunk, lists_by_length(steps), rows)?;
         Ok((Correlation::Shared { input, chunk, depends_on_one_node }, self.steps(steps, outer.start(), wanted)?))
     }
 
     fn remembered(&self, lookup: &Lookup, rows: &Relation, wanted: Wanted) -> Result<(Correlation, Relation)> {
         let variables: VarSet = wanted.variables.iter().chain(&lookup.keys).copied().collect();
-        let (input, outer) = self.shared_input(&live_before(&lookup.steps, variables.clone()), Chunk::Batch, rows)?;
+        let (input, outer) =
+            self.shared_input(&live_before(&lookup.steps, variables.clone()), Chunk::Batch, false, rows)?;
         let start = if lookup.correlated { outer.start() } else { Relation::unit() };
         let inner = self.steps(&lookup.steps, start, Wanted { variables, order: false })?;
         Ok((Correlation::Remembered(input, self.names.all(&lookup.keys)), inner))
     }
 
-    fn shared_input(&self, read: &VarSet, chunk: Chunk, rows: &Relation) -> Result<(SharedInput, Rc<Outer>)> {
+    fn shared_input(
+        &self,
+        read: &VarSet,
+        chunk: Chunk,
+        lists_by_length: bool,
+        rows: &Relation,
+    ) -> Result<(SharedInput, Rc<Outer>)> {
         let row_number = self.names.fresh("row");
         let input = SharedInput::new(&row_number, self.columns_of(read).into_iter().filter(|name| rows.has(name)));
         let leaf = input.build(&rows.plan)?;
-        Ok((input, Rc::new(Outer { row_number, chunk, leaf })))
+        Ok((input, Rc::new(Outer { row_number, chunk, lists_by_length, leaf })))
     }
 
     fn join_back(
@@ -250,13 +264,13 @@ impl Lowerer<'_> {
     fn chunk(&self, steps: &[Step]) -> Chunk {
         let reads_tables = |step: &Step| match step {
             Step::Join(_) => true,
-            Step::Paths(walk) => walk.edges.is_some() || self.backend.scans_tables(),
+            Step::Paths(walk) => walk.has_edges() || self.backend.scans_tables(),
             Step::Expand(_) => self.backend.scans_tables(),
             _ => false,
         };
         let fetches_by_join =
             self.backend.scans_tables() && any_expression(steps, &mut |expr| self.names.read(expr).is_some());
-        if needs_single_rows(steps, !self.backend.scans_tables()) {
+        if lists_by_length(steps) || needs_single_rows(steps, !self.backend.scans_tables()) {
             Chunk::Row
         } else if fetches_by_join || any_step(steps, &reads_tables) {
             Chunk::All
@@ -285,6 +299,15 @@ impl Lowerer<'_> {
     }
 }
 
+/// Whether one of `steps` lists paths by length. A search with a graph for each row is a subquery of its own.
+fn lists_by_length(steps: &[Step]) -> bool {
+    let is_search = |step: &Step| matches!(step, Step::Paths(walk) if walk.range.search == PathMode::TrailsByLength);
+    steps.iter().any(|step| match step {
+        Step::Apply { steps, .. } => matches!(&steps[..], [only] if is_search(only)),
+        step => is_search(step),
+    })
+}
+
 /// Whether a search in `steps` has a graph of its own for each outer row, or must be ended by that row's limit.
 #[recursive::recursive]
 fn needs_single_rows(steps: &[Step], starts_cheaply: bool) -> bool {
@@ -292,9 +315,7 @@ fn needs_single_rows(steps: &[Step], starts_cheaply: bool) -> bool {
     steps.iter().any(|step| match step {
         Step::Paths(walk) => {
             let is_endless = walk.range.search == PathMode::Trails && (starts_cheaply || walk.range.max.is_none());
-            walk.range.search == PathMode::TrailsByLength
-                || is_limited && is_endless
-                || walk.edges.as_ref().is_some_and(|edges| edges.correlated)
+            is_limited && is_endless || walk.is_correlated()
         }
         Step::Union { branches, .. } => branches.iter().any(|(steps, _)| needs_single_rows(steps, starts_cheaply)),
         _ => false,

@@ -12,6 +12,17 @@ use super::steps::Wanted;
 use crate::Result;
 use crate::plan::{Edges, Join, PathMode, PathWalk, Seek, Step, VarSet};
 
+pub(super) fn as_count(count: u64) -> usize {
+    usize::try_from(count).unwrap_or(usize::MAX)
+}
+
+impl Relation {
+    /// The rows from which the steps start that find the edges for a search from these rows.
+    pub fn start_of_edges(&self, correlated: bool) -> Self {
+        self.outer.as_ref().filter(|_| correlated).map_or_else(Self::unit, |outer| outer.start())
+    }
+}
+
 impl Lowerer<'_> {
     pub fn seek(&self, seek: &Seek, rows: Relation, live: &VarSet) -> Result<Relation> {
         let probes = self.backend.seek(seek, self.expr(&seek.probe, &rows)?)?;
@@ -48,9 +59,10 @@ impl Lowerer<'_> {
     }
 
     pub fn paths(&self, walk: &PathWalk, rows: Relation, live: &VarSet) -> Result<Relation> {
-        let graph = match &walk.edges {
-            Some(edges) => self.edges(edges, &rows)?,
-            None => self.backend.path_graph(&walk.routes)?,
+        let graph = match (&walk.range.automaton, &walk.edges) {
+            (Some(automaton), _) => self.automaton(automaton, walk.reversed, &rows)?,
+            (_, Some(edges)) => self.edges(edges, &rows)?,
+            _ => self.backend.path_graph(&walk.routes)?,
         };
         if let Some(joined) = self.backend.paths_by_joins(self, walk, &graph, &rows, live)? {
             return Ok(joined);
@@ -62,9 +74,8 @@ impl Lowerer<'_> {
             PathMode::Shortest => PathSearch::Shortest,
             PathMode::AllShortest => PathSearch::AllShortest,
         };
-        let hops = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
         let mut paths = Paths::new(self.names.of(walk.from), graph, search)
-            .range(hops(walk.range.min), walk.range.max.map(hops))
+            .range(as_count(walk.range.min), walk.range.max.map(as_count))
             .end_tables(walk.target.tables.iter().copied())
             .reversed(walk.reversed)
             .keep(self.keep(&rows, live));
@@ -88,10 +99,7 @@ impl Lowerer<'_> {
     }
 
     fn edges(&self, edges: &Edges, rows: &Relation) -> Result<PathGraph> {
-        let start = match &rows.outer {
-            Some(outer) if edges.correlated => outer.start(),
-            _ => Relation::unit(),
-        };
+        let start = rows.start_of_edges(edges.correlated);
         let columns = [edges.from, edges.to, edges.relationship];
         let variables = columns.into_iter().chain(edges.order_key).collect();
         let found = self.steps(&edges.steps, start, Wanted { variables, order: false })?;

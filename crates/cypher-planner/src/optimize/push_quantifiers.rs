@@ -32,7 +32,9 @@ pub(super) fn push_quantifiers(
     rewrite_lists(steps, &mut |steps| {
         for position in 0..steps.len() {
             let [Step::Match(pattern), rest @ ..] = &mut steps[position..] else { continue };
-            for hop in pattern.hops.iter_mut().filter(|hop| hop.range.is_some()) {
+            for hop in
+                pattern.hops.iter_mut().filter(|hop| hop.range.as_ref().is_some_and(|range| range.automaton.is_none()))
+            {
                 let is_part = |step: &&mut Step| matches!(step, Step::Filter(_) | Step::Define(..));
                 let mut conditions = rest.iter_mut().take_while(is_part).collect_vec();
                 if !has_many_trails(hop, &conditions, statistics) {

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use recursive::recursive;
 
 use super::{
-    Access, Expansion, Expr, ExprKind, GroupPrefilter, Iteration, Query, Route, SortKey, Step, SubqueryKind, Var,
+    Access, Automaton, Expansion, Expr, ExprKind, GroupPrefilter, Iteration, PathMove, Query, Route, SortKey, Step,
+    SubqueryKind, Var,
 };
 use crate::schema::GraphSchema;
 
@@ -65,6 +66,9 @@ impl<'a> Printer<'a> {
             Step::Sort(keys) => format!("Sort {}", keys.iter().map(|key| self.sort_key(key)).join(", ")),
             Step::Slice { skip, limit: Some(limit) } => format!("Skip {skip}, limit {limit}"),
             Step::Slice { skip, limit: None } => format!("Skip {skip}"),
+            Step::FirstGroups { count, key, condition } => {
+                format!("First {count} groups by {} where {}", self.name(*key), self.expr(condition))
+            }
             Step::Apply { optional, .. } => if *optional { "Optional" } else { "Apply" }.to_owned(),
             Step::Union { outputs, .. } => format!("Union {}", self.names(outputs)),
             Step::Scan(node) => {
@@ -86,7 +90,8 @@ impl<'a> Printer<'a> {
                 let hop = self.hop(walk.from, &walk.routes, walk.target.var);
                 let counted = if walk.count.is_some() { ", counted" } else { "" };
                 let order = walk.range.order.iter().map(|order| format!(", in order of {}", order.property)).join("");
-                format!("{:?} {hop} *{}..{max}{counted}{order}", walk.range.search, walk.range.min)
+                let automaton = walk.range.automaton.iter().map(|automaton| self.automaton(automaton)).join("");
+                format!("{:?} {hop} *{}..{max}{counted}{order}{automaton}", walk.range.search, walk.range.min)
             }
             Step::FactorizedCount(factor) => {
                 if factor.optional { "Multiply by the optional matches of" } else { "Multiply by the matches of" }
@@ -102,6 +107,23 @@ impl<'a> Printer<'a> {
             Step::DispatchMorsels(None) => "Dispatch morsels".to_owned(),
             Step::DispatchMorsels(Some(node)) => format!("Dispatch morsels by {}", self.name(*node)),
         }
+    }
+
+    /// A chain is shown by its nodes, and its steps follow.
+    fn automaton(&self, automaton: &Automaton) -> String {
+        let mut segments = automaton.segments.iter().map(|segment| {
+            let moves = segment.moves.iter().map(|each| match each {
+                PathMove::Hop(routes) => self.arrow(routes),
+                PathMove::InTables(_) => "()".to_owned(),
+                PathMove::Chain(chain) => format!("({})", self.names(&chain.nodes)),
+            });
+            match (segment.min, segment.max) {
+                (1, Some(1)) => moves.format("").to_string(),
+                (min, max) => format!("({}){{{min},{}}}", moves.format(""), max.iter().format("")),
+            }
+        });
+        let count = if automaton.count == 1 { String::new() } else { format!(", the first {}", automaton.count) };
+        format!("{count}, along {}", segments.join(""))
     }
 
     fn expansion(&self, expansion: &Expansion) -> String {
@@ -121,10 +143,14 @@ impl<'a> Printer<'a> {
     }
 
     fn hop(&self, from: Var, routes: &[Route], to: Var) -> String {
+        format!("({}){}({})", self.name(from), self.arrow(routes), self.name(to))
+    }
+
+    fn arrow(&self, routes: &[Route]) -> String {
         let types = routes.iter().map(|route| &self.schema.edge_sets[route.edge_set as usize].relationship_type);
         let left = if routes.iter().any(|route| route.forward) { "" } else { "<" };
         let right = if routes.iter().all(|route| route.forward) { ">" } else { "" };
-        format!("({}){left}-[:{}]-{right}({})", self.name(from), types.unique().join("|"), self.name(to))
+        format!("{left}-[:{}]-{right}", types.unique().join("|"))
     }
 
     fn sort_key(&self, key: &SortKey) -> String {

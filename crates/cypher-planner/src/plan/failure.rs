@@ -66,6 +66,13 @@ impl Expr {
         function.outcomes(&types, &outcomes.collect::<Option<Vec<_>>>()?)
     }
 
+    /// A condition that is true unless one of the constants fails.
+    pub fn true_unless_one_fails(constants: Vec<&Self>) -> Result<Self, CypherError> {
+        let tests = constants.into_iter().map(|constant| Self::call(Function::IsNull, vec![constant.clone()]));
+        let count = Self::call(Function::Size, vec![Self::call(Function::List, tests.collect::<Result<_, _>>()?)?])?;
+        Self::call(Function::Greater, vec![count, Self::literal(0)])
+    }
+
     /// The operands of a call that evaluates those after its first only for some rows.
     pub fn as_conditional_mut(&mut self) -> Option<(&Function, &mut [Self])> {
         match &mut self.kind {

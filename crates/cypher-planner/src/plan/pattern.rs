@@ -2,7 +2,7 @@
 
 use datafusion_cypher_udfs::Type;
 
-use super::{Expr, Var};
+use super::{Automaton, Chain, Expr, Var};
 use crate::schema::GraphSchema;
 
 /// The pattern of one `MATCH`. No two of its hops use the same relationship.
@@ -62,8 +62,7 @@ impl Route {
 impl PatternHop {
     /// The variables that it binds, but for its nodes.
     pub fn outputs(&self) -> impl Iterator<Item = Var> + use<> {
-        std::iter::once(self.var)
-            .chain(self.range.as_ref().map(|range| [range.nodes, range.length]).into_iter().flatten())
+        std::iter::once(self.var).chain(self.range.as_ref().map(HopRange::outputs).into_iter().flatten())
     }
 
     pub fn routes_from(&self, end: Var) -> Vec<Route> {
@@ -87,6 +86,33 @@ pub(crate) struct HopRange {
     pub each_step: Option<StepFilter>,
     /// The search may leave out the trails that are not in this order. It comes with `each_step`.
     pub order: Option<StepOrder>,
+    /// What the path must look like, if not every one of the hop's routes may be taken at every step. It comes without
+    /// `each_step`.
+    pub automaton: Option<Box<Automaton>>,
+}
+
+impl HopRange {
+    /// All trails of `min` to `max` hops.
+    pub fn new(min: u64, max: Option<u64>, nodes: Var, length: Var) -> Self {
+        Self { min, max, search: PathMode::Trails, nodes, length, each_step: None, order: None, automaton: None }
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = Var> + use<> {
+        [self.nodes, self.length].into_iter().chain(self.automaton.as_ref().map(|automaton| automaton.boundaries))
+    }
+
+    /// Whether it is all trails over the hop's routes, with no condition.
+    pub fn is_plain(&self) -> bool {
+        self.search == PathMode::Trails && self.each_step.is_none() && self.automaton.is_none()
+    }
+
+    pub fn chains(&self) -> impl Iterator<Item = &Chain> {
+        self.automaton.iter().flat_map(|automaton| automaton.chains())
+    }
+
+    pub fn chains_mut(&mut self) -> impl Iterator<Item = &mut Chain> {
+        self.automaton.iter_mut().flat_map(|automaton| automaton.chains_mut())
+    }
 }
 
 /// How a property changes from each relationship of a range to the next, from `left` to `right`.

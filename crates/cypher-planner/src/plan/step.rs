@@ -40,6 +40,13 @@ pub(crate) enum Step {
         skip: u64,
         limit: Option<u64>,
     },
+    /// Of rows that arrive grouped by the integer `key`, keeps those that pass `condition` in the first `count` groups
+    /// that have any. It ends a subquery, which then runs for one row at a time.
+    FirstGroups {
+        count: u64,
+        key: Var,
+        condition: Expr,
+    },
     /// Joins each row with the rows that `steps` give for it: `CALL {}` and, if optional, `OPTIONAL MATCH`.
     Apply {
         steps: Vec<Step>,

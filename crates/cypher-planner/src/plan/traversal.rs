@@ -88,6 +88,18 @@ pub(crate) struct PathWalk {
     pub count: Option<Var>,
 }
 
+impl PathWalk {
+    /// Whether steps of its own must find relationships or nodes before it can start.
+    pub fn has_edges(&self) -> bool {
+        self.edges.is_some() || self.range.chains().next().is_some()
+    }
+
+    /// Whether those steps read the outer row.
+    pub fn is_correlated(&self) -> bool {
+        self.edges.as_ref().is_some_and(|edges| edges.correlated) || self.range.chains().any(|chain| chain.correlated)
+    }
+}
+
 /// The only relationships that a search may use.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Edges {

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use recursive::recursive;
 
-use super::{Expr, ExprKind, GroupPrefilter, IndexSearch, Iteration, Lookup, Step, SubqueryKind, Var};
+use super::{Expr, ExprKind, GroupPrefilter, IndexSearch, Iteration, Lookup, PathWalk, Step, SubqueryKind, Var};
 
 pub(crate) type VarSet = BTreeSet<Var>;
 
 /// One body serves shared and mutable walks, so that the two cannot drift apart.
 macro_rules! parts {
-    ($children:ident, $expressions:ident, $lists:ident, $iter:ident, $($mutable:tt)?) => {
+    ($children:ident, $expressions:ident, $lists:ident, $iter:ident, $chains:ident, $($mutable:tt)?) => {
         impl Expr {
             /// The operands. A subquery has none: its expressions belong to its steps.
             pub fn $children(&$($mutable)? self) -> Vec<&$($mutable)? Expr> {
@@ -50,6 +50,7 @@ macro_rules! parts {
                     Step::GroupPrefilter(GroupPrefilter { key, counted, .. }) => {
                         std::iter::once(&$($mutable)? key.expr).chain(counted).collect()
                     }
+                    Step::FirstGroups { condition, .. } => vec![condition],
                     Step::Seek(seek) => vec![&$($mutable)? seek.probe],
                     Step::Join(join) => join.keys.$iter().map(|(input, _)| input).collect(),
                     _ => Vec::new(),
@@ -63,7 +64,16 @@ macro_rules! parts {
                     Step::Union { branches, .. } => branches.$iter().map(|(steps, _)| steps).collect(),
                     Step::Join(join) => vec![&$($mutable)? join.steps],
                     Step::FactorizedCount(factor) => vec![&$($mutable)? factor.steps],
-                    Step::Paths(walk) => walk.edges.$iter().map(|edges| &$($mutable)? edges.steps).collect(),
+                    Step::Match(pattern) => (pattern.hops.$iter())
+                        .flat_map(|hop| &$($mutable)? hop.range)
+                        .flat_map(|range| range.$chains())
+                        .map(|chain| &$($mutable)? chain.steps)
+                        .collect(),
+                    Step::Paths(walk) => {
+                        let PathWalk { edges, range, .. } = &$($mutable)? **walk;
+                        let chains = range.$chains().map(|chain| &$($mutable)? chain.steps);
+                        edges.$iter().map(|edges| &$($mutable)? edges.steps).chain(chains).collect()
+                    }
                     _ => Vec::new(),
                 }
             }
@@ -71,8 +81,8 @@ macro_rules! parts {
     };
 }
 
-parts!(children, expressions, lists, iter,);
-parts!(children_mut, expressions_mut, lists_mut, iter_mut, mut);
+parts!(children, expressions, lists, iter, chains,);
+parts!(children_mut, expressions_mut, lists_mut, iter_mut, chains_mut, mut);
 
 impl Expr {
     /// Whether `test` holds for it or anything inside it, subqueries included.
@@ -149,17 +159,14 @@ impl Step {
             }
             Self::Paths(walk) => {
                 let target = (!walk.target_is_bound).then_some(walk.target.var);
-                [walk.relationships, walk.range.nodes, walk.range.length]
-                    .into_iter()
-                    .chain(target)
-                    .chain(walk.count)
-                    .collect()
+                [walk.relationships].into_iter().chain(walk.range.outputs()).chain(target).chain(walk.count).collect()
             }
             Self::FactorizedCount(factor) => vec![factor.product],
             Self::PartialCount { total, .. } => vec![*total],
             Self::Filter(_)
             | Self::Sort(_)
             | Self::Slice { .. }
+            | Self::FirstGroups { .. }
             | Self::TopKPrefilter(..)
             | Self::GroupPrefilter(_)
             | Self::DispatchMorsels(_) => Vec::new(),
@@ -185,7 +192,12 @@ impl Step {
         }
         self.expressions().into_iter().for_each(|expr| expr.add_free_variables(live));
         match self {
-            Self::Match(pattern) => live.extend(pattern.nodes.iter().map(|node| node.var)),
+            Self::Match(pattern) => {
+                live.extend(pattern.nodes.iter().map(|node| node.var));
+                let chains = pattern.hops.iter().flat_map(|hop| &hop.range).flat_map(|range| range.chains());
+                live.extend(chains.flat_map(|chain| chain.reads()));
+            }
+            Self::FirstGroups { key, .. } => live.extend([key]),
             Self::Aggregate { keys, .. } | Self::GroupPrefilter(GroupPrefilter { groups: keys, .. }) => {
                 live.extend(keys)
             }
@@ -206,6 +218,7 @@ impl Step {
                 live.insert(walk.from);
                 live.extend(walk.target_is_bound.then_some(walk.target.var));
                 live.extend(walk.edges.iter().flat_map(|edges| live_before(&edges.steps, VarSet::new())));
+                live.extend(walk.range.chains().flat_map(|chain| live_before(&chain.steps, chain.elements())));
             }
             Self::FactorizedCount(factor) => {
                 live.extend(factor.multiplicity);

@@ -1,6 +1,7 @@
 //! Operators that add, drop or redistribute rows.
 
 mod async_column;
+mod first_groups;
 mod row_number;
 mod sequence;
 mod spread;
@@ -9,6 +10,7 @@ mod top_of_groups;
 mod unwind;
 
 pub use async_column::AsyncColumn;
+pub use first_groups::FirstGroups;
 pub use row_number::RowNumber;
 pub use spread::Spread;
 pub use top_cut::TopCut;

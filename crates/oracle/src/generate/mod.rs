@@ -4,6 +4,7 @@ mod clause;
 mod condition;
 mod expr;
 mod guard;
+mod path_forms;
 mod pattern;
 mod random;
 mod shape;
@@ -29,7 +30,7 @@ const TOPICS: &[&[&str]] = &[
     &[], &[], &[], &["EXISTS {"], &["NOT EXISTS {"], &["COUNT {"], &["COLLECT {"], &["CALL "], &["CALL ", "LIMIT"],
     &["CALL ", "count("], &["UNION"], &["OPTIONAL MATCH", "WHERE"], &["OPTIONAL MATCH", "count("], &["collect(", "UNWIND l"],
     &["collect(", "IN l"], &[" <> n", "count("], &["NOT (n", "count("], &["), (", "count(*)"], &["*1..", "DISTINCT"],
-    &[" OR "], &[" | "], &[" WHERE ", "]->{"],
+    &[" OR "], &[" | "], &[" WHERE ", "]->{"], &["SHORTEST "], &["){"],
 ];
 
 /// A query with the right answers to its two runs. Few are kept in which some clause finds nothing.

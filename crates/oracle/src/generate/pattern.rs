@@ -19,6 +19,9 @@ impl Generator<'_> {
         if self.random.percent(4) {
             return self.shortest_match(optional, scope);
         }
+        if self.random.percent(6) {
+            return self.path_forms(optional, scope);
+        }
         let shapes: &[&[usize]] = match self.name(Type::Node, scope) {
             Some(_) => &[&[0], &[1], &[1], &[1], &[1], &[1], &[2], &[2], &[3], &[1, 1], &[1, 0], &[2, 1]],
             None => &[
@@ -64,10 +67,11 @@ impl Generator<'_> {
             let each_step =
                 range.filter(|_| relationship.name.is_none()).and_then(|range| self.each_step(range, before));
             let end = self.node(if number == hops { last } else { 5 }, before, scope);
-            Hop { relationship, direction: self.direction(), range, each_step, end }
+            Hop { relationship, direction: self.direction(), range, each_step, group: None, end }
         });
         let hops = hops.collect();
-        let mut path = Path { name: self.declare(10, Type::Path, scope), shortest: None, start, hops };
+        let mut path =
+            Path { name: self.declare(10, Type::Path, scope), shortest: None, repeatable: false, start, hops };
         self.follow_graph(&mut path);
         path
     }
@@ -101,19 +105,31 @@ impl Generator<'_> {
         let (start, end) = (self.node(80, &before, scope), self.node(25, &before, scope));
         let relationship = Element { name: None, ..self.relationship(RELATIONSHIPS, &before, &mut Vec::new()) };
         let range = (self.random.pick(&[0, 1, 1]), self.random.pick(&[None, None, Some(1), Some(2), Some(4)]));
-        let hops = vec![Hop { relationship, direction: self.direction(), range: Some(range), each_step: None, end }];
+        let hops = vec![Hop {
+            relationship,
+            direction: self.direction(),
+            range: Some(range),
+            each_step: None,
+            group: None,
+            end,
+        }];
         let filter = self.filter(45, scope);
         let (name, all) = (self.fresh(Type::Path), self.random.percent(45));
-        let condition =
-            self.random.percent(30).then(|| Box::new(self.steering(name, all && range.1.is_none(), &before)));
+        let condition = self.random.percent(30).then(|| Box::new(self.steering(name, &before)));
         scope.push(name);
-        let mut path = Path { name: Some(name), shortest: Some(Shortest { all, condition }), start, hops };
+        let mut path = Path {
+            name: Some(name),
+            shortest: Some(Shortest { all, count: None, condition }),
+            repeatable: false,
+            start,
+            hops,
+        };
         self.follow_graph(&mut path);
         Clause::Match { optional, paths: vec![path], filter }
     }
 
-    /// A condition on a shortest path. The engine refuses some on an unbounded `allShortestPaths`.
-    fn steering(&mut self, path: Name, only_simple: bool, before: &[Name]) -> Expr {
+    /// A condition on a shortest path.
+    pub(super) fn steering(&mut self, path: Name, before: &[Name]) -> Expr {
         let path = Expr::Variable(path);
         if self.random.percent(30) {
             let operator =
@@ -123,7 +139,7 @@ impl Generator<'_> {
         let (ty, part) =
             self.random.pick(&[(Type::Node, Operator::Nodes), (Type::Relationship, Operator::Relationships)]);
         let kinds = [Iteration::All, Iteration::None, Iteration::Any];
-        let (item, kind) = (self.fresh(ty), self.random.pick(&kinds[..if only_simple { 2 } else { 3 }]));
+        let (item, kind) = (self.fresh(ty), self.random.pick(&kinds));
         let comparison = self.comparison();
         let is_guarded = |bound: &Expr| !bound.can_fail() || bound.is_plain() && comparison != Operator::Equal;
         let bound = self.expr(Type::Integer, before).filter(is_guarded).unwrap_or(Expr::integer(1));

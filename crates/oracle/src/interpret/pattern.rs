@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::{Interpreter, Row, find, with};
-use crate::tree::{Direction, Element, Hop, Name, Path, Shortest};
-use crate::value::{Result, Value};
+use crate::tree::{Direction, Element, Group, Hop, Name, Path, Shortest};
+use crate::value::{NoAnswer, Result, Value};
 
 /// A match in the making.
 #[derive(Clone)]
@@ -14,11 +14,14 @@ struct Walk {
     nodes: Vec<usize>,
     /// The relationships of all the clause's paths so far.
     used: Vec<usize>,
+    /// Whether it may use them again.
+    repeatable: bool,
 }
 
 impl Interpreter<'_> {
     pub(super) fn matches(&self, paths: &[Path], row: &Row) -> Result<Vec<Row>> {
-        let mut walks = vec![Walk { row: row.clone(), nodes: Vec::new(), used: Vec::new() }];
+        let repeatable = paths.iter().any(|path| path.repeatable);
+        let mut walks = vec![Walk { row: row.clone(), nodes: Vec::new(), used: Vec::new(), repeatable }];
         for path in paths {
             walks = each(walks, |walk| self.path(path, &walk))?;
         }
@@ -32,9 +35,13 @@ impl Interpreter<'_> {
             walks.extend(self.arrive(&path.start, Walk { nodes: vec![node], ..before.clone() })?);
         }
         // Unless a condition says otherwise, no shortest path goes on from a node that it has seen before.
-        let is_simple = path.shortest.as_ref().is_some_and(|shortest| shortest.condition.is_none());
+        let is_simple =
+            path.shortest.as_ref().is_some_and(|shortest| shortest.count.is_none() && shortest.condition.is_none());
         for hop in &path.hops {
-            walks = each(walks, |walk| self.hop(hop, walk, is_simple))?;
+            walks = each(walks, |walk| match &hop.group {
+                Some(group) => self.group(hop, group, walk),
+                None => self.hop(hop, walk, is_simple),
+            })?;
         }
         if let Some(name) = path.name {
             for walk in &mut walks {
@@ -42,7 +49,7 @@ impl Interpreter<'_> {
             }
         }
         match &path.shortest {
-            Some(shortest) => self.shortest(shortest, path.name, walks),
+            Some(shortest) => self.shortest(shortest, path, &before.row, walks),
             None => Ok(walks),
         }
     }
@@ -67,6 +74,44 @@ impl Interpreter<'_> {
         Ok(matches)
     }
 
+    fn group(&self, hop: &Hop, group: &Group, mut start: Walk) -> Result<Vec<Walk>> {
+        let (min, max) = hop.range.unwrap_or((1, Some(1)));
+        start.row.extend(group.variables.iter().map(|name| (name.of_each_repetition(), Value::List(Vec::new()))));
+        let (mut walks, mut matches) = (vec![start], Vec::new());
+        for repetitions in 0.. {
+            for walk in walks.iter().filter(|_| repetitions >= min) {
+                matches.extend(self.arrive(&hop.end, walk.clone())?);
+            }
+            if walks.is_empty() || Some(repetitions) == max {
+                break;
+            }
+            walks = each(walks, |walk| self.repetition(group, walk))?;
+        }
+        Ok(matches)
+    }
+
+    /// The walks that are one repetition longer. The group's lists are at the end of their rows.
+    fn repetition(&self, group: &Group, before: Walk) -> Result<Vec<Walk>> {
+        let length = before.row.len();
+        let mut walks = Vec::from_iter(self.arrive(&group.path.start, before)?);
+        for hop in &group.path.hops {
+            walks = each(walks, |walk| self.hop(hop, walk, false))?;
+        }
+        each(walks, |mut walk| {
+            let Some(inside) = self.filter(vec![walk.row.clone()], group.condition.as_ref())?.pop() else {
+                return Ok(Vec::new());
+            };
+            walk.row.truncate(length);
+            for (name, (_, list)) in group.variables.iter().zip(&mut walk.row[length - group.variables.len()..]) {
+                let (Some(item), Value::List(items)) = (find(&inside, *name), list) else {
+                    return Err(NoAnswer::Invalid);
+                };
+                items.push(item.clone());
+            }
+            Ok(vec![walk])
+        })
+    }
+
     /// The walks that are one relationship longer. A loop counts once, even without a direction.
     fn onward(&self, hop: &Hop, walk: &Walk) -> Result<Vec<Walk>> {
         let here = walk.nodes[walk.nodes.len() - 1];
@@ -78,7 +123,7 @@ impl Interpreter<'_> {
                 _ => continue,
             };
             let step = Value::Relationship(number);
-            if !walk.used.contains(&number)
+            if (walk.repeatable || !walk.used.contains(&number))
                 && self.fits(&hop.relationship, &step, &walk.row)?
                 && self.may_take(hop, step, &walk.row)?
             {
@@ -113,7 +158,7 @@ impl Interpreter<'_> {
         Ok(has_labels && contents.property(name).equals(&self.value(value, row)?)? == Some(true))
     }
 
-    fn shortest(&self, shortest: &Shortest, name: Option<Name>, walks: Vec<Walk>) -> Result<Vec<Walk>> {
+    fn shortest(&self, shortest: &Shortest, path: &Path, before: &Row, walks: Vec<Walk>) -> Result<Vec<Walk>> {
         let mut allowed = Vec::new();
         for walk in walks {
             if !self.filter(vec![walk.row.clone()], shortest.condition.as_deref())?.is_empty() {
@@ -123,14 +168,31 @@ impl Interpreter<'_> {
         let by_ends = allowed.into_iter().into_group_map_by(|walk| (walk.nodes[0], walk.nodes[walk.nodes.len() - 1]));
         let mut chosen = Vec::new();
         for (_, rivals) in by_ends.into_iter().sorted_by_key(|(ends, _)| *ends) {
-            let mut least = rivals.into_iter().min_set_by_key(|walk| walk.used.len());
-            if !shortest.all && least.len() > 1 {
-                least.truncate(1);
-                if let Some(name) = name {
-                    least[0].row = with(&least[0].row, name, Value::TiedPath(least[0].used.len()));
+            let mut wanted = shortest.count.unwrap_or(1);
+            let by_length = rivals.into_iter().into_group_map_by(|walk| walk.used.len());
+            for (length, mut tied) in by_length.into_iter().sorted_by_key(|(length, _)| *length) {
+                if wanted == 0 {
+                    break;
                 }
+                if !shortest.all && tied.len() > wanted {
+                    // The other variables must not tell which were chosen.
+                    let others = |walk: &Walk| {
+                        walk.row[before.len()..]
+                            .iter()
+                            .filter(|(name, _)| Some(*name) != path.name)
+                            .cloned()
+                            .collect_vec()
+                    };
+                    if !tied.iter().map(others).all_equal() {
+                        return Err(NoAnswer::Undetermined);
+                    }
+                    tied.truncate(wanted);
+                    tied.iter_mut()
+                        .for_each(|walk| walk.row.extend(path.name.map(|name| (name, Value::TiedPath(length)))));
+                }
+                wanted -= if shortest.all { 1 } else { tied.len() };
+                chosen.extend(tied);
             }
-            chosen.extend(least);
         }
         Ok(chosen)
     }
@@ -153,5 +215,7 @@ fn each(walks: Vec<Walk>, extend: impl FnMut(Walk) -> Result<Vec<Walk>>) -> Resu
 
 pub(super) fn names(path: &Path) -> impl Iterator<Item = Name> {
     let hops = path.hops.iter().flat_map(|hop| [hop.relationship.name, hop.end.name]);
-    [path.name, path.start.name].into_iter().chain(hops).flatten()
+    let groups = path.hops.iter().flat_map(|hop| &hop.group).flat_map(|group| &group.variables);
+    let lists = groups.map(|name| name.of_each_repetition());
+    [path.name, path.start.name].into_iter().chain(hops).flatten().chain(lists)
 }

@@ -61,6 +61,9 @@ const AGGREGATORS: [&str; 10] =
 
 impl Binder<'_> {
     pub fn function(&mut self, name: &ast::Name, distinct: bool, arguments: &[ast::Expr]) -> Result<Expr> {
+        if let Some(test) = self.dynamic_label_predicate(name, arguments)? {
+            return Ok(test);
+        }
         if let Some(aggregator) = Aggregator::named(name) {
             return self.aggregate(name, aggregator, distinct, arguments);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use datafusion_cypher_parser::ast;
+use datafusion_cypher_parser::ast::{self, pattern_calls};
 use datafusion_cypher_udfs::Function;
 use itertools::Itertools;
 
@@ -44,11 +44,12 @@ impl Binder<'_> {
     #[recursive::recursive]
     pub fn matching(&mut self, patterns: &[ast::PathPattern], filter: Option<&ast::Expr>) -> Result<Matched> {
         let first_var = self.next_var();
-        let mut draft = self.draft(patterns)?;
+        let (repeatable, filter) = pattern_calls::match_mode(filter);
+        let mut draft = self.draft(patterns, repeatable)?;
         let inline = draft.filters.iter().copied().flat_map(conjuncts).map(|condition| (condition, Written::Inline));
         let after = filter.into_iter().flat_map(conjuncts).map(|condition| (condition, Written::AfterWhere));
         let mut conditions = inline.chain(after).collect_vec();
-        conditions.retain(|(condition, _)| !self.absorb_label_test(condition, &mut draft));
+        conditions.retain(|(condition, written)| !self.absorb_label_test(condition, *written, &mut draft));
         self.narrow(&mut draft)?;
         let mut shape = self.shape(&draft)?;
 
@@ -61,6 +62,7 @@ impl Binder<'_> {
                 filters.place(self.predicate(source)?, written, &mut shape).at(&source.span)?;
             }
         }
+        self.add_automata(&mut shape, &mut filters)?;
         filter.into_iter().for_each(|filter| self.narrow_scope(filter));
         self.assemble(shape, filters, draft.casts, first_var)
     }
@@ -74,9 +76,9 @@ impl Binder<'_> {
         first_var: Var,
     ) -> Result<Matched> {
         let steps_read_the_pattern = steps_read_the_pattern(&shape, first_var)?;
-        let (selected, plain): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut shape.paths).into_iter().partition(|path| path.source.selector.is_some());
         let mut pattern = Pattern { nodes: shape.pattern_nodes().collect(), hops: Vec::new() };
+        let (selected, plain): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut shape.paths).into_iter().partition(|path| path.selector.is_some());
         for index in plain.iter().flat_map(|path| path.hops.clone()) {
             pattern.hops.push(self.finish_hop(&shape.hops[index])?);
         }
@@ -88,7 +90,7 @@ impl Binder<'_> {
         let mut last_selected = None;
         match selected.as_slice() {
             // The planner may then reach every far end in one search.
-            [path] if pattern.hops.is_empty() && !path.needs_both_ends() && !steps_read_the_pattern => {
+            [path] if pattern.hops.is_empty() && !path.is_exhaustive && !steps_read_the_pattern => {
                 last_selected = path.var;
                 steps.extend(self.search(path, &shape, pattern.nodes)?);
                 steps.extend(defines);
@@ -96,11 +98,12 @@ impl Binder<'_> {
                 self.filter(path.conditions.clone(), &mut steps)?;
             }
             _ => {
-                steps.push(Step::Match(pattern));
+                steps.extend(match_steps(pattern, shape.repeatable));
                 steps.extend(defines);
                 self.filter(filters.early, &mut steps)?;
                 for path in &selected {
-                    last_selected = self.search_between_ends(path, &shape, &mut steps).at(&path.source.span)?;
+                    last_selected = path.var;
+                    self.search_between_ends(path, &shape, &mut steps).at(&path.source.span)?;
                 }
             }
         }
@@ -114,6 +117,20 @@ impl Binder<'_> {
         }
         Ok(())
     }
+}
+
+/// The hops of one `Match` share no relationship, so under `REPEATABLE ELEMENTS` each gets its own.
+pub(super) fn match_steps(mut pattern: Pattern, repeatable: bool) -> Vec<Step> {
+    if !repeatable || pattern.hops.len() < 2 {
+        return vec![Step::Match(pattern)];
+    }
+    // The conditions inside a range may read any fixed hop.
+    let hops = std::mem::take(&mut pattern.hops).into_iter().sorted_by_key(|hop| hop.range.is_some());
+    let alone = hops.map(|hop| {
+        let ends = pattern.nodes.iter().filter(|node| [hop.left, hop.right].contains(&node.var));
+        Step::Match(Pattern { nodes: ends.cloned().collect(), hops: vec![hop] })
+    });
+    [Step::Match(pattern.clone())].into_iter().chain(alone).collect()
 }
 
 /// Whether a condition on a range's steps reads a node or relationship that the same clause finds.

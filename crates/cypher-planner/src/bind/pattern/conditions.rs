@@ -5,6 +5,7 @@ use datafusion_cypher_udfs::{Function, Type};
 
 use super::draft::{Draft, DraftHop};
 use super::paths::{EachStep, Shape};
+use super::shortest::Written;
 use crate::bind::Result;
 use crate::bind::binder::Binder;
 use crate::bind::catalog::Coverage;
@@ -36,9 +37,21 @@ fn as_label_test(condition: &ast::Expr) -> Option<(&str, &LabelExpr)> {
 
 impl Binder<'_> {
     /// Makes a label test part of the pattern, if it is about one of the pattern's elements.
-    pub(super) fn absorb_label_test<'q>(&mut self, condition: &'q ast::Expr, draft: &mut Draft<'q>) -> bool {
+    pub(super) fn absorb_label_test<'q>(
+        &mut self,
+        condition: &'q ast::Expr,
+        written: Written,
+        draft: &mut Draft<'q>,
+    ) -> bool {
         let Some((name, labels)) = as_label_test(condition) else { return false };
         let Some(var) = self.frame.scope.get(name).map(|binding| binding.var) else { return false };
+        // After a selector, it must have no say in which path is chosen.
+        let selected = draft.paths.iter().filter(|path| path.selector.is_some());
+        let is_inner = draft.position(var).is_some_and(|position| draft.nodes[position].is_inner)
+            || selected.flat_map(|path| &draft.hops[path.hops.clone()]).any(|hop| hop.var == var);
+        if is_inner && written == Written::AfterWhere {
+            return false;
+        }
         if let Some(position) = draft.position(var) {
             self.require_labels(&mut draft.nodes[position], labels);
         } else if let Some(hop) =
@@ -80,6 +93,10 @@ impl Binder<'_> {
             }
         }
         for (drafted, hop) in draft.hops.iter().zip(&mut shape.hops) {
+            if let (Some(written), Some(body)) = (&drafted.body, &mut hop.body) {
+                body.conditions = self.body_conditions(written, drafted.connection.filter)?;
+                continue;
+            }
             let relationship = drafted.connection.relationship;
             match &mut hop.each_step {
                 Some(step) => step.conditions = self.step_conditions(drafted, step)?,
@@ -89,6 +106,8 @@ impl Binder<'_> {
                 }
             }
             let Some(known) = &drafted.same_as else { continue };
+            let earlier_hop = known.as_variable().filter(|var| draft.hops.iter().any(|hop| hop.var == *var));
+            let known = &earlier_hop.map_or_else(|| known.clone(), |var| self.var(var));
             conditions.push(self.call(Function::Equal, vec![self.var(drafted.var), known.clone()])?);
             let source = match (relationship.direction, drafted.connection.repetition) {
                 (Direction::Right, None) => drafted.left,
@@ -154,7 +173,9 @@ impl Binder<'_> {
                 conditions.push(self.call(Function::Equal, operands).at(&value.span)?);
             }
         }
-        conditions.extend(filter.as_ref().map(|filter| self.predicate(filter)).transpose()?);
+        if let Some(filter) = filter {
+            conditions.extend(self.element_filter(element, filter)?);
+        }
         Ok(())
     }
 }

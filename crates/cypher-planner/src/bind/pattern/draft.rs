@@ -6,13 +6,14 @@ use std::ops::Range;
 use datafusion_cypher_parser::ast::{self, Direction, LabelExpr, NodePattern, Repetition, Selector};
 use datafusion_cypher_udfs::{CypherError, Type};
 
+use super::group::DraftBody;
 use super::outline::{Connection, Outline};
 use crate::bind::binder::{Binder, Binding};
 use crate::bind::catalog::Coverage;
 use crate::bind::errors::{self, At};
 use crate::bind::expr::ElementKind;
 use crate::bind::{Result, limits};
-use crate::plan::{Expr, Route, Step, Var};
+use crate::plan::{Expr, PatternNode, Route, Step, Var};
 
 /// A pattern whose variables have no types yet, so that nothing in it can be bound as an expression.
 #[derive(Default)]
@@ -24,6 +25,8 @@ pub(super) struct Draft<'q> {
     pub filters: Vec<&'q ast::Expr>,
     /// Steps that come before the match.
     pub casts: Vec<Step>,
+    /// `REPEATABLE ELEMENTS`
+    pub repeatable: bool,
     positions: HashMap<Var, usize>,
     relationship_names: HashSet<&'q str>,
 }
@@ -31,6 +34,8 @@ pub(super) struct Draft<'q> {
 pub(super) struct DraftNode<'q> {
     pub var: Var,
     pub is_new: bool,
+    /// It lies between the ends of a path with a selector, whose search alone finds it.
+    pub is_inner: bool,
     pub tables: BTreeSet<u32>,
     pub labels: Vec<&'q LabelExpr>,
     pub patterns: Vec<&'q NodePattern>,
@@ -49,14 +54,32 @@ pub(super) struct DraftHop<'q> {
     pub same_as: Option<Expr>,
     /// In a quantified group: the lists of the nodes to the left and right.
     pub end_lists: [Option<Var>; 2],
+    pub body: Option<DraftBody<'q>>,
 }
 
 pub(super) struct DraftPath<'q> {
     pub source: &'q ast::PathPattern,
     /// It has one if it has a name or a selector.
     pub var: Option<Var>,
+    /// A path without a relationship has none, since there is nothing to choose from.
+    pub selector: Option<Selector>,
     pub start: usize,
     pub hops: Range<usize>,
+    /// The path variables inside parentheses.
+    pub subpaths: Vec<DraftSubpath<'q>>,
+}
+
+pub(super) struct DraftSubpath<'q> {
+    pub name: &'q str,
+    pub var: Var,
+    pub start: usize,
+    pub hops: Range<usize>,
+}
+
+impl DraftNode<'_> {
+    pub fn pattern_node(&self) -> PatternNode {
+        PatternNode { var: self.var, tables: self.tables.iter().copied().collect() }
+    }
 }
 
 impl Draft<'_> {
@@ -67,8 +90,8 @@ impl Draft<'_> {
 
 impl Binder<'_> {
     /// Brings the patterns' new names into scope.
-    pub(super) fn draft<'q>(&mut self, patterns: &'q [ast::PathPattern]) -> Result<Draft<'q>> {
-        let mut draft = Draft::default();
+    pub(super) fn draft<'q>(&mut self, patterns: &'q [ast::PathPattern], repeatable: bool) -> Result<Draft<'q>> {
+        let mut draft = Draft { repeatable, ..Draft::default() };
         for pattern in patterns {
             self.draft_path(pattern, &mut draft).at(&pattern.span)?;
         }
@@ -78,7 +101,7 @@ impl Binder<'_> {
     fn draft_path<'q>(&mut self, source: &'q ast::PathPattern, draft: &mut Draft<'q>) -> Result<()> {
         let mut outline = Outline::of(source)?;
         if let Some(selector) = source.selector {
-            require_one_range(selector, &mut outline)?;
+            prefer_one_range(selector, &mut outline)?;
         }
         let first_hop = draft.hops.len();
         limits::check(
@@ -86,36 +109,49 @@ impl Binder<'_> {
             limits::PATTERN_RELATIONSHIPS,
             "relationships in a pattern",
         )?;
-        let start = self.draft_node(&outline.first, draft)?;
-        let mut left = start;
-        for (connection, node) in outline.connections {
-            let mut hop = self.draft_hop(connection, left, draft).at(&connection.relationship.span)?;
-            hop.right = self.draft_node(&node, draft)?;
-            left = hop.right;
+        let (first_node, length) = (draft.nodes.len(), outline.connections.len());
+        let selector = source.selector.filter(|_| length > 0);
+        let start = self.draft_node(&outline.first, false, draft)?;
+        let mut stops = vec![start];
+        for (position, (connection, node)) in outline.connections.iter().enumerate() {
+            let mut hop = self.draft_hop(*connection, stops[position], draft).at(&connection.relationship.span)?;
+            hop.right = self.draft_node(node, selector.is_some() && position + 1 < length, draft)?;
+            stops.push(hop.right);
             draft.hops.push(hop);
         }
+        refuse_shared_inner_nodes(&stops, first_node, draft)?;
         draft.filters.extend(outline.filters);
 
         let ty = Type::Path(self.catalog.tables([]), self.catalog.tables([]));
+        let mut subpaths = Vec::new();
+        for (name, hops) in outline.subpaths {
+            let var = self.declare(name, ty.clone());
+            self.introduce(name, var)?;
+            let (start, hops) = (stops[hops.start], first_hop + hops.start..first_hop + hops.end);
+            subpaths.push(DraftSubpath { name, var, start, hops });
+        }
         let var = match &source.variable {
             Some(name) => {
                 let var = self.declare(name, ty);
                 self.introduce(name, var)?;
                 Some(var)
             }
-            None => source.selector.map(|_| self.declare("path", ty)),
+            None => selector.map(|_| self.declare("path", ty)),
         };
-        draft.paths.push(DraftPath { source, var, start, hops: first_hop..draft.hops.len() });
+        draft.paths.push(DraftPath { source, var, selector, start, hops: first_hop..draft.hops.len(), subpaths });
         Ok(())
     }
 
     /// The position of the node that these touching patterns describe.
-    fn draft_node<'q>(&mut self, patterns: &[&'q NodePattern], draft: &mut Draft<'q>) -> Result<usize> {
+    fn draft_node<'q>(&mut self, patterns: &[&'q NodePattern], is_inner: bool, draft: &mut Draft<'q>) -> Result<usize> {
         let names = patterns.iter().filter_map(|pattern| pattern.variable.as_ref());
         let (known, new): (Vec<_>, Vec<_>) = names.partition(|name| self.frame.scope.contains_key(&name.node));
         let known = known.into_iter().map(|name| self.bound_node(name, draft)).collect::<Result<Vec<_>>>()?;
-        let is_new = known.is_empty();
-        let node = known.first().cloned().unwrap_or_else(|| {
+        // An inner node is defined by its path, so it can only be compared with another.
+        let is_known_inner = |known: &Binding| draft.position(known.var).is_some_and(|at| draft.nodes[at].is_inner);
+        let shared = known.iter().find(|known| !is_inner && !is_known_inner(known)).cloned();
+        let is_new = shared.is_none();
+        let node = shared.unwrap_or_else(|| {
             let ty = self.catalog.node_type(self.catalog.node_tables());
             let var = self.declare(new.first().map_or("node", |name| name.as_str()), ty);
             self.binding(var)
@@ -130,7 +166,7 @@ impl Binder<'_> {
                 _ => BTreeSet::new(),
             };
             let (labels, patterns, same_as) = Default::default();
-            draft.nodes.push(DraftNode { var: node.var, is_new, tables, labels, patterns, same_as });
+            draft.nodes.push(DraftNode { var: node.var, is_new, is_inner, tables, labels, patterns, same_as });
         }
         let drafted = &mut draft.nodes[position];
         drafted.same_as.extend(known.iter().filter(|other| other.var != node.var).map(Binding::expr));
@@ -172,17 +208,26 @@ impl Binder<'_> {
         left: usize,
         draft: &mut Draft<'q>,
     ) -> Result<DraftHop<'q>> {
+        if let Some(path) = connection.body {
+            let body = self.draft_body(path, draft.repeatable)?;
+            let (var, routes) = (self.declare("relationships", self.hop_type(&[], true)), body.routes());
+            let (same_as, end_lists, body) = (None, [None; 2], Some(body));
+            return Ok(DraftHop { var, left, right: left, routes, connection, same_as, end_lists, body });
+        }
         let name = connection.relationship.variable.as_ref();
         let repeats = connection.repetition.is_some();
         let var = self.declare(name.map_or("relationship", |name| name.as_str()), self.hop_type(&[], repeats));
         let mut routes = self.routes(connection)?;
         let mut same_as = None;
         if let Some(name) = name {
-            if !draft.relationship_names.insert(name) {
+            let is_repeated = !draft.relationship_names.insert(name);
+            if is_repeated && !draft.repeatable {
                 let message = format!("One pattern cannot use the relationship `{}` twice", name.node);
                 return Err(errors::syntax("RelationshipUniquenessViolation", message)).at(&name.span);
             }
             match self.frame.scope.get(&name.node).map(Binding::expr) {
+                // Its type is not known yet.
+                Some(known) if is_repeated && matches!(known.ty, Type::List(_)) == repeats => same_as = Some(known),
                 Some(known) => same_as = Some(self.bound_relationships(name, known, repeats, &mut routes)?),
                 None => self.name(name, var),
             }
@@ -195,7 +240,7 @@ impl Binder<'_> {
                 *list = Some(var);
             }
         }
-        Ok(DraftHop { var, left, right: left, routes, connection, same_as, end_lists })
+        Ok(DraftHop { var, left, right: left, routes, connection, same_as, end_lists, body: None })
     }
 
     pub(super) fn hop_type(&self, routes: &[Route], repeats: bool) -> Type {
@@ -255,7 +300,23 @@ impl Binder<'_> {
     }
 }
 
-fn require_one_range(selector: Selector, outline: &mut Outline) -> Result<()> {
+/// `stops` are the nodes of one path, whose new ones start at the position `first_node`.
+fn refuse_shared_inner_nodes(stops: &[usize], first_node: usize, draft: &Draft) -> Result<()> {
+    for node in stops.iter().map(|stop| &draft.nodes[*stop]) {
+        let mut others = node.same_as.iter().filter_map(|other| draft.position(other.as_variable()?));
+        let is_of_another_path =
+            |other: usize| other < first_node && !stops.contains(&other) && draft.nodes[other].is_new;
+        if others.any(|other| is_of_another_path(other) && (node.is_inner || draft.nodes[other].is_inner)) {
+            return Err(errors::unsupported(
+                "Sharing an inner node of a path that has a selector with another path of its MATCH",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A range has quicker searches than a fixed hop has.
+fn prefer_one_range(selector: Selector, outline: &mut Outline) -> Result<()> {
     let is_function = matches!(selector, Selector::ShortestPath | Selector::AllShortestPaths);
     match outline.connections.as_mut_slice() {
         [(connection, _)] if connection.repetition.is_some() => Ok(()),
@@ -266,7 +327,7 @@ fn require_one_range(selector: Selector, outline: &mut Outline) -> Result<()> {
         _ if is_function => {
             Err(errors::syntax("InvalidShortestPath", "A shortest path takes a pattern of exactly one relationship"))
         }
-        _ => Err(errors::unsupported("A path selector on anything but one repeated relationship")),
+        _ => Ok(()),
     }
 }
 

@@ -4,14 +4,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion_cypher_parser::ast::{self, Repetition};
+use datafusion_cypher_parser::ast::{self, Repetition, Selector};
 use datafusion_cypher_udfs::{Function, Type, Value};
 use itertools::Itertools;
 
 use super::draft::{Draft, DraftHop, DraftPath};
+use super::group::{Body, GroupVariable};
+use super::whole::Whole;
 use crate::bind::Result;
 use crate::bind::binder::{Binder, PathParts};
-use crate::plan::{Expr, ExprKind, HopRange, PathMode, PatternHop, PatternNode, Step, StepFilter, Var};
+use crate::plan::{Expr, ExprKind, HopRange, PatternHop, PatternNode, Step, StepFilter, Var};
 
 /// A pattern with its final types, to which conditions are being added.
 pub(super) struct Shape<'q> {
@@ -19,12 +21,17 @@ pub(super) struct Shape<'q> {
     pub nodes: Vec<Expr>,
     pub hops: Vec<TypedHop>,
     pub paths: Vec<Path<'q>>,
+    /// `REPEATABLE ELEMENTS`
+    pub repeatable: bool,
 }
 
 pub(super) struct TypedHop {
     pub plan: PatternHop,
-    /// For a range.
+    /// For a range of one relationship.
     pub each_step: Option<EachStep>,
+    /// For any other range.
+    pub body: Option<Body>,
+    pub groups: Vec<GroupVariable>,
 }
 
 pub(super) struct EachStep {
@@ -37,7 +44,12 @@ pub(super) struct EachStep {
 pub(super) struct Path<'q> {
     pub source: &'q ast::PathPattern,
     pub var: Option<Var>,
+    pub selector: Option<Selector>,
     pub hops: Range<usize>,
+    /// If it has a selector and is more than one range.
+    pub whole: Option<Whole>,
+    /// For a `whole`: the conditions that read just one of its inner nodes or fixed hops.
+    pub local: Vec<Expr>,
     /// The path itself, and the lists of a quantified group.
     pub defines: Vec<Step>,
     /// What `defines` and the path's ranges give values to.
@@ -61,8 +73,8 @@ impl Binder<'_> {
             types.insert(node.var, ty.clone());
             nodes.push(Expr { kind: ExprKind::Variable(node.var), ty });
         }
-        let hops = draft.hops.iter().map(|hop| self.typed_hop(hop, draft)).collect_vec();
-        let mut shape = Shape { nodes, hops, paths: Vec::new() };
+        let hops = draft.hops.iter().map(|hop| self.typed_hop(hop, draft)).collect::<Result<_>>()?;
+        let mut shape = Shape { nodes, hops, paths: Vec::new(), repeatable: draft.repeatable };
         for path in &draft.paths {
             let path = self.typed_path(path, draft, &shape)?;
             shape.paths.push(path);
@@ -80,14 +92,14 @@ impl Binder<'_> {
         Ok(shape)
     }
 
-    fn typed_hop(&mut self, hop: &DraftHop, draft: &Draft) -> TypedHop {
+    fn typed_hop(&mut self, hop: &DraftHop, draft: &Draft) -> Result<TypedHop> {
         let (left, right) = (&draft.nodes[hop.left], &draft.nodes[hop.right]);
         let ty = self.hop_type(&hop.routes, hop.connection.repetition.is_some());
         self.output.variables.set_type(hop.var, ty);
         let mut plan =
             PatternHop { var: hop.var, left: left.var, right: right.var, routes: hop.routes.clone(), range: None };
         let Some(Repetition { min, max }) = hop.connection.repetition else {
-            return TypedHop { plan, each_step: None };
+            return Ok(TypedHop { plan, each_step: None, body: None, groups: Vec::new() });
         };
 
         let catalog = self.catalog;
@@ -95,23 +107,37 @@ impl Binder<'_> {
         let passed = left.tables.iter().chain(&right.tables).chain(&from).chain(&to).copied();
         let nodes = self.declare("nodes", Type::list(catalog.node_type(passed)));
         let length = self.declare("length", Type::Integer);
-        plan.range = Some(HopRange { min, max, search: PathMode::Trails, nodes, length, each_step: None, order: None });
+        plan.range = Some(HopRange::new(min, max, nodes, length));
+        if let Some(body) = &hop.body {
+            let groups = body.names.iter().map(|(_, variable)| *variable).collect();
+            return Ok(TypedHop { plan, each_step: None, body: Some(self.typed_body(body)?), groups });
+        }
         let each_step = EachStep {
             left: self.declare("left", catalog.node_type(from)),
             relationship: self.declare("step", catalog.relationship_type(&hop.routes)),
             right: self.declare("right", catalog.node_type(to)),
             conditions: Vec::new(),
         };
-        TypedHop { plan, each_step: Some(each_step) }
+        let ends = hop.end_lists.into_iter().zip([each_step.left, each_step.right]);
+        let groups = ends.filter_map(|(list, element)| Some(GroupVariable { element, list: list? })).collect();
+        Ok(TypedHop { plan, each_step: Some(each_step), body: None, groups })
     }
 
     fn typed_path<'q>(&mut self, path: &DraftPath<'q>, draft: &Draft<'q>, shape: &Shape) -> Result<Path<'q>> {
         let mut values = Vec::new();
-        let mut outputs = BTreeSet::new();
+        let is_one_range = matches!(&shape.hops[path.hops.clone()], [hop] if hop.plan.range.is_some());
+        let whole = path.selector.filter(|_| !is_one_range).map(|_| self.whole(path, draft, shape, &mut values));
+        let whole = whole.transpose()?;
+        let mut outputs: BTreeSet<Var> = whole.iter().flat_map(|whole| whole.hop.outputs()).collect();
         for index in path.hops.clone() {
-            let hop = &shape.hops[index].plan;
+            let TypedHop { plan: hop, body, groups, .. } = &shape.hops[index];
             let Some(range) = &hop.range else { continue };
             outputs.extend([hop.var, range.nodes, range.length]);
+            if let Some(body) = body {
+                for group in groups {
+                    values.push((group.list, self.group_list(group.element, body, hop, range)?));
+                }
+            }
             let [lefts, rights] = draft.hops[index].end_lists;
             if let Some(var) = lefts {
                 let all_but_last = Function::Slice { from: false, to: true };
@@ -121,11 +147,16 @@ impl Binder<'_> {
                 values.push((var, self.all_but_first(range.nodes)?));
             }
         }
-        if let Some(var) = path.var {
-            let parts = self.path_parts(path, draft, shape)?;
+        let subpaths = path.subpaths.iter().map(|sub| (Some(sub.name), sub.var, sub.start, sub.hops.clone()));
+        let name = path.source.variable.as_ref().map(|name| name.as_str());
+        for (name, var, start, hops) in subpaths.chain(path.var.map(|var| (name, var, path.start, path.hops.clone()))) {
+            let parts = match &whole {
+                Some(whole) if hops == path.hops => Arc::clone(&whole.parts),
+                _ => Arc::new(self.path_parts(start, hops, draft, shape)?),
+            };
             values.push((var, self.call(Function::Path, vec![parts.nodes.clone(), parts.relationships.clone()])?));
-            if let Some(binding) = path.source.variable.as_ref().and_then(|name| self.frame.scope.get_mut(&name.node)) {
-                binding.parts = Some(Arc::new(parts));
+            if let Some(binding) = name.and_then(|name| self.frame.scope.get_mut(name)) {
+                binding.parts = Some(parts);
             }
         }
         let mut defines = Vec::new();
@@ -134,11 +165,14 @@ impl Binder<'_> {
             outputs.insert(var);
             defines.push(Step::Define(var, value));
         }
-        let DraftPath { source, var, .. } = *path;
+        let DraftPath { source, var, selector, .. } = *path;
         Ok(Path {
             source,
             var,
+            selector,
             hops: path.hops.clone(),
+            whole,
+            local: Vec::new(),
             defines,
             outputs,
             conditions: Vec::new(),
@@ -146,15 +180,15 @@ impl Binder<'_> {
         })
     }
 
-    fn path_parts(&mut self, path: &DraftPath, draft: &Draft, shape: &Shape) -> Result<PathParts> {
+    fn path_parts(&mut self, start: usize, within: Range<usize>, draft: &Draft, shape: &Shape) -> Result<PathParts> {
         let mut nodes = Concatenation::default();
         let mut relationships = Concatenation::default();
         let mut lengths = Vec::new();
-        let hops = &shape.hops[path.hops.clone()];
+        let hops = &shape.hops[within.clone()];
         if hops.first().is_none_or(|hop| hop.plan.range.is_none()) {
-            nodes.items.push(shape.nodes[path.start].clone());
+            nodes.items.push(shape.nodes[start].clone());
         }
-        for (index, (TypedHop { plan, .. }, drafted)) in hops.iter().zip(&draft.hops[path.hops.clone()]).enumerate() {
+        for (index, (TypedHop { plan, .. }, drafted)) in hops.iter().zip(&draft.hops[within]).enumerate() {
             let Some(range) = &plan.range else {
                 nodes.items.push(shape.nodes[drafted.right].clone());
                 relationships.items.push(self.var(plan.var));
@@ -199,9 +233,12 @@ impl Binder<'_> {
 }
 
 impl Shape<'_> {
+    /// All but those that the search of a path defines.
     pub fn pattern_nodes(&self) -> impl Iterator<Item = PatternNode> {
         self.nodes.iter().filter_map(|node| match (&node.kind, &node.ty) {
-            (ExprKind::Variable(var), Type::Node(tables)) => {
+            (ExprKind::Variable(var), Type::Node(tables))
+                if !self.paths.iter().any(|path| path.outputs.contains(var)) =>
+            {
                 Some(PatternNode { var: *var, tables: tables.numbers().to_vec() })
             }
             _ => None,

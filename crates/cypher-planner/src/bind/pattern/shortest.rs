@@ -4,17 +4,14 @@
 //! is about every step or about the length, it becomes part of the search. Otherwise paths are tried in order of
 //! length. After a selector such as `ANY SHORTEST`, `WHERE` only filters what was chosen.
 
-use datafusion_cypher_parser::ast::{self, ExprKind as Syntax, Quantifier, Selector, UnaryOp};
-use datafusion_cypher_udfs::{Aggregator, Function, Type, Value};
+use datafusion_cypher_parser::ast::Selector;
+use datafusion_cypher_udfs::{Function, IdKind, Value};
 use itertools::Itertools;
 
-use super::paths::{Path, Shape};
+use super::paths::{Path, Shape, TypedHop};
 use crate::bind::binder::Binder;
 use crate::bind::{Result, errors};
-use crate::plan::{Aggregate, Expr, ExprKind, HopRange, Leniency, PathMode, Pattern, PatternNode, Step, Var};
-
-/// Up to this many hops, testing the paths that are found costs less than testing every relationship first.
-const SHORT_RANGE: u64 = 3;
+use crate::plan::{Expr, ExprKind, HopRange, Leniency, PathMode, Pattern, PatternHop, PatternNode, Step, VarSet};
 
 /// Where a condition stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,15 +51,24 @@ impl Filters {
         let mut read =
             shape.paths.iter_mut().filter(|path| reads.iter().any(|var| path.outputs.contains(var))).collect_vec();
         let mut bounds_length = false;
-        for path in read.iter().filter(|path| path.source.selector.is_none() || path.is_steered_by(written)) {
+        for path in read.iter_mut().filter(|path| path.selector.is_none() || path.is_steered_by(written)) {
+            let (has_whole, is_selected) = (path.whole.is_some(), path.selector.is_some());
             for range in shape.hops[path.hops.clone()].iter_mut().filter_map(|hop| hop.plan.range.as_mut()) {
-                bounds_length |= bound_length(&condition, range, path) && path.source.selector.is_some();
+                bounds_length |= bound_length(&condition, range, &path.outputs) && is_selected && !has_whole;
+            }
+            if let Some(range) = path.whole.as_mut().and_then(|whole| whole.hop.range.as_mut()) {
+                bounds_length |= bound_length(&condition, range, &path.outputs);
             }
         }
-        read.retain(|path| path.source.selector.is_some());
+        let reads_one_path = read.len() == 1;
+        read.retain(|path| path.selector.is_some());
         match read.as_mut_slice() {
             [] => self.early.push(condition),
             [path] if path.is_steered_by(written) => {
+                if reads_one_path && path.is_about_one_part(&reads, &shape.hops) {
+                    path.local.push(condition);
+                    return Ok(());
+                }
                 path.is_exhaustive |= !bounds_length && !is_null_test(&condition);
                 path.conditions.push(condition);
             }
@@ -83,11 +89,11 @@ fn is_null_test(condition: &Expr) -> bool {
 
 /// Whether the condition is a bound on the range's length that needs no search of its own. A literal one is
 /// moved into the range. Any other upper bound fails for all paths if it fails for the shortest.
-fn bound_length(condition: &Expr, range: &mut HopRange, path: &Path) -> bool {
+fn bound_length(condition: &Expr, range: &mut HopRange, outputs: &VarSet) -> bool {
     use Function::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual};
     let ExprKind::Call(function, operands) = &condition.kind else { return false };
     if *function == Function::And {
-        return operands.iter().filter(|operand| !bound_length(operand, range, path)).count() == 0;
+        return operands.iter().filter(|operand| !bound_length(operand, range, outputs)).count() == 0;
     }
     let (bound, length_first) = match operands.as_slice() {
         [length, bound] if length.as_variable() == Some(range.length) => (bound, true),
@@ -101,7 +107,7 @@ fn bound_length(condition: &Expr, range: &mut HopRange, path: &Path) -> bool {
         _ => return false,
     };
     let ExprKind::Literal(Value::Integer(bound)) = bound.kind else {
-        return !is_lower && !bound.free_variables().iter().any(|var| path.outputs.contains(var));
+        return !is_lower && bound.free_variables().is_disjoint(outputs);
     };
     // A bound below zero becomes zero. The condition itself stays, and rejects that path.
     let strict = i64::from(matches!(function, Less | Greater));
@@ -116,164 +122,77 @@ fn bound_length(condition: &Expr, range: &mut HopRange, path: &Path) -> bool {
 }
 
 impl Path<'_> {
-    fn is_steered_by(&self, written: Written) -> bool {
-        match self.source.selector {
+    pub fn is_steered_by(&self, written: Written) -> bool {
+        match self.selector {
             Some(Selector::ShortestPath | Selector::AllShortestPaths) => true,
             Some(_) => written == Written::Inline,
             None => false,
         }
     }
 
-    /// The search that gives exactly the chosen paths, if there is one.
-    fn direct_search(&self) -> Option<PathMode> {
-        match self.source.selector.filter(|_| !self.is_exhaustive)? {
-            Selector::ShortestPath | Selector::Shortest(1) | Selector::Any(1) => Some(PathMode::Shortest),
-            Selector::AllShortestPaths | Selector::ShortestGroups(1) => Some(PathMode::AllShortest),
-            _ => None,
+    /// How many paths or lengths it asks for, between each two ends.
+    pub fn count(&self) -> u64 {
+        match self.selector {
+            Some(Selector::Shortest(count) | Selector::ShortestGroups(count) | Selector::Any(count)) => count,
+            _ => 1,
         }
     }
 
-    pub fn needs_both_ends(&self) -> bool {
-        self.direct_search().is_none()
+    fn counts_lengths(&self) -> bool {
+        matches!(self.selector, Some(Selector::AllShortestPaths | Selector::ShortestGroups(_)))
+    }
+
+    /// Whether all that `reads` has of this path is one inner node, or belongs to one fixed hop.
+    fn is_about_one_part(&self, reads: &VarSet, hops: &[TypedHop]) -> bool {
+        let own = || reads.intersection(&self.outputs);
+        hops[self.hops.clone()].iter().any(|TypedHop { plan, .. }| match plan.range {
+            Some(_) => own().all(|var| *var == plan.left) || own().all(|var| *var == plan.right),
+            None => own().all(|var| [plan.left, plan.var, plan.right].contains(var)),
+        })
+    }
+
+    fn searched<'s>(&'s self, shape: &'s Shape) -> &'s PatternHop {
+        self.whole.as_ref().map_or(&shape.hops[self.hops.start].plan, |whole| &whole.hop)
     }
 }
 
 impl Binder<'_> {
-    /// Makes `all(...)` or `none(...)` over the relationships or nodes of a shortest path a condition on each step. So
-    /// too for a long range, where listing the paths that fail it might never end.
-    pub(super) fn add_to_each_step(
-        &mut self,
-        condition: &ast::Expr,
-        written: Written,
-        shape: &mut Shape,
-        filters: &mut Filters,
-    ) -> Result<bool> {
-        let (iteration, negated) = match &condition.node {
-            Syntax::Quantified(Quantifier::All, iteration) => (iteration, false),
-            Syntax::Quantified(Quantifier::None, iteration) => (iteration, true),
-            Syntax::Unary(UnaryOp::Not, operand) => match &operand.node {
-                Syntax::Quantified(Quantifier::Any, iteration) => (iteration, true),
-                _ => return Ok(false),
-            },
-            _ => return Ok(false),
-        };
-        let mut ranges = Vec::new();
-        for path in &shape.paths {
-            for (index, range) in
-                path.hops.clone().filter_map(|index| Some((index, shape.hops[index].plan.range.as_ref()?)))
-            {
-                let is_long = path.source.selector.is_none() && range.max.is_none_or(|max| max > SHORT_RANGE);
-                if is_long || path.is_steered_by(written) {
-                    ranges.push((index, [shape.hops[index].plan.var, range.nodes], is_long));
-                }
-            }
-        }
-        if ranges.is_empty() {
-            return Ok(false);
-        }
-        let Some(list) = self.expr(&iteration.list)?.as_variable() else { return Ok(false) };
-        let Some((index, [_, nodes], only_saves_time)) = ranges.into_iter().find(|(_, lists, _)| lists.contains(&list))
-        else {
-            return Ok(false);
-        };
-        let (hop, is_about_nodes) = (&mut shape.hops[index], list == nodes);
-        let Some(step) = &mut hop.each_step else { return Ok(false) };
-
-        let holds_for = |binder: &mut Self, item: Var| {
-            let condition = binder.condition_on(item, iteration)?;
-            if negated { binder.call(Function::Not, vec![condition]) } else { Ok(condition) }
-        };
-        let warnings = self.output.warnings.len();
-        let on_step = holds_for(self, if is_about_nodes { step.right } else { step.relationship })?;
-        let reads = on_step.free_variables();
-        // It would be tested before the conditions that may guard it, or on the whole graph for each row that it reads.
-        let is_risky = on_step.constants_that_can_fail().is_none()
-            || !on_step.is_deterministic()
-            || reads.iter().any(|var| ![step.right, step.relationship].contains(var));
-        if only_saves_time && is_risky
-            || reads.iter().any(|var| shape.paths.iter().any(|path| path.outputs.contains(var)))
-        {
-            self.output.warnings.truncate(warnings);
-            return Ok(false);
-        }
-        step.conditions.push(on_step);
-        if is_about_nodes {
-            // A property that only the first node lacks is no mistake.
-            let warnings = self.output.warnings.len();
-            filters.early.push(holds_for(self, hop.plan.left)?);
-            self.output.warnings.truncate(warnings);
-        }
-        Ok(true)
-    }
-
     /// The match of a path with a selector, and its definitions.
     pub(super) fn search(&mut self, path: &Path, shape: &Shape, nodes: Vec<PatternNode>) -> Result<Vec<Step>> {
-        let mut hop = self.finish_hop(&shape.hops[path.hops.start])?;
+        let mut hop = match &path.whole {
+            Some(whole) => whole.hop.clone(),
+            None => self.finish_hop(&shape.hops[path.hops.start])?,
+        };
         if let Some(range) = &mut hop.range {
-            range.search = path.direct_search().unwrap_or(PathMode::TrailsByLength);
+            range.search = match (path.is_exhaustive, path.counts_lengths()) {
+                (true, _) => PathMode::TrailsByLength,
+                (false, true) => PathMode::AllShortest,
+                (false, false) => PathMode::Shortest,
+            };
         }
         Ok([Step::Match(Pattern { nodes, hops: vec![hop] })].into_iter().chain(path.defines.iter().cloned()).collect())
     }
 
-    /// Chooses paths between two nodes that are bound. Returns the variable that holds them.
-    pub(super) fn search_between_ends(
-        &mut self,
-        path: &Path,
-        shape: &Shape,
-        steps: &mut Vec<Step>,
-    ) -> Result<Option<Var>> {
-        let hop = &shape.hops[path.hops.start].plan;
+    /// Chooses paths between two nodes that are bound.
+    pub(super) fn search_between_ends(&mut self, path: &Path, shape: &Shape, steps: &mut Vec<Step>) -> Result<()> {
+        let hop = path.searched(shape);
         let ends = shape.pattern_nodes().filter(|node| node.var == hop.left || node.var == hop.right).collect();
         let mut search = self.search(path, shape, ends)?;
-        self.filter(path.conditions.clone(), &mut search)?;
-        if !path.needs_both_ends() {
+        let (true, Some(range)) = (path.is_exhaustive, &hop.range) else {
             steps.append(&mut search);
-            return Ok(path.var);
+            return self.filter(path.conditions.clone(), steps);
+        };
+        let mut condition = self.connect(Function::And, path.conditions.clone())?;
+        // Without an index a property is fetched by a join, which would lose the paths' order. A subquery keeps it.
+        if self.catalog.ids == IdKind::Key && condition.any(&mut |part| matches!(part.kind, ExprKind::Element(..))) {
+            condition = Expr::exists(vec![Step::Filter(condition)]);
         }
-        let mut chosen = path.var;
-        let first = |count| Step::Slice { skip: 0, limit: Some(count) };
-        match (path.source.selector, path.var, &hop.range) {
-            (Some(Selector::ShortestPath), ..) => search.push(first(1)),
-            (Some(Selector::Shortest(count) | Selector::Any(count)), ..) => search.push(first(count)),
-            (Some(Selector::AllShortestPaths), Some(var), Some(HopRange { max: Some(_), length, .. })) => {
-                chosen = Some(self.keep_least(var, hop.var, *length, &mut search)?);
-            }
-            (Some(Selector::AllShortestPaths), ..) => {
-                return Err(errors::unsupported(
-                    "allShortestPaths() with this condition and no upper bound on the length",
-                ));
-            }
-            _ => return Err(errors::unsupported("Choosing groups of shortest paths in this way")),
+        if path.counts_lengths() {
+            search.push(Step::FirstGroups { count: path.count(), key: range.length, condition });
+        } else {
+            search.extend([Step::Filter(condition), Step::Slice { skip: 0, limit: Some(path.count()) }]);
         }
         steps.push(Step::Apply { steps: search, optional: false });
-        Ok(chosen)
-    }
-
-    /// Keeps the paths of the least length. They are in new variables, to which their names move.
-    fn keep_least(&mut self, path: Var, relationships: Var, length: Var, steps: &mut Vec<Step>) -> Result<Var> {
-        let ty = self.output.variables.ty(path).clone();
-        let (least, all) = (self.declare("least", Type::Integer), self.declare("paths", Type::list(ty.clone())));
-        let aggregate = |function, var| Aggregate { function, arguments: vec![self.var(var)], distinct: false };
-        let aggregates = vec![(least, aggregate(Aggregator::Min, length)), (all, aggregate(Aggregator::Collect, path))];
-        let kept = self.declare("path", ty);
-        let kept_length = self.call(Function::Length, vec![self.var(kept)])?;
-        let is_least = self.call(Function::Equal, vec![kept_length, self.var(least)])?;
-        steps.extend([
-            Step::Aggregate { keys: Vec::new(), aggregates },
-            Step::Unwind(kept, self.var(all)),
-            Step::Filter(is_least),
-        ]);
-        let kept_relationships = self.call(Function::Relationships, vec![self.var(kept)])?;
-        let kept_relationships = self.define("relationships", kept_relationships, steps);
-
-        for (old, new) in [(path, kept), (relationships, kept_relationships)] {
-            let new = self.binding(new);
-            self.frame
-                .scope
-                .values_mut()
-                .filter(|binding| binding.var == old)
-                .for_each(|binding| *binding = new.clone());
-        }
-        Ok(kept)
+        Ok(())
     }
 }

@@ -89,7 +89,7 @@ fn conditions_take_part_in_choosing_a_shortest_path() {
         ("MATCH p = ANY SHORTEST (a:Book)-->+(b) WHERE length(p) > 1".into(), direct("Shortest 1..", " Filter")),
         (
             "MATCH p = allShortestPaths((a:Book)-[*..3]->(b)) WHERE length(p) % 2 = 0".into(),
-            by_length("1..3", "Aggregate(; 2) Unwind Filter Define(relationships)"),
+            "Match(a[1] b[1]) Apply[Match(a[1] b[1] -2> TrailsByLength 1..3-) Define(p) FirstGroups]".into(),
         ),
     ];
     check_steps(&cases.iter().map(|(text, steps)| (text.as_str(), steps.as_str())).collect_vec());

@@ -25,7 +25,8 @@ struct Chain {
 /// The greatest length, if joins can find the paths.
 pub(super) fn joinable_length(walk: &PathWalk) -> Option<u64> {
     let is_plain = matches!(walk.range.search, PathMode::Trails | PathMode::Ends)
-        && walk.edges.as_ref().is_none_or(|edges| !edges.correlated);
+        && walk.range.automaton.is_none()
+        && !walk.is_correlated();
     walk.range.max.filter(|max| is_plain && (walk.range.min..=LONGEST).contains(max))
 }
 

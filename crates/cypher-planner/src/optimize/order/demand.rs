@@ -38,7 +38,7 @@ impl Demand {
             Step::Aggregate { aggregates, .. } => {
                 aggregates.iter().map(|(_, call)| Self::of_aggregate(call)).max().unwrap_or(Self::Presence)
             }
-            Step::Slice { .. } => Self::Rows,
+            Step::Slice { .. } | Step::FirstGroups { .. } => Self::Rows,
             _ => self,
         }
     }

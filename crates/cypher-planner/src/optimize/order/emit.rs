@@ -12,8 +12,8 @@ use super::moves::{Move, MovePlan};
 use super::region::{Region, RegionHop};
 use super::sequence::{Flow, Orderer};
 use crate::plan::{
-    Access, Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode, Seek,
-    Step, StepFilter, Var, VarSet,
+    Access, Chain, Edges, Expansion, Expr, ExprKind, HopRange, Join, Leg, PathWalk, Pattern, PatternHop, PatternNode,
+    Seek, Step, StepFilter, Var, VarSet,
 };
 use crate::{FastPath, Result};
 
@@ -282,21 +282,23 @@ impl Emitter<'_, '_> {
     fn walk(&mut self, hop: &RegionHop, range: &HopRange, from: Var, target_is_bound: bool) -> Result<()> {
         let reversed = from != hop.pattern.left;
         let edges = range.each_step.as_ref().map(|filter| self.edges(hop, filter, reversed)).transpose()?;
-        let correlated = edges.as_ref().is_some_and(|edges| edges.correlated);
         let search = self.region.search_for(hop, self.demand, self.orderer.fast_paths).unwrap_or(range.search);
         let counts = !target_is_bound && self.region.counts_trails(hop, from, self.demand, self.orderer.fast_paths);
         let count = counts.then(|| self.orderer.variables.declare("multiplicity", Type::Integer));
-        let walk = Step::Paths(Box::new(PathWalk {
+        let mut range = HopRange { search, each_step: None, ..range.clone() };
+        range.chains_mut().try_for_each(|chain| self.chain(chain))?;
+        let walk = PathWalk {
             from,
             target: self.region.node(hop.pattern.other_end(from)),
             target_is_bound,
             routes: hop.pattern.routes_from(from),
-            range: HopRange { search, each_step: None, ..range.clone() },
+            range,
             relationships: hop.pattern.var,
             reversed,
             edges,
             count,
-        }));
+        };
+        let (correlated, walk) = (walk.is_correlated(), Step::Paths(Box::new(walk)));
         if count.is_some() && self.flow.multiplicity.is_some() {
             let product = self.orderer.summary(vec![walk], count, false, self.flow, self.demand);
             self.push(product);
@@ -330,6 +332,14 @@ impl Emitter<'_, '_> {
         self.orderer.list(&mut steps, start, &needed, Demand::Rows)?;
         let (from, to) = if reversed { (right, left) } else { (left, right) };
         Ok(Edges { steps, from, relationship, to, order_key, correlated })
+    }
+
+    fn chain(&mut self, chain: &mut Chain) -> Result<()> {
+        let (reads, elements) = (chain.reads(), chain.elements());
+        self.define(reads.clone())?;
+        chain.correlated = !reads.is_disjoint(&self.flow.bound);
+        let start = if chain.correlated { self.flow.subquery() } else { Flow::from_nothing() };
+        self.orderer.list(&mut chain.steps, start, &elements, Demand::Rows).map(drop)
     }
 
     fn summarize(&mut self, part: &MovePlan) -> Result<()> {

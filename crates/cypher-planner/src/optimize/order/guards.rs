@@ -115,7 +115,7 @@ fn conditions_for(filter: &WrittenFilter, context: &Context, orderer: &Orderer) 
     }
     if let Some(constants) = predicate.constants_that_can_fail() {
         // The check then reads no variable, so it does not keep a part of the pattern from being counted.
-        let check = Condition::new(evaluate_all(constants)?, context, orderer)?;
+        let check = Condition::new(Expr::true_unless_one_fails(constants)?, context, orderer)?;
         written.role = Role::Lenient { is_exact: true };
         return Ok(vec![written, Condition { after, role: Role::Check, selectivity: 1.0, ..check }]);
     }
@@ -124,13 +124,6 @@ fn conditions_for(filter: &WrittenFilter, context: &Context, orderer: &Orderer) 
     }
     let copy = Condition { role: Role::Lenient { is_exact: false }, sargables: Vec::new(), ..written.clone() };
     Ok(vec![copy, Condition { after, role: Role::Check, ..written }])
-}
-
-/// A condition that is true unless one of the constants fails.
-fn evaluate_all(constants: Vec<&Expr>) -> Result<Expr> {
-    let tests = constants.into_iter().map(|constant| Expr::call(Function::IsNull, vec![constant.clone()]));
-    let count = Expr::call(Function::Size, vec![Expr::call(Function::List, tests.collect::<Result<_>>()?)?])?;
-    Expr::call(Function::Greater, vec![count, Expr::literal(0)])
 }
 
 /// Makes a step filter that can fail lenient, and returns the check for the paths that are then found.
@@ -143,7 +136,7 @@ pub(super) fn defer_step_errors(hop: &mut PatternHop, variables: &mut Variables)
     if filter.predicate.can_be_lenient() {
         if let Some(constants) = filter.predicate.constants_that_can_fail() {
             range.each_step = lenient(Leniency::Batch);
-            return evaluate_all(constants).map(Some);
+            return Expr::true_unless_one_fails(constants).map(Some);
         }
         range.each_step = lenient(Leniency::Row);
     } else if range.search == PathMode::Trails && range.max.is_some() {

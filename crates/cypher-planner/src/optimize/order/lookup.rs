@@ -105,7 +105,7 @@ impl Orderer<'_> {
                 hop.range.as_ref().is_none_or(|range| {
                     let dies_out =
                         || self.statistics.degree_after(&hop.routes, &hop.routes).is_some_and(|onward| onward < 1.0);
-                    range.search == PathMode::Trails && range.each_step.is_none() && (range.max.is_some() || dies_out())
+                    range.is_plain() && (range.max.is_some() || dies_out())
                 })
             })
         };
@@ -160,7 +160,7 @@ fn defer_errors(steps: &mut [Step]) -> Vec<Step> {
 /// Such steps scan tables, or take their outer rows one at a time, so they must not run anew for each batch.
 fn is_costly_to_start(steps: &[Step]) -> bool {
     any_step(steps, &|step| match step {
-        Step::Paths(walk) => walk.edges.is_some() || walk.range.search == PathMode::TrailsByLength,
+        Step::Paths(walk) => walk.has_edges() || walk.range.search == PathMode::TrailsByLength,
         step => matches!(step, Step::Join(_) | Step::Slice { .. }),
     })
 }

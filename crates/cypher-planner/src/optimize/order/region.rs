@@ -12,7 +12,7 @@ use super::guards::{WrittenFilter, defer_step_errors};
 use super::origins::Origin;
 use super::sequence::Orderer;
 use super::uniqueness;
-use crate::plan::{Expr, PathMode, Pattern, PatternHop, PatternNode, Step, Var, VarSet};
+use crate::plan::{Expr, HopRange, PathMode, Pattern, PatternHop, PatternNode, Step, Var, VarSet};
 use crate::{FastPath, Result};
 
 /// The search tries each as a start, and each try goes over all conditions, which would be quadratic in a long `WHERE`.
@@ -160,7 +160,8 @@ impl Region {
         self.new.extend(pattern.hops.iter().flat_map(PatternHop::outputs));
         for pattern in pattern.hops {
             let filter = pattern.range.as_ref().and_then(|range| range.each_step.as_ref());
-            let reads = filter.map(|filter| filter.predicate.free_variables()).unwrap_or_default();
+            let mut reads = filter.map(|filter| filter.predicate.free_variables()).unwrap_or_default();
+            reads.extend(pattern.range.iter().flat_map(HopRange::chains).flat_map(|chain| chain.reads()));
             let needs = &*self.place_of_definitions(&reads).unwrap_or_default() | &self.sources(reads);
             self.hops.push(RegionHop { pattern, clause, distinct_from: Vec::new(), needs });
         }
@@ -251,11 +252,7 @@ impl Region {
         };
         demand == Demand::Count
             && fast_paths.contains(&FastPath::CountTrails)
-            && hop
-                .pattern
-                .range
-                .as_ref()
-                .is_some_and(|range| range.search == PathMode::Trails && range.each_step.is_none())
+            && hop.pattern.range.as_ref().is_some_and(HopRange::is_plain)
             && !hop.pattern.outputs().chain([target]).any(is_read)
             && hops_at_target.count() == 1
     }

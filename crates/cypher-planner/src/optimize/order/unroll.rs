@@ -9,7 +9,7 @@ use datafusion_cypher_udfs::{Tables, Type};
 use itertools::Itertools;
 
 use super::sequence::Orderer;
-use crate::plan::{Expr, PathMode, Pattern, PatternHop, PatternNode, Step, VarSet};
+use crate::plan::{Expr, Pattern, PatternHop, PatternNode, Step, VarSet};
 
 /// Each more hop must be compared with all before it, which a search does more cheaply.
 const LONGEST: u64 = 4;
@@ -27,8 +27,7 @@ impl Orderer<'_> {
                     Some(range)
                         if range.max == Some(range.min)
                             && (1..=LONGEST).contains(&range.min)
-                            && range.search == PathMode::Trails
-                            && range.each_step.is_none()
+                            && range.is_plain()
                             && hop.routes.len() <= MOST_ROUTES
                             && !hop.outputs().any(|var| read.contains(&var)) =>
                     {
