@@ -17,10 +17,12 @@ const TIMEOUT: Duration = Duration::from_millis(200);
 /// The promise is 100 ms, for an optimized build that has a core to run on.
 const GRACE: Duration = Duration::from_millis(if cfg!(debug_assertions) { 2000 } else { 100 });
 
-const ENDLESS: [&str; 6] = [
+const ENDLESS: [&str; 8] = [
     "MATCH (a), (b), (c) WHERE a.id + b.id + c.id < 0 RETURN count(*)",
     "MATCH (a), (b), (c) RETURN sum(a.id + b.id + c.id)",
     "MATCH p = (:N {id: 0})-[*]->() RETURN sum(length(p))",
+    "MATCH p = (:N {id: 0}) (()-->()-->())+ () RETURN sum(length(p))",
+    "MATCH ALL SHORTEST (p = (:N {id: 0})-->+()-->({id: 9}) WHERE length(p) % 2 = 2) RETURN p",
     "MATCH (a) WHERE EXISTS { MATCH p = (a)-[*]->() WHERE length(p) % 2 = 2 } RETURN a",
     "WITH range(1, 3000) AS xs RETURN reduce(s = 0, a IN xs | s + size([b IN xs WHERE any(c IN xs WHERE a + b + c < 0)]))",
     "UNWIND range(1, 100000) AS a UNWIND range(a, a + 100000) AS b RETURN sum(b)",

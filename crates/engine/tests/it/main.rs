@@ -10,6 +10,7 @@ mod host;
 mod limits;
 mod memory;
 mod output;
+mod path_search;
 mod planning;
 mod queries;
 mod schema;

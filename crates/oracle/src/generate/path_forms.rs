@@ -1,7 +1,7 @@
 //! Quantified groups, selectors over any path pattern, and `REPEATABLE ELEMENTS`.
 
 use super::Generator;
-use crate::tree::{Clause, Direction, Element, Expr, Group, Hop, Name, Path, Shortest, Type};
+use crate::tree::{Clause, Direction, Element, Expr, Group, Hop, Name, Shortest, Type};
 
 #[rustfmt::skip]
 const REPETITIONS: &[(usize, Option<usize>)] = &[

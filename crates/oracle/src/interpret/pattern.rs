@@ -39,7 +39,7 @@ impl Interpreter<'_> {
             path.shortest.as_ref().is_some_and(|shortest| shortest.count.is_none() && shortest.condition.is_none());
         for hop in &path.hops {
             walks = each(walks, |walk| match &hop.group {
-                Some(group) => self.group(hop, group, walk),
+                Some(group) => self.repetitions(hop, group, walk),
                 None => self.hop(hop, walk, is_simple),
             })?;
         }
@@ -74,7 +74,7 @@ impl Interpreter<'_> {
         Ok(matches)
     }
 
-    fn group(&self, hop: &Hop, group: &Group, mut start: Walk) -> Result<Vec<Walk>> {
+    fn repetitions(&self, hop: &Hop, group: &Group, mut start: Walk) -> Result<Vec<Walk>> {
         let (min, max) = hop.range.unwrap_or((1, Some(1)));
         start.row.extend(group.variables.iter().map(|name| (name.of_each_repetition(), Value::List(Vec::new()))));
         let (mut walks, mut matches) = (vec![start], Vec::new());

@@ -16,6 +16,8 @@ pub(super) const CACHE_MISS: f64 = 4.0;
 pub(super) const TRAIL: f64 = 3.0;
 /// A search from both ends meets after about the square root of one search's work, and keeps two frontiers.
 pub(super) const BIDIRECTIONAL_STEP: f64 = 4.0;
+/// The walk back from one end, by which a search with an automaton finds the shortest paths to it.
+pub(super) const WALK_BACK: f64 = 30.0;
 /// Matching an outer row with the result of its subquery.
 pub(super) const JOIN_BACK: f64 = 2.0;
 /// What an expansion that intersects lists spends on each row before it reads them.
