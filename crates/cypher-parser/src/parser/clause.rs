@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Parser;
 use super::composition::finish_clause;
+use super::pattern::with_mode;
 use crate::ast::{
     Clause, ClauseKind, Expr, ExprKind, Imports, LoadCsv, Match, ProcedureCall, Projection, ProjectionItem, Query,
     SortItem, Statement, SubqueryCall, SubqueryKind, Yield, YieldItem,
@@ -80,9 +81,11 @@ impl Parser<'_> {
     }
 
     fn match_clause(&mut self, optional: bool) -> Result<ClauseKind> {
+        let repeatable = self.match_mode();
         let patterns = self.separated(",", Self::path_pattern)?;
         self.planner_hints()?;
-        self.filter().map(|filter| ClauseKind::Match(Match { optional, patterns, filter }))
+        self.filter()
+            .map(|filter| ClauseKind::Match(Match { optional, patterns, filter: with_mode(repeatable, filter) }))
     }
 
     fn with(&mut self) -> Result<ClauseKind> {
@@ -214,6 +217,7 @@ impl Parser<'_> {
         let first = self.position + 1;
         let is_pattern = self.is_any(first, &["(", "ANY", "ALL", "SHORTEST"])
             || self.is_name_before(first, "=")
+            || self.starts_match_mode(first)
             || self.starts_shortest_path(first);
         let query = self.braced(if is_pattern { Self::bare_pattern } else { Self::query })?;
         let message = "a subquery in an expression cannot write";

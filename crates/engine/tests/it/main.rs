@@ -11,6 +11,7 @@ mod host;
 mod limits;
 mod memory;
 mod output;
+mod path_search;
 mod planning;
 mod queries;
 mod schema;
