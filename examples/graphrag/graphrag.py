@@ -1,6 +1,8 @@
 """Finds the passages that fit a question, then the facts around them: the context for a language model's prompt.
 
 python examples/graphrag/graphrag.py "Who casts the turbines?" --about "Orham Tide Works"
+python examples/graphrag/graphrag.py "Who casts the turbines?" --walk
+python examples/graphrag/graphrag.py --themes
 """
 
 import argparse
@@ -35,6 +37,22 @@ AROUND_AN_ENTITY = """
 MATCH (:Entity {name: $about})-[]-{0,1}(:Entity)<-[:MENTIONS]-(near:Passage)
 WITH collect(DISTINCT near) AS candidates
 CALL db.index.vector.queryNodes('embedding', 2, $vector, {among: candidates}) YIELD node AS passage, score
+"""
+
+# A random walk that restarts at the best hits also finds the passages that only share entities with them.
+BY_A_WALK = """
+CALL db.index.vector.queryNodes('embedding', 1, $vector) YIELD node
+WITH collect(node) AS hits
+CALL algo.pageRank({sources: hits, direction: 'both'}) YIELD node AS passage, score WHERE passage:Passage
+WITH passage, score ORDER BY score DESC, passage.id LIMIT 3
+"""
+
+# A question about the whole corpus is answered from a summary of each community, which a model would write from these.
+THEMES = """
+CALL algo.leiden({seed: 1}) YIELD node, community
+WITH node, community ORDER BY node.name, node.id
+WITH community, collect(node.name) AS entities, collect(node.text) AS passages
+RETURN entities, passages ORDER BY entities
 """
 
 WITH_FACTS = """
@@ -77,16 +95,26 @@ def build(folder: Path) -> Graph:
     )
 
 
-def context(graph: Graph, question: str, about: str | None) -> str:
-    query = (AROUND_AN_ENTITY if about else HYBRID) + WITH_FACTS
+def context(graph: Graph, question: str, about: str | None, walk: bool = False) -> str:
+    query = (AROUND_AN_ENTITY if about else BY_A_WALK if walk else HYBRID) + WITH_FACTS
     rows = graph.execute(query, {"question": question, "vector": embed(question), "about": about}).rows()
     return "\n".join("\n  ".join([text, *facts]) for text, facts in rows)
 
 
+def themes(graph: Graph) -> str:
+    rows = graph.execute(THEMES).rows()
+    return "\n".join("\n  ".join([", ".join(entities), *passages]) for entities, passages in rows)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("question")
-    parser.add_argument("--about", help="search only around this entity")
+    task = parser.add_mutually_exclusive_group(required=True)
+    task.add_argument("question", nargs="?")
+    task.add_argument("--themes", action="store_true", help="list the communities of entities, with their passages")
+    search = parser.add_mutually_exclusive_group()
+    search.add_argument("--about", help="search only around this entity")
+    search.add_argument("--walk", action="store_true", help="rank passages by personalised PageRank from the best hit")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        print(context(build(Path(scratch)), arguments.question, arguments.about))
+        graph = build(Path(scratch))
+        print(themes(graph) if arguments.themes else context(graph, arguments.question, arguments.about, arguments.walk))

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypedDict, final, type_check_only
 
 import pandas
@@ -15,11 +15,13 @@ __all__ = [
     "Node",
     "NodeTable",
     "Path",
+    "Procedure",
     "QueryResult",
     "Relationship",
     "RelationshipTable",
     "ScalarFunction",
     "Schema",
+    "Subgraph",
     "__version__",
     "scalar_functions",
 ]
@@ -110,6 +112,7 @@ class Graph:
         threads: int | None = None,
         strict: bool = False,
         workers: _Names | None = None,
+        procedures: Sequence[Procedure] = ...,
     ) -> Graph: ...
     @staticmethod
     def open(
@@ -120,6 +123,7 @@ class Graph:
         *,
         strict: bool = False,
         workers: _Names | None = None,
+        procedures: Sequence[Procedure] = ...,
     ) -> Graph:
         """Open the graph that a graph.toml describes. `memory_limit` is in bytes, or a size such as "2GB"."""
 
@@ -327,3 +331,34 @@ class ScalarFunction:
 
 def scalar_functions() -> list[ScalarFunction]:
     """Returns Cypher's scalar functions, sorted by their SQL names, for datafusion-python 54."""
+
+@final
+class Procedure:
+    """A Python function for `CALL`, whose rows are asked for only as the query needs them.
+
+    It gets a Subgraph, unless `reads_graph` is false, and then the inputs. It gives a tuple of the outputs for each row.
+    """
+
+    def __new__(
+        cls,
+        name: str,
+        function: Callable[..., Iterable[Sequence[object]]],
+        *,
+        outputs: dict[str, str],
+        inputs: dict[str, str] | None = None,
+        reads_graph: bool = True,
+    ) -> Procedure: ...
+
+@final
+class Subgraph:
+    """The nodes and relationships that a call has chosen. Nodes are the integers from 0 up to `len(graph)`."""
+
+    def __len__(self) -> int: ...
+    def neighbours(self, node: int) -> list[tuple[int, float]]:
+        """Return the other end and the weight of each relationship that leads from a node."""
+
+    def relationships(self) -> pyarrow.RecordBatch:
+        """Return all of those, as `source`, `target` and `weight`."""
+
+    def warn(self, message: str) -> None:
+        """Add a warning to the query's result."""

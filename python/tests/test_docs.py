@@ -11,7 +11,7 @@ import pytest
 from datafusion_cypher import Graph
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/lance.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/algorithms.md", "docs/lance.md", "docs/python.md"])
 def test_the_python_examples(page: str, root: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(root)
     blocks = re.findall(r"```pycon\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL)
@@ -21,8 +21,9 @@ def test_the_python_examples(page: str, root: Path, monkeypatch: pytest.MonkeyPa
     assert failed == 0
 
 
-def test_the_cypher_examples_find_rows(root: Path) -> None:
-    queries = re.findall(r"```cypher\n(.*?)```", (root / "docs/cypher.md").read_text(encoding="utf-8"), re.DOTALL)
+@pytest.mark.parametrize("page", ["docs/algorithms.md", "docs/cypher.md"])
+def test_the_cypher_examples_find_rows(page: str, root: Path) -> None:
+    queries = re.findall(r"```cypher\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL)
     graph = Graph.open(root / "examples/railway/graph.toml", strict=True)
     assert queries
     for query in queries:

@@ -116,6 +116,8 @@ def test_a_search_follows_writes_that_its_index_does_not_cover(tmp_path):
         (["Who casts the turbines?"], "The turbines of the tide works", "Fennwick Foundry SUPPLIES Orham Tide Works"),
         (["Who measures rainfall?"], "The observatory on Highcairn", "Tomas Reed WORKS_ON Highcairn"),
         (["Who measures rainfall?", "--about", "Orham Tide Works"], "Ilse Varga studied", "Ilse Varga FOUNDED"),
+        (["Who casts the turbines?", "--walk"], "The turbines of the tide works", "Ilse Varga founded"),
+        (["--themes"], "Fennwick Ferry", "Tomas Reed\n  Tomas Reed keeps bees"),
     ],
 )
 def test_the_graphrag_example(root, arguments, first, fact):

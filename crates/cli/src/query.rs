@@ -29,6 +29,7 @@ pub fn run(arguments: QueryArguments, start: for<'a> fn(&'a Graph, &'a str) -> Q
     }
     let stream = Spinner::during("Loading and planning", || query.stream())?;
     warn(stream.warnings());
+    let stream = stream.on_warning(|warning| warn(&[warning.to_owned()]));
     let spinner = Spinner::start("Running");
     match arguments.output {
         Some(path) => Ok(output::write_file(stream, format, path)?),

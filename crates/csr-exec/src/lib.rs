@@ -24,3 +24,5 @@ pub use store::{
     Adjacency, ColumnSource, Dangling, DanglingEnds, Direction, Hop, NodeIndex, Part, ProviderSource, StoredColumn,
     StoredTable, ranges_within,
 };
+#[doc(hidden)]
+pub use store::{ColumnValues, NeighbourLists};

@@ -14,11 +14,13 @@ mod result_columns;
 mod schema;
 mod session;
 mod shape;
+mod streaming_procedure;
 mod suggest;
 mod wire;
 
 use std::collections::BTreeMap;
 
+pub use datafusion_cypher_algorithms::Subgraph;
 pub use datafusion_cypher_parser::ast::Mode;
 use datafusion_cypher_udfs::{CypherError, Value};
 pub use optimize::FastPath;
@@ -33,6 +35,7 @@ pub use schema::{
 pub use session::{SessionUse, configure_session};
 #[doc(hidden)]
 pub use shape::{Lifting, QueryShape, parameter_names, row_count_parameters};
+pub use streaming_procedure::StreamingProcedure;
 pub use suggest::nearest;
 pub use wire::SentFunction;
 

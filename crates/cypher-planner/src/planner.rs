@@ -14,7 +14,7 @@ use crate::bind::bind;
 use crate::constant::default_slot;
 use crate::index::GraphIndex;
 use crate::optimize::{Statistics, optimize};
-use crate::{FastPath, GraphSchema, Mode, Parameters, PlannedQuery, Result, ResultColumns};
+use crate::{FastPath, GraphSchema, Mode, Parameters, PlannedQuery, Result, ResultColumns, StreamingProcedure};
 
 /// Plans Cypher queries over one graph. [`configure_session`](crate::configure_session) readies a session to run them.
 #[derive(Clone)]
@@ -22,6 +22,7 @@ pub struct Planner {
     pub(crate) schema: Arc<GraphSchema>,
     pub(crate) backend: Backend,
     procedures: Vec<Arc<Procedure>>,
+    streaming_procedures: Vec<Arc<StreamingProcedure>>,
     pub(crate) fast_paths: Vec<FastPath>,
     slot: ExecutionSlot,
     inflation: f64,
@@ -62,6 +63,7 @@ impl Planner {
             fast_paths: backend.fast_paths(),
             backend,
             procedures: Vec::new(),
+            streaming_procedures: Vec::new(),
             slot: default_slot(),
             inflation: 1.0,
         }
@@ -71,6 +73,13 @@ impl Planner {
     #[must_use]
     pub fn with_procedure(mut self, procedure: Arc<Procedure>) -> Self {
         self.procedures.push(procedure);
+        self
+    }
+
+    /// Adds a procedure for `CALL` that reads the graph and streams its rows.
+    #[must_use]
+    pub fn with_streaming_procedure(mut self, procedure: Arc<StreamingProcedure>) -> Self {
+        self.streaming_procedures.push(procedure);
         self
     }
 
@@ -132,7 +141,7 @@ impl Planner {
     /// Checks a query and finds its columns, without planning it or reading a table.
     pub fn describe(&self, text: &str, parameters: &Parameters) -> Result<QueryDescription> {
         let statement = parse(text).map_err(|error| syntax_error(&error).with_source(text))?;
-        let bound = bind(&statement, &self.schema, self.backend.ids(), parameters, &self.procedures, &self.slot);
+        let bound = self.bind(&statement, parameters);
         let query = bound.map_err(|error| error.with_source(text))?;
         let columns =
             query.columns.iter().map(|(name, var)| (name.clone(), query.variables.ty(*var).clone())).collect();
@@ -147,11 +156,16 @@ impl Planner {
 
     /// [`plan`](Self::plan) from a syntax tree. An error has a span of that tree, but no text to show.
     pub async fn plan_statement(&self, statement: &Statement, parameters: &Parameters) -> Result<PlannedQuery> {
-        let mut query = bind(statement, &self.schema, self.backend.ids(), parameters, &self.procedures, &self.slot)?;
+        let mut query = self.bind(statement, parameters)?;
         let mut statistics = Statistics::gather(&query, parameters, &self.schema, &self.backend).await?;
         statistics.first_rows = self.inflation;
         let work = optimize(&mut query, &statistics, &self.fast_paths, &self.slot)?;
         PlannedQuery::new(self, query, statement.mode, work, parameters)
+    }
+
+    fn bind(&self, statement: &Statement, parameters: &Parameters) -> Result<crate::plan::Query> {
+        let Self { schema, backend, procedures, streaming_procedures, slot, .. } = self;
+        bind(statement, schema, backend.ids(), parameters, procedures, streaming_procedures, slot)
     }
 }
 

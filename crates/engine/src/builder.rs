@@ -100,6 +100,12 @@ impl GraphBuilder {
         self
     }
 
+    /// Adds a procedure for `CALL` that reads the graph and streams its rows.
+    pub fn streaming_procedure(mut self, procedure: crate::StreamingProcedure) -> Self {
+        self.definition.streaming_procedures.push(Arc::new(procedure));
+        self
+    }
+
     /// For tests: multiplies the planner's estimates of rows, so that a tiny graph gets the plans of a large one.
     #[doc(hidden)]
     pub fn inflate_estimates(mut self, factor: f64) -> Self {

@@ -20,7 +20,7 @@ pub use datafusion;
 pub use datafusion_cypher_lance;
 pub use datafusion_cypher_planner::{
     FastPath, GraphDescription, NodeDescription, Parameters, RelationshipDescription, SearchIndexDescription,
-    SearchKind,
+    SearchKind, StreamingProcedure, Subgraph,
 };
 #[doc(hidden)]
 pub use datafusion_cypher_tables::preview;
@@ -45,6 +45,10 @@ pub type Result<T, E = CypherError> = std::result::Result<T, E>;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/algorithms.md")]
+struct AlgorithmsManual;
 
 #[cfg(all(doctest, feature = "distributed"))]
 #[doc = include_str!("../../../docs/distributed.md")]

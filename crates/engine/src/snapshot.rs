@@ -21,6 +21,7 @@ pub(crate) struct Definition {
     pub nodes: Vec<NodeTable>,
     pub relationships: Vec<RelationshipTable>,
     pub procedures: Vec<Arc<Procedure>>,
+    pub streaming_procedures: Vec<Arc<crate::StreamingProcedure>>,
     pub disabled: Vec<FastPath>,
     pub inflation: Option<f64>,
     pub joins: bool,
@@ -81,6 +82,7 @@ impl Snapshot {
             planner.inherit(&earlier.planner).await?;
         }
         let planner = definition.procedures.iter().cloned().fold(planner, Planner::with_procedure);
+        let planner = definition.streaming_procedures.iter().cloned().fold(planner, Planner::with_streaming_procedure);
         let planner = definition.disabled.iter().copied().fold(planner, Planner::with_disabled);
         let planner = definition.inflation.into_iter().fold(planner, Planner::with_inflated_estimates);
         let cache = PlanCache::new(sessions.memory_limit());

@@ -32,9 +32,17 @@ impl QueryStream {
         self.execution.header.columns.types()
     }
 
-    /// What looks mistaken in the query, such as a label that the graph does not have.
+    /// What looks mistaken in the query, such as a label that the graph does not have. A procedure may add more
+    /// as the batches are read.
     pub fn warnings(&self) -> &[String] {
         &self.execution.header.warnings
+    }
+
+    /// Has `listener` called with each warning that is added from now on.
+    #[must_use]
+    pub fn on_warning(mut self, listener: impl FnMut(&str) + Send + Sync + 'static) -> Self {
+        self.execution.on_warning = Some(Box::new(listener));
+        self
     }
 
     /// The schema of the batches.

@@ -2,6 +2,7 @@
 
 mod invalid_file;
 mod splitter;
+mod warnings;
 mod weight;
 
 use std::any::Any;

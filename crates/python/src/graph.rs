@@ -13,6 +13,7 @@ use pyo3::types::PyString;
 use crate::error::{raise, wrong_value};
 use crate::guard::{Nested, detached, guarded};
 use crate::interrupt::{interruptible, signal_raised};
+use crate::procedure::{Procedure, with_procedures};
 use crate::result::QueryResult;
 use crate::schema::Schema;
 use crate::tables::{NamedTable, Names, NodeTable, RelationshipTable};
@@ -27,7 +28,8 @@ impl Graph {
     #[new]
     #[pyo3(signature = (
         nodes = Vec::new(), relationships = Vec::new(), *,
-        tables = Vec::new(), index = true, memory_limit = None, threads = None, strict = false, workers = None
+        tables = Vec::new(), index = true, memory_limit = None, threads = None, strict = false, workers = None,
+        procedures = Vec::new()
     ))]
     #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
     fn new(
@@ -40,8 +42,10 @@ impl Graph {
         threads: Option<i64>,
         strict: bool,
         workers: Option<Names>,
+        procedures: Vec<Procedure>,
     ) -> PyResult<Self> {
         let builder = across(options(index, memory_limit, threads)?, workers)?.strict(strict);
+        let builder = with_procedures(builder, procedures);
         let builder = tables.into_iter().fold(builder, |builder, table| builder.table(table.0));
         let builder = nodes.into_iter().fold(builder, |builder, table| builder.nodes(table.0));
         Self::build(py, relationships.into_iter().fold(builder, |builder, table| builder.relationships(table.0)))
@@ -49,7 +53,8 @@ impl Graph {
 
     /// Opens the graph that a graph.toml describes.
     #[staticmethod]
-    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None, *, strict = false, workers = None))]
+    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None, *, strict = false, workers = None, procedures = Vec::new()))]
+    #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
     fn open(
         py: Python<'_>,
         path: PathBuf,
@@ -58,8 +63,10 @@ impl Graph {
         threads: Option<i64>,
         strict: bool,
         workers: Option<Names>,
+        procedures: Vec<Procedure>,
     ) -> PyResult<Self> {
-        Self::build(py, across(options(index, memory_limit, threads)?, workers)?.strict(strict).manifest(path))
+        let builder = across(options(index, memory_limit, threads)?, workers)?.strict(strict).manifest(path);
+        Self::build(py, with_procedures(builder, procedures))
     }
 
     /// Runs a query to its end. `timeout` is in seconds.
@@ -219,7 +226,7 @@ fn duration(seconds: f64) -> PyResult<Duration> {
     Err(raise(wrong_value(format!("`timeout` must be zero or more seconds, not {seconds}"))))
 }
 
-fn warn(py: Python<'_>, warnings: &[String]) -> PyResult<()> {
+pub fn warn(py: Python<'_>, warnings: &[String]) -> PyResult<()> {
     for warning in warnings {
         py.import("warnings")?.call_method1("warn", (warning, py.get_type::<PyUserWarning>()))?;
     }

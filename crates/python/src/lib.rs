@@ -10,6 +10,7 @@ mod guard;
 mod import;
 mod interrupt;
 mod parameters;
+mod procedure;
 mod read_options;
 mod result;
 mod schema;
@@ -34,6 +35,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<elements::Node>()?;
     module.add_class::<elements::Relationship>()?;
     module.add_class::<elements::Path>()?;
+    module.add_class::<procedure::Procedure>()?;
+    module.add_class::<procedure::Subgraph>()?;
     module.add_class::<values::Duration>()?;
     module.add_class::<functions::ScalarFunction>()?;
     module.add_function(wrap_pyfunction!(functions::scalar_functions, module)?)?;

@@ -45,6 +45,10 @@ pub fn convert(parameters: &Bound<'_, PyAny>) -> Result<Parameters, CypherError>
     }
 }
 
+pub fn value(object: &Bound<'_, PyAny>) -> Result<Value, CypherError> {
+    to_value(object, 0).map_err(|Rejected(cause)| cause)
+}
+
 /// The entries of a mapping, or `None` for any other object.
 fn entries(
     object: &Bound<'_, PyAny>,

@@ -32,7 +32,12 @@ impl Batches {
         guarded(py, || {
             // Batches that come quickly never make the engine wait long enough to look for a signal.
             py.check_signals()?;
-            let batch = interruptible(py, &self.query, || self.stream.lock().next().transpose())?;
+            let (batch, warnings) = interruptible(py, &self.query, || {
+                let mut stream = self.stream.lock();
+                let known = stream.warnings().len();
+                Ok((stream.next().transpose()?, stream.warnings()[known..].to_vec()))
+            })?;
+            crate::graph::warn(py, &warnings)?;
             batch.map(|batch| PyRecordBatch::new(batch).into_pyarrow(py)).transpose()
         })
     }

@@ -13,6 +13,7 @@ mod lazy;
 mod merge;
 mod node_index;
 mod parts;
+mod slices;
 mod source;
 mod table;
 
@@ -29,6 +30,7 @@ pub(crate) use hop::{HopIndex, Hops, Link};
 pub(crate) use keys::{Key, Keys, check_comparable};
 pub use node_index::NodeIndex;
 pub use parts::Part;
+pub use slices::{ColumnValues, NeighbourLists};
 pub use source::{ColumnSource, ProviderSource, ranges_within};
 pub use table::StoredTable;
 

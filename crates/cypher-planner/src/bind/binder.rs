@@ -19,6 +19,7 @@ pub(super) struct Binder<'a> {
     pub catalog: Catalog<'a>,
     pub parameters: &'a Parameters,
     pub procedures: &'a [Arc<Procedure>],
+    pub streaming_procedures: &'a [Arc<crate::StreamingProcedure>],
     /// All of the result but its steps and columns.
     pub output: Query,
     pub frame: Frame,
@@ -95,6 +96,7 @@ impl<'a> Binder<'a> {
             catalog,
             parameters,
             procedures,
+            streaming_procedures: &[],
             output,
             frame: Frame::new(Scope::new(), Scope::new(), Var(0)),
             widened: Widened::default(),

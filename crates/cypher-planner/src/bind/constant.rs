@@ -26,7 +26,7 @@ impl Binder<'_> {
         number.at(&count.span)
     }
 
-    fn evaluate(&mut self, keyword: &str, expr: &Expr) -> Result<Value> {
+    pub fn evaluate(&mut self, keyword: &str, expr: &Expr) -> Result<Value> {
         if let Some(value) = self.known_value(expr) {
             return Ok(value);
         }

@@ -9,6 +9,7 @@ mod constant;
 mod decimals;
 mod errors;
 mod expr;
+mod graph_call;
 mod limits;
 mod pattern;
 mod procedure;
@@ -37,10 +38,12 @@ pub(crate) fn bind(
     ids: IdKind,
     parameters: &Parameters,
     procedures: &[Arc<Procedure>],
+    streaming_procedures: &[Arc<crate::StreamingProcedure>],
     slot: &ExecutionSlot,
 ) -> Result<plan::Query> {
     let mut binder =
         Binder::new(catalog::Catalog { schema, ids }, parameters, procedures, limits::Usage::new(slot.clone()));
+    binder.streaming_procedures = streaming_procedures;
     let (mut steps, columns) = binder.query(&statement.query, query::Place::Statement)?;
     let mut results = Vec::new();
     for (name, binding) in columns {

@@ -11,6 +11,7 @@ use super::binder::Binder;
 use super::catalog::Catalog;
 use super::errors::{self, At};
 use super::expr::item_type;
+use super::graph_call::instead_of_gds;
 use super::query::ResultColumns;
 use super::search::SEARCHES;
 use crate::plan::{Expr, ExprKind, Step, Var};
@@ -90,16 +91,21 @@ impl Binder<'_> {
         if let Some(procedure) = self.procedures.iter().find(|procedure| procedure.name() == name) {
             return self.host_procedure_rows(procedure, call, standalone, steps);
         }
+        let callees: Vec<_> = self.callees().collect();
+        if let Some(callee) = callees.iter().find(|callee| callee.name() == name) {
+            return self.graph_call_rows(callee.clone(), call, standalone, steps);
+        }
         if let Some((_, kind)) = SEARCHES.into_iter().find(|(known, _)| *known == name) {
             return self.search_rows(call, kind, steps);
         }
         let Some((_, output, listing)) = BUILT_IN.iter().find(|(known, ..)| *known == name) else {
             let known = self.procedures.iter().map(|procedure| procedure.name());
+            let known = known.chain(callees.iter().map(|callee| callee.name()));
             let hint = errors::did_you_mean(
                 name,
                 known.chain(BUILT_IN.map(|(known, ..)| known)).chain(SEARCHES.map(|(known, _)| known)),
             );
-            let message = format!("There is no procedure `{name}`{hint}");
+            let message = instead_of_gds(name).unwrap_or_else(|| format!("There is no procedure `{name}`{hint}"));
             return Err(CypherError::new(ErrorKind::ProcedureError, "ProcedureNotFound", message)).at(&call.name.span);
         };
         self.procedure_arguments(call, &[], standalone)?;

@@ -2,6 +2,7 @@
 
 use datafusion::logical_expr::LogicalPlan;
 use datafusion_csr_exec::{self as csr, Expand, PathGraph};
+use datafusion_cypher_algorithms::GraphSource;
 use datafusion_cypher_udfs::Typed;
 
 use super::Lowerer;
@@ -11,7 +12,7 @@ use super::relation::Relation;
 use super::steps::Wanted;
 use super::workers::KeyedSubquery;
 use crate::Result;
-use crate::plan::{Expansion, PathWalk, PatternNode, Route, Seek, Step, Var, VarSet};
+use crate::plan::{Expansion, GraphChoice, PathWalk, PatternNode, Route, Seek, Step, Var, VarSet};
 
 /// The names of the columns that later steps use. A plan may have others as well.
 pub(super) type Keep = std::collections::BTreeSet<String>;
@@ -26,6 +27,9 @@ pub(super) trait AccessMethod {
     fn fetch(&self, input: LogicalPlan, reads: &[&Read], keep: &Keep) -> Result<LogicalPlan>;
 
     fn path_graph(&self, routes: &[Route]) -> Result<PathGraph>;
+
+    /// The graph of a procedure, which needs the ids of relationships only to give paths.
+    fn graph_source(&self, graph: &GraphChoice, with_relationship_ids: bool) -> Result<GraphSource>;
 
     /// The reads that travel with a variable for as long as it lives, because fetching them again would cost more.
     fn carried_reads(&self, var: Var) -> &[Read];

@@ -5,6 +5,7 @@
 
 mod access_method;
 mod aggregate;
+mod call;
 mod element_id;
 mod expr;
 mod indexed;

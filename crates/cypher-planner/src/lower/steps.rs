@@ -83,6 +83,7 @@ impl Lowerer<'_> {
             | Step::Seek(_)
             | Step::Join(_)
             | Step::Apply { .. }
+            | Step::Call(_)
             | Step::Unwind(..) => {
                 rows = self.share_variables(rows, live)?;
             }
@@ -94,6 +95,7 @@ impl Lowerer<'_> {
             Step::Unwind(var, list) => self.unwind(*var, list, rows, after),
             Step::Aggregate { keys, aggregates } => self.aggregate(keys, aggregates, rows, after),
             Step::Search(hits, search) => self.search(*hits, search, rows, live),
+            Step::Call(call) => self.graph_call(call, rows, after),
             Step::Sort(keys) => self.sort(keys, rows, live),
             Step::Slice { skip, limit } => self.slice(*skip, *limit, rows),
             Step::TopKPrefilter(key, count) => self.top_k_prefilter(key, *count, rows),

@@ -249,7 +249,7 @@ impl Lowerer<'_> {
 
     fn chunk(&self, steps: &[Step]) -> Chunk {
         let reads_tables = |step: &Step| match step {
-            Step::Join(_) => true,
+            Step::Join(_) | Step::Call(_) => true,
             Step::Paths(walk) => walk.edges.is_some() || self.backend.scans_tables(),
             Step::Expand(_) => self.backend.scans_tables(),
             _ => false,

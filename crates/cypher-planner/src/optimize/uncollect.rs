@@ -15,8 +15,11 @@ pub(super) fn uncollect(steps: &mut [Step], results: &VarSet, variables: &Variab
         let (earlier, later) = steps.split_at_mut(position);
         let [Step::Aggregate { keys, aggregates }, Step::Unwind(item, list), rest @ ..] = &*later else { continue };
         let [(collected, call)] = aggregates.as_slice() else { continue };
-        let has_order =
-            || any_step(earlier, &|step| matches!(step, Step::Sort(_) | Step::Unwind(..) | Step::Union { .. }));
+        let has_order = || {
+            any_step(earlier, &|step| {
+                matches!(step, Step::Sort(_) | Step::Unwind(..) | Step::Union { .. }) || step.is_ordered_call()
+            })
+        };
         if call.function == Aggregator::Collect
             && !call.distinct
             && call.arguments[0].is_deterministic()

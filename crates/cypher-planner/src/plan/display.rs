@@ -54,6 +54,11 @@ impl<'a> Printer<'a> {
                 let (table, index) = (&nodes.table.name, nodes.search_indexes[search.index].name());
                 format!("Search {table}.{index} for {} AS {}", self.expr(&search.query), self.name(*hits))
             }
+            Step::Call(call) => {
+                let mut arguments = call.arguments.iter().map(|(name, value)| format!("{name}: {}", self.expr(value)));
+                let outputs = self.names(call.outputs.iter().map(|(_, var)| var));
+                format!("Call {}({}) YIELD {outputs}", call.callee.name(), arguments.join(", "))
+            }
             Step::Aggregate { keys, aggregates } if aggregates.is_empty() => format!("Distinct {}", self.names(keys)),
             Step::Aggregate { keys, aggregates } => {
                 let mut calls = aggregates.iter().map(|(var, call)| {

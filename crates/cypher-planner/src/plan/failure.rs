@@ -92,7 +92,7 @@ impl Step {
     #[recursive]
     pub fn can_fail(&self) -> bool {
         let fails_itself = match self {
-            Self::Search(..) => true,
+            Self::Search(..) | Self::Call(_) => true,
             Self::Aggregate { aggregates, .. } => aggregates.iter().any(|(_, call)| match call.function {
                 Aggregator::CountRows | Aggregator::Count | Aggregator::Min | Aggregator::Max | Aggregator::Collect => {
                     false

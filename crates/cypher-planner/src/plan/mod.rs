@@ -1,5 +1,6 @@
 //! The graph plan: typed steps over numbered variables, with no names left to resolve.
 
+mod call;
 mod display;
 mod expr;
 mod failure;
@@ -8,6 +9,7 @@ mod step;
 mod traversal;
 mod visit;
 
+pub(crate) use call::*;
 pub(crate) use expr::*;
 pub(crate) use pattern::*;
 pub(crate) use step::*;

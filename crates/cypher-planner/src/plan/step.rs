@@ -29,6 +29,8 @@ pub(crate) enum Step {
     Unwind(Var, Expr),
     /// Defines the list of hits, each a map of `key` and `score`, the best first.
     Search(Var, Box<IndexSearch>),
+    /// Repeats each row for each that a procedure gives.
+    Call(Box<super::GraphCall>),
     /// With no aggregates this is `DISTINCT`. Only the keys, the aggregates and, inside a subquery, the variables
     /// of the outer row live on.
     Aggregate {

@@ -45,6 +45,10 @@ macro_rules! parts {
                         let IndexSearch { query, options, .. } = &$($mutable)? **search;
                         std::iter::once(query).chain(options.$iter().map(|(_, value)| value)).collect()
                     }
+                    Step::Call(call) => {
+                        let super::GraphCall { arguments, among, .. } = &$($mutable)? **call;
+                        arguments.$iter().map(|(_, value)| value).chain(among).collect()
+                    }
                     Step::Sort(keys) => keys.$iter().map(|key| &$($mutable)? key.expr).collect(),
                     Step::TopKPrefilter(key, _) => vec![&$($mutable)? key.expr],
                     Step::GroupPrefilter(GroupPrefilter { key, counted, .. }) => {
@@ -140,6 +144,7 @@ impl Step {
                 steps.iter().flat_map(Self::binds).collect()
             }
             Self::Join(join) => join.steps.iter().flat_map(Self::binds).collect(),
+            Self::Call(call) => call.outputs.iter().map(|(_, var)| *var).collect(),
             Self::Union { outputs, .. } => outputs.clone(),
             Self::Scan(node) => vec![node.var],
             Self::Seek(seek) => vec![seek.node.var],

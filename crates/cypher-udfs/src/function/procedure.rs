@@ -48,7 +48,9 @@ impl Procedure {
         rows.into_iter().map(|row| self.record(row)).collect::<Result<_>>().map(Value::List)
     }
 
-    pub(super) fn accepts(input: &Type, given: &Type) -> bool {
+    /// Whether an argument of the type `given` may be of the type `input` when the query runs.
+    #[doc(hidden)]
+    pub fn accepts(input: &Type, given: &Type) -> bool {
         match (input, given) {
             (Type::Any, _) | (_, Type::Any | Type::Null) | (Type::Float, Type::Integer) => true,
             (Type::List(input), Type::List(given)) => Self::accepts(input, given),

@@ -17,11 +17,15 @@ use crate::{Parameters, QueryResult, Result};
 /// Dropping it stops the query.
 pub(crate) struct Execution {
     pub header: Arc<Header>,
+    /// Is told of each warning that arises as the query runs.
+    pub on_warning: Option<WarningListener>,
     source: Source,
     limits: Limits,
     footprint: Footprint,
     pub(super) snapshot: Arc<Snapshot>,
 }
+
+type WarningListener = Box<dyn FnMut(&str) + Send + Sync>;
 
 pub(crate) struct Planned {
     pub header: Arc<Header>,
@@ -40,7 +44,14 @@ impl Execution {
     pub(super) fn new(snapshot: Arc<Snapshot>, planned: Planned, limits: Limits, footprint: Footprint) -> Self {
         let Planned { header, ready, home } = planned;
         limits.apply(ready.plan.slot());
-        Self { header, source: Source::Plan { ready, home, stream: None }, limits, footprint, snapshot }
+        Self {
+            header,
+            on_warning: None,
+            source: Source::Plan { ready, home, stream: None },
+            limits,
+            footprint,
+            snapshot,
+        }
     }
 
     /// Runs a plan that was made for `parameters`.
@@ -60,8 +71,14 @@ impl Execution {
             return Ok(None);
         }
         let runtime = &self.snapshot.setup.runtime;
-        let next = std::future::poll_fn(|cx| self.source.poll(runtime, cx));
+        let mut warnings = Vec::new();
+        let next = std::future::poll_fn(|cx| self.source.poll(runtime, &mut warnings, cx));
         let batch = self.limits.watch(runtime, next).await;
+        warnings.retain(|warning| !self.header.warnings.contains(warning));
+        if !warnings.is_empty() {
+            self.on_warning.iter_mut().for_each(|listener| warnings.iter().for_each(|warning| listener(warning)));
+            self.header = Header::new(self.header.columns.clone(), &[&self.header.warnings[..], &warnings].concat());
+        }
         if batch.is_err() {
             self.source = Source::Ended;
         }
@@ -97,7 +114,12 @@ impl Execution {
 }
 
 impl Source {
-    fn poll(&mut self, runtime: &Runtime, cx: &mut Context<'_>) -> Poll<Result<Option<RecordBatch>>> {
+    fn poll(
+        &mut self,
+        runtime: &Runtime,
+        warnings: &mut Vec<String>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Option<RecordBatch>>> {
         if let Self::Plan { ready, stream, .. } = self {
             // Index loads and file reads spawn their tasks on the current runtime.
             let _inside = runtime.enter()?;
@@ -105,7 +127,9 @@ impl Source {
                 Some(stream) => stream,
                 None => stream.insert(ready.plan.execute()?),
             };
-            match ready!(stream.poll_next_unpin(cx)).transpose()? {
+            let batch = ready!(stream.poll_next_unpin(cx)).transpose()?;
+            *warnings = ready.plan.slot().warnings();
+            match batch {
                 Some(batch) if batch.num_rows() > 0 => return Poll::Ready(Ok(Some(batch))),
                 Some(_) => {
                     cx.waker().wake_by_ref();

@@ -104,7 +104,9 @@ impl ExecutionPlan for CypherExec {
                 None => scan.plan(&limits).await?.1,
             };
             let execution = Execution::of_plan(Arc::clone(&scan.snapshot), planned, &scan.parameters, limits)?;
-            QueryStream::new(execution).map(QueryStream::into_async)
+            let outer = ExecutionSlot::of(task.session_config().options()).cloned();
+            let pass_on = move |warning: &str| outer.iter().for_each(|slot| slot.warn(warning.to_owned()));
+            QueryStream::new(execution).map(|stream| stream.on_warning(pass_on).into_async())
         };
         let (schema, metrics) = (self.schema(), BaselineMetrics::new(&self.metrics, partition));
         let batches =

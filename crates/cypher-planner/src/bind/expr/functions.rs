@@ -162,6 +162,9 @@ impl Binder<'_> {
 }
 
 fn built_in(name: &str) -> Result<Function> {
+    if let Some(message) = crate::bind::graph_call::instead_of_gds(name) {
+        return Err(errors::syntax("UnknownFunction", message));
+    }
     Function::named(name).ok_or_else(|| {
         let known = Function::names().chain(GRAPH_FUNCTIONS.map(|(known, _)| known)).chain(AGGREGATORS);
         errors::syntax("UnknownFunction", format!("There is no function `{name}`{}", errors::did_you_mean(name, known)))

@@ -18,7 +18,7 @@ fn bound(text: &str) -> Result<Query> {
     let parameters = Parameters::from([("two".into(), Value::Integer(2)), ("half".into(), Value::Float(0.5))]);
     let signature = |name: &str| vec![(name.to_owned(), Type::Integer)];
     let echo = Procedure::new("test.echo", signature("two"), signature("out"), |row| Ok(vec![row.to_vec()]));
-    bind(&statement, &library(), IdKind::Row, &parameters, &[Arc::new(echo)], &ExecutionSlot::new(None))
+    bind(&statement, &library(), IdKind::Row, &parameters, &[Arc::new(echo)], &[], &ExecutionSlot::new(None))
 }
 
 /// Authors write books and essays, which are both works. Works cite books, and a place's label is in a column.

@@ -1,11 +1,13 @@
 //! Hops over the CSR index. An id is a table number and a row number.
 
 mod fetch;
+mod graph_source;
 
 use std::sync::Arc;
 
 use datafusion::logical_expr::{LogicalPlan, lit};
 use datafusion_csr_exec::{self as csr, Expand, Hop, PathGraph, Probe, Scan};
+use datafusion_cypher_algorithms::GraphSource;
 use datafusion_cypher_udfs::{Function, Type, Typed, lambda};
 
 use super::access_method::{AccessMethod, Keep};
@@ -13,7 +15,7 @@ use super::expr::lost;
 use super::names::{Names, Read};
 use crate::Result;
 use crate::index::GraphIndex;
-use crate::plan::{Expansion, Leg, PatternNode, Route, Seek, Sought, Var};
+use crate::plan::{Expansion, GraphChoice, Leg, PatternNode, Route, Seek, Sought, Var};
 use crate::schema::GraphSchema;
 
 pub(super) struct Indexed<'a> {
@@ -38,6 +40,10 @@ impl AccessMethod for Indexed<'_> {
 
     fn path_graph(&self, routes: &[Route]) -> Result<PathGraph> {
         Ok(PathGraph::Hops(self.hops(routes)))
+    }
+
+    fn graph_source(&self, graph: &GraphChoice, _: bool) -> Result<GraphSource> {
+        self.stored_graph(graph)
     }
 
     fn carried_reads(&self, _: Var) -> &[Read] {

@@ -1,5 +1,6 @@
 //! Hops as joins. An id is a table number and a key, and a scan brings along all that the query reads of its rows.
 
+mod graph_source;
 mod key_id;
 mod scans;
 
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::{JoinType, LogicalPlan, ident};
 use datafusion_csr_exec::PathGraph;
+use datafusion_cypher_algorithms::GraphSource;
 use itertools::Itertools;
 
 use super::access_method::{AccessMethod, Keep};
@@ -15,7 +17,7 @@ use super::names::{Names, Read};
 use super::relation::{extend, filter, inner_join, join, project};
 use super::stored::ElementTable;
 use crate::Result;
-use crate::plan::{Expansion, PatternNode, Route, Var};
+use crate::plan::{Expansion, GraphChoice, PatternNode, Route, Var};
 use crate::schema::GraphSchema;
 pub(crate) use key_id::KeyId;
 use scans::ScanColumns;
@@ -80,6 +82,10 @@ impl AccessMethod for Joins<'_> {
         let nodes = self.elements(targets, &ScanColumns { id: Some(node.clone()), reads: Vec::new() })?;
         let edges = join(nodes, edges, JoinType::RightSemi, &[(node, to.clone())])?;
         Ok(PathGraph::Edges(Arc::new(project(edges, [from, to, relationship].map(ident).into())?)))
+    }
+
+    fn graph_source(&self, graph: &GraphChoice, with_relationship_ids: bool) -> Result<GraphSource> {
+        self.scanned_graph(graph, with_relationship_ids)
     }
 
     fn carried_reads(&self, var: Var) -> &[Read] {

@@ -53,7 +53,7 @@ impl Joins<'_> {
         Ok((union_or_nothing(plans, &names, columns)?, names))
     }
 
-    fn table(
+    pub(super) fn table(
         &self,
         table: ElementTable,
         only_rows: Option<Expr>,
@@ -109,12 +109,12 @@ impl Joins<'_> {
         ))
     }
 
-    fn end(&self, end: &Endpoint) -> Result<Expr> {
+    pub(super) fn end(&self, end: &Endpoint) -> Result<Expr> {
         Ok(end_id(end.node_table, end.key(self.schema)?))
     }
 }
 
-fn union_or_nothing(plans: Vec<LogicalPlan>, ends: &[String], columns: &ScanColumns) -> Result<LogicalPlan> {
+pub(super) fn union_or_nothing(plans: Vec<LogicalPlan>, ends: &[String], columns: &ScanColumns) -> Result<LogicalPlan> {
     if !plans.is_empty() {
         return concatenate(plans);
     }

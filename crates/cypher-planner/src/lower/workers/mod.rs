@@ -7,6 +7,7 @@ mod subquery;
 
 use datafusion::logical_expr::LogicalPlan;
 use datafusion_csr_exec::PathGraph;
+use datafusion_cypher_algorithms::GraphSource;
 
 use super::Lowerer;
 use super::access_method::{AccessMethod, Keep};
@@ -15,7 +16,7 @@ use super::names::Read;
 use super::relation::Relation;
 use super::steps::Wanted;
 use crate::Result;
-use crate::plan::{Expansion, PathWalk, PatternNode, Route, Step, Var, VarSet};
+use crate::plan::{Expansion, GraphChoice, PathWalk, PatternNode, Route, Step, Var, VarSet};
 pub(crate) use row_key::RowKey;
 pub(super) use subquery::{JoinKeys, KeyedSubquery, join_by_keys};
 
@@ -36,6 +37,10 @@ impl AccessMethod for Workers<'_> {
 
     fn path_graph(&self, routes: &[Route]) -> Result<PathGraph> {
         self.0.path_graph(routes)
+    }
+
+    fn graph_source(&self, graph: &GraphChoice, with_relationship_ids: bool) -> Result<GraphSource> {
+        self.0.graph_source(graph, with_relationship_ids)
     }
 
     fn carried_reads(&self, var: Var) -> &[Read] {

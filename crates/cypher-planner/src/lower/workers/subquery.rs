@@ -107,7 +107,7 @@ pub(super) fn repeats_alike(steps: &[Step], names: &Names) -> bool {
     use Type::*;
     let is_exact = |var| matches!(names.ty(var), Node(_) | Relationship(_) | Boolean | Integer | String | Date);
     let may_differ = |step: &Step| match step {
-        Step::Slice { .. } | Step::Search(..) => true,
+        Step::Slice { .. } | Step::Search(..) | Step::Call(_) => true,
         Step::Paths(walk) => walk.range.search == PathMode::Shortest,
         Step::Aggregate { keys, aggregates } => {
             !keys.iter().chain(aggregates.iter().map(|(var, _)| var)).all(|var| is_exact(*var))

@@ -81,6 +81,7 @@ fn place_for(steps: &[Step], node: Var) -> Option<Place> {
             | Step::Seek(_)
             | Step::Paths(_)
             | Step::Unwind(..)
+            | Step::Call(_)
             | Step::Define(..)
             | Step::Apply { .. } => {
                 if step.binds().contains(&node) {

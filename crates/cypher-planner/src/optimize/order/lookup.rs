@@ -161,6 +161,6 @@ fn defer_errors(steps: &mut [Step]) -> Vec<Step> {
 fn is_costly_to_start(steps: &[Step]) -> bool {
     any_step(steps, &|step| match step {
         Step::Paths(walk) => walk.edges.is_some() || walk.range.search == PathMode::TrailsByLength,
-        step => matches!(step, Step::Join(_) | Step::Slice { .. }),
+        step => matches!(step, Step::Join(_) | Step::Slice { .. } | Step::Call(_)),
     })
 }

@@ -1,5 +1,6 @@
 //! Walks a list of steps, keeping track of what is bound and how many rows there are.
 
+use datafusion_cypher_algorithms::Algorithm;
 use datafusion_cypher_slot::ExecutionSlot;
 use datafusion_cypher_udfs::{Aggregator, Type};
 use recursive::recursive;
@@ -11,7 +12,7 @@ use super::region::Region;
 use super::search::BeamSearch;
 use crate::optimize::Statistics;
 use crate::plan::{
-    Aggregate, Expr, ExprKind, FactorizedCount, Step, SubqueryKind, Var, VarSet, Variables, any_step, liveness,
+    Aggregate, Callee, Expr, ExprKind, FactorizedCount, Step, SubqueryKind, Var, VarSet, Variables, any_step, liveness,
 };
 use crate::{FastPath, Result};
 
@@ -121,10 +122,18 @@ impl Orderer<'_> {
         for expr in step.expressions_mut() {
             self.subqueries(expr, flow)?;
         }
-        let orders = |step: &Step| matches!(step, Step::Sort(_) | Step::Unwind(..) | Step::Union { .. });
+        let orders = |step: &Step| {
+            matches!(step, Step::Sort(_) | Step::Unwind(..) | Step::Union { .. }) || step.is_ordered_call()
+        };
         flow.may_have_order |= orders(&step) || step.lists().into_iter().any(|steps| any_step(steps, &orders));
         match &mut step {
             Step::Unwind(_, list) => flow.rows *= self.statistics.list_length(list).max(1.0),
+            Step::Call(call) => {
+                self.work += flow.rows * self.statistics.relationships(&call.graph.routes);
+                if call.callee != Callee::Algorithm(Algorithm::CheapestPaths) {
+                    flow.rows *= self.statistics.nodes(&call.graph.node_tables());
+                }
+            }
             Step::Aggregate { keys, aggregates } => self.aggregate(keys, aggregates, flow)?,
             Step::Slice { limit: Some(limit), .. } if !flow.in_subquery => {
                 flow.rows = flow.rows.min(*limit as f64).max(1.0)
