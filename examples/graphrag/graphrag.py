@@ -117,4 +117,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         graph = build(Path(scratch))
-        print(themes(graph) if arguments.themes else context(graph, arguments.question, arguments.about, arguments.walk))
+        print(
+            themes(graph) if arguments.themes else context(graph, arguments.question, arguments.about, arguments.walk)
+        )

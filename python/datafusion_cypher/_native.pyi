@@ -336,7 +336,7 @@ def scalar_functions() -> list[ScalarFunction]:
 class Procedure:
     """A Python function for `CALL`, whose rows are asked for only as the query needs them.
 
-    It gets a Subgraph, unless `reads_graph` is false, and then the inputs. It gives a tuple of the outputs for each row.
+    It gets a Subgraph, unless `reads_graph` is false, and then the inputs. It gives a tuple for each row.
     """
 
     def __new__(

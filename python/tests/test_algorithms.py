@@ -172,7 +172,9 @@ def test_similarity(case: Case, metric: str, weight: str | None) -> None:
         return (a & b).total() / ((a | b).total() if metric == "jaccard" else min(a.total(), b.total()))
 
     more, found = f"{option(weight)}, metric: '{metric}', topK: 3", defaultdict(list)
-    for node, other, value in case.rows("similarity(", more, "YIELD node, other, score RETURN node.id, other.id, score"):
+    for node, other, value in case.rows(
+        "similarity(", more, "YIELD node, other, score RETURN node.id, other.id, score"
+    ):
         assert node != other
         assert value == pytest.approx(score(bags[node], bags[other]))
         found[node].append(value)

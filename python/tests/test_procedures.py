@@ -49,7 +49,9 @@ def values(graph: Graph, call: str, column: str) -> list[Any]:
     ],
 )
 def test_threads_do_not_change_a_result(call: str, column: str) -> None:
-    assert values(large(threads=1), call, column) == values(large(threads=5, index=False), call, column)
+    for index in True, False:
+        one, many = (values(large(threads=threads, index=index), call, column) for threads in (1, 5))
+        assert one == many
 
 
 def test_the_parallel_parts_agree_with_networkx() -> None:
@@ -64,6 +66,10 @@ def test_the_parallel_parts_agree_with_networkx() -> None:
         ("distances(s, {weight: 'w'})", "cost", nx.single_source_dijkstra_path_length(expected, 0)),
     ]:
         assert values(graph, call, column) == [right[node] for node in sorted(right)]
+    text = """MATCH (s) WHERE s.id % 90 = 0 CALL algo.distances(s, {weight: 'w', maxCost: 0.05}) YIELD node, cost
+        RETURN s.id, node.id, cost"""
+    near = {s: nx.single_source_dijkstra_path_length(expected, s, 0.05) for s in range(0, NODES, 90)}
+    assert sorted(graph.execute(text).rows()) == sorted((s, *pair) for s in near for pair in near[s].items())
     for call, components in [("wcc()", nx.weakly_connected_components), ("scc()", nx.strongly_connected_components)]:
         numbers = {node: at for at, nodes in enumerate(sorted(components(expected), key=min)) for node in nodes}
         assert values(graph, call, "component") == [numbers[node] for node in range(NODES)]
@@ -105,7 +111,7 @@ def test_not_converging_is_a_warning(root: Path) -> None:
             run()
         assert len(warned) == 1
     text = "CALL algo.pageRank({maxIterations: $most})"
-    with pytest.warns(UserWarning):
+    with pytest.warns(UserWarning, match="`maxIterations` 2"):
         assert len(graph.execute(text, {"most": 2}).warnings) == 1
     assert graph.execute(text, {"most": 500}).warnings == []
     command = [os.environ["DFCYPHER"], "query", str(root / "examples/railway/graph.toml"), UNCONVERGED]
@@ -135,6 +141,7 @@ def test_a_bad_weight_counts_only_inside_the_graph(index: bool, bad: float | Non
         ("CALL gds.fastRP.stream('g')", "no equivalent"),
         ("RETURN gds.util.asNode(1)", "yield the nodes themselves"),
         ("CALL algo.pageRank({dampingFactor: 0.5})", "Did you mean `damping`"),
+        ("CALL algo.pageRank({relationships: 'TRACK', weight: 'line'})", "a number for the weight `line` of `TRACK`"),
         ("CALL algo.pagerank()", "Did you mean `algo.pageRank`"),
     ],
 )
@@ -167,7 +174,11 @@ def test_a_procedure_takes_and_yields_nodes(root: Path, index: bool) -> None:
 def test_rows_are_read_only_as_far_as_needed(root: Path, index: bool) -> None:
     count = Procedure("my.count", lambda: zip(itertools.count()), outputs={"n": "integer"}, reads_graph=False)
     graph = railway(root, count, index=index)
-    assert graph.execute("CALL my.count() YIELD n WHERE n % 2 = 1 RETURN n LIMIT 3", timeout=20).rows() == [(1,), (3,), (5,)]
+    assert graph.execute("CALL my.count() YIELD n WHERE n % 2 = 1 RETURN n LIMIT 3", timeout=20).rows() == [
+        (1,),
+        (3,),
+        (5,),
+    ]
     with pytest.raises(CypherError, match="timeout"):
         graph.execute("CALL my.count() YIELD n RETURN max(n)", timeout=0.2)
 

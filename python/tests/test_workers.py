@@ -72,6 +72,7 @@ def test_answers_are_those_of_one_process(manifest, workers):
         "MATCH (a {n: 3})-->(b)-->(c) RETURN c.n AS n, count(*), count(DISTINCT a) ORDER BY n",
         "MATCH (a {id: 1})-[*1..2]-(b) WHERE NOT (b)-->(a) RETURN b.id AS id, count(*) ORDER BY id",
         "MATCH (a {n: 4}) OPTIONAL MATCH (a)-->(b {n: 5}) RETURN a.id AS a, b.id AS b ORDER BY a, b",
+        "MATCH (a {id: 1}) CALL algo.distances(a) YIELD node, cost RETURN cost, sum(node.n) ORDER BY cost",
         "MATCH (a {id: 2})-->(b) WITH b ORDER BY b.id RETURN [n IN collect(b.n) WHERE n > 9 | n * 2]",
         "MATCH (a {n: 6})-->(b) RETURN b.v ORDER BY vector_distance(a.v, b.v, 'l2') LIMIT 3",
         "MATCH ({id: 3})-->() RETURN [x IN [1, rand()] WHERE x = 1]",

@@ -106,6 +106,10 @@ impl GraphSource {
         Self { weight: name.into(), ..self }
     }
 
+    pub(crate) fn has_relationship_ids(&self) -> bool {
+        self.plans.iter().skip(1).all(|plan| plan.schema().has_column_with_unqualified_name(ID))
+    }
+
     pub(crate) fn id_type(&self) -> DataType {
         self.plans.first().map_or(DataType::UInt64, |nodes| nodes.schema().field(0).data_type().clone())
     }

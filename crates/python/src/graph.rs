@@ -53,7 +53,10 @@ impl Graph {
 
     /// Opens the graph that a graph.toml describes.
     #[staticmethod]
-    #[pyo3(signature = (path, index = true, memory_limit = None, threads = None, *, strict = false, workers = None, procedures = Vec::new()))]
+    #[pyo3(signature = (
+        path, index = true, memory_limit = None, threads = None, *,
+        strict = false, workers = None, procedures = Vec::new()
+    ))]
     #[expect(clippy::too_many_arguments, reason = "these are Python's keywords")]
     fn open(
         py: Python<'_>,

@@ -165,9 +165,12 @@ impl Progress {
 
 impl CallOperator {
     fn start(&self, whole: &Subgraph, columns: &[ArrayRef], row: usize) -> Result<(usize, Subgraph, Batches)> {
-        let among = columns.get(self.names.len()).filter(|lists| self.has_among && lists.is_valid(row));
+        let among = columns.get(self.names.len()).filter(|_| self.has_among);
         let graph = match among {
             None => whole.clone(),
+            Some(lists) if lists.is_null(row) => {
+                return exec_err!("The list of nodes for {} is null", self.procedure.name());
+            }
             Some(lists) => {
                 let lists = lists.as_list_opt::<i32>().ok_or_else(|| plan_datafusion_err!("`among` must be a list"))?;
                 whole.induced(whole.numbers(&lists.value(row))?.iter().flatten().collect())?

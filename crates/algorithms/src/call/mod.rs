@@ -45,7 +45,7 @@ impl Call {
         self
     }
 
-    /// Narrows the graph, for each row, to the nodes in this list of ids. A null leaves it whole.
+    /// Narrows the graph, for each row, to the nodes in this list of ids.
     pub fn among(mut self, nodes: Expr) -> Self {
         self.among = Some(nodes);
         self
@@ -80,6 +80,9 @@ impl Call {
                 Output::Path => DataType::Struct(path_fields(&id)),
                 Output::Value(data_type) => data_type.clone(),
             };
+            if kind == Output::Path && keep.wants(name) && !graph.has_relationship_ids() {
+                return plan_err!("for `{output}`, each plan of relationships needs a column `id`");
+            }
             own.extend(keep.wants(name).then(|| Field::new(name, data_type, true)));
             outputs.push(keep.wants(name).then_some(kind));
         }

@@ -3,15 +3,14 @@
 //! As in Lawler's variant, a candidate stands for all paths that begin as it does and then avoid certain relationships.
 //! Those sets never overlap, so no path is found twice.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
-use std::hash::{BuildHasherDefault, Hasher};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::dijkstra::{ByNode, Label, Side};
 use super::support::Meter;
-use super::{Graph, Lists, NONE, Relationship};
+use super::{Graph, NONE, Relationship};
 use crate::Result;
 use crate::budget::{Budget, Held};
 
@@ -133,81 +132,5 @@ impl CheapestPaths {
             avoided,
             _memory: memory,
         }))
-    }
-}
-
-/// The cheapest known way to a node.
-#[derive(Clone, Copy)]
-struct Label {
-    cost: f64,
-    previous: u32,
-    relationship: Relationship,
-    weight: f64,
-}
-
-/// Dijkstra's search from one end. Its labels are hashed, so that a short search costs nothing for each node of the graph.
-struct Side<'a> {
-    lists: &'a Lists,
-    labels: HashMap<u32, Label, ByNode>,
-    /// Costs are not negative, so they order as their bits do.
-    queue: BinaryHeap<Reverse<(u64, u32)>>,
-    work: usize,
-}
-
-impl<'a> Side<'a> {
-    fn new(lists: &'a Lists, end: u32) -> Self {
-        let mut side = Self { lists, labels: HashMap::default(), queue: BinaryHeap::new(), work: 0 };
-        side.lower(end, Label { cost: 0.0, previous: NONE, relationship: (0, 0), weight: 0.0 });
-        side
-    }
-
-    fn least(&self) -> f64 {
-        self.queue.peek().map_or(f64::INFINITY, |Reverse((cost, _))| f64::from_bits(*cost))
-    }
-
-    /// The first in the queue, unless a cheaper way to it has been found since.
-    fn settle(&mut self) -> Option<(f64, u32)> {
-        let Reverse((cost, node)) = self.queue.pop()?;
-        (self.labels[&node].cost.to_bits() == cost).then_some((f64::from_bits(cost), node))
-    }
-
-    /// Whether `label` is cheaper than the node's, which it then replaces.
-    fn lower(&mut self, node: u32, label: Label) -> bool {
-        let known = self.labels.entry(node).or_insert(Label { cost: f64::INFINITY, ..label });
-        let is_cheaper = label.cost < known.cost;
-        if is_cheaper {
-            *known = label;
-            self.queue.push(Reverse((label.cost.to_bits(), node)));
-        }
-        is_cheaper
-    }
-
-    fn steps_back(&self, node: u32) -> Vec<Label> {
-        let labels = std::iter::successors(self.labels.get(&node), |label| self.labels.get(&label.previous));
-        labels.filter(|label| label.previous != NONE).copied().collect()
-    }
-
-    fn bytes(&self) -> usize {
-        self.labels.capacity() * (size_of::<(u32, Label)>() + 8) + self.queue.capacity() * size_of::<(u64, u32)>()
-    }
-}
-
-type ByNode = BuildHasherDefault<NodeHasher>;
-
-/// Fibonacci hashing, which is enough for row numbers.
-#[derive(Default)]
-struct NodeHasher(u64);
-
-impl Hasher for NodeHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u32(byte.into()));
-    }
-
-    fn write_u32(&mut self, node: u32) {
-        self.0 = (self.0 ^ u64::from(node)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0 ^ (self.0 >> 32)
     }
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
+use super::dijkstra::{self, Side};
 use super::support::Meter;
 use super::{Graph, Lists};
 use crate::Result;
@@ -16,6 +17,10 @@ use crate::budget::Budget;
 const BUCKETS: u64 = 256;
 /// The nodes of one task.
 const CHUNK: usize = 128;
+/// Delta-stepping sets up an array over all nodes. A search that reads fewer relationships than one in this many nodes
+/// is quicker without, and one that reads more than [`MOST_NEAR_WORK`] has threads to gain.
+const NODES_FOR_A_STEP: usize = 64;
+const MOST_NEAR_WORK: usize = 1 << 13;
 const SAMPLES: usize = 256;
 
 /// A node with the bits of a cost. Costs are not negative, so they order as their bits do.
@@ -23,6 +28,9 @@ type Label = (u64, u32);
 
 /// The nodes that cost at most `max_cost` to reach from `source`, and their costs.
 pub(crate) fn distances(graph: &Graph, source: u32, max_cost: f64, budget: &Budget) -> Result<(Vec<u32>, Vec<f64>)> {
+    if let Some(near) = near_distances(graph, source, max_cost) {
+        return Ok(near);
+    }
     let (_memory, waiting) = (budget.reserve(20 * graph.nodes)?, budget.reserve(0)?);
     // A cost is stored inverted, so that zero means not reached.
     let best: Vec<AtomicU64> = (0..graph.nodes).map(|_| AtomicU64::new(0)).collect();
@@ -46,6 +54,24 @@ pub(crate) fn distances(graph: &Graph, source: u32, max_cost: f64, budget: &Budg
     }
     let reached = best.into_iter().map(AtomicU64::into_inner).zip(0..).filter(|(inverted, _)| *inverted != 0);
     Ok(reached.map(|(inverted, node)| (node, f64::from_bits(!inverted))).unzip())
+}
+
+/// The same by Dijkstra's algorithm, unless the search turns out to be long.
+fn near_distances(graph: &Graph, source: u32, max_cost: f64) -> Option<(Vec<u32>, Vec<f64>)> {
+    let (mut search, mut reached) = (Side::new(&graph.out, source), Vec::new());
+    while search.least() <= max_cost.min(f64::MAX) {
+        let Some((cost, node)) = search.settle() else { continue };
+        search.work += 1 + graph.out.degree(node);
+        if search.work > MOST_NEAR_WORK.min(graph.nodes / NODES_FOR_A_STEP) {
+            return None;
+        }
+        reached.push((node, cost));
+        graph.out.each_weighted(node, |next, weight| {
+            search.lower(next, dijkstra::Label { cost: cost + weight, previous: node, relationship: (0, 0), weight });
+        });
+    }
+    reached.sort_unstable_by_key(|&(node, _)| node);
+    Some(reached.into_iter().unzip())
 }
 
 struct Search<'a> {

@@ -41,7 +41,11 @@ pub(crate) fn k_core(graph: &Graph, budget: &Budget) -> Result<Vec<u32>> {
     while !left.is_empty() {
         let degree = |node: u32| peeling.degrees[node as usize].load(Relaxed);
         let frontier: Vec<u32> = left.par_iter().with_min_len(BLOCK).copied().filter(|&n| degree(n) == k).collect();
-        frontier.par_chunks(CHUNK).try_for_each(|nodes| peeling.peel(nodes, k))?;
+        if frontier.len() > BLOCK {
+            frontier.par_chunks(CHUNK).try_for_each(|nodes| peeling.peel::<true>(nodes, k))?;
+        } else {
+            peeling.peel::<false>(&frontier, k)?;
+        }
         left.retain(|&node| degree(node) > k);
         budget.check()?;
         k += 1;
@@ -59,12 +63,17 @@ struct Peeling<'a> {
 }
 
 impl Peeling<'_> {
-    /// Takes away `nodes`, and all that are then left with `k` neighbours.
-    fn peel(&self, nodes: &[u32], k: u32) -> Result<()> {
+    /// Takes away `nodes`, and all that are then left with `k` neighbours. If threads share the work they need atomic
+    /// updates, which only many nodes make up for.
+    fn peel<const IS_SHARED: bool>(&self, nodes: &[u32], k: u32) -> Result<()> {
         let (mut queue, mut distinct, mut meter) = (nodes.to_vec(), Vec::new(), Meter::new(self.budget));
-        let (mut next, mut left) = (0, Vec::new());
+        let (mut next, mut fetched, mut left) = (0, 0, Vec::new());
         self.budget.check()?;
         while let Some(&node) = queue.get(next) {
+            if next == fetched {
+                fetched = queue.len().min(next + CHUNK);
+                self.lists.prefetch(&queue[next..fetched]);
+            }
             let entries = self.lists.degree(node);
             meter.add(entries)?;
             if left.len() < entries {
@@ -86,8 +95,15 @@ impl Peeling<'_> {
                 self.lists.each(node, &mut note);
             }
             for &other in &slots[..count] {
-                let lower = |degree| (degree > k).then(|| degree - 1);
-                if degrees[other as usize].fetch_update(Relaxed, Relaxed, lower) == Ok(k + 1) {
+                let degree = &degrees[other as usize];
+                let before = if IS_SHARED {
+                    degree.fetch_update(Relaxed, Relaxed, |degree| (degree > k).then(|| degree - 1)).unwrap_or(k)
+                } else {
+                    let before = degree.load(Relaxed);
+                    degree.store(before - 1, Relaxed);
+                    before
+                };
+                if before == k + 1 {
                     queue.push(other);
                 }
             }

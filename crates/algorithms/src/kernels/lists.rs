@@ -186,6 +186,20 @@ impl Lists {
         sum
     }
 
+    /// Reads a little of the lists of some nodes, so that their cache misses overlap.
+    #[inline]
+    pub fn prefetch(&self, nodes: &[u32]) {
+        let mut read = 0;
+        for &node in nodes {
+            for lane in self.lanes(node) {
+                let positions = lane.positions(node);
+                let entry = |position: usize| lane.neighbours.get(position).copied().unwrap_or(0);
+                read ^= entry(positions.start) ^ entry(positions.end.min(positions.start + 16));
+            }
+        }
+        std::hint::black_box(read);
+    }
+
     /// Visits a neighbour once for each relationship to it.
     #[inline(always)]
     pub fn each(&self, node: u32, mut visit: impl FnMut(u32)) {

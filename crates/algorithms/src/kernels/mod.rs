@@ -4,6 +4,7 @@
 
 mod betweenness;
 mod cheapest_paths;
+mod dijkstra;
 mod distances;
 mod k_core;
 mod leiden;

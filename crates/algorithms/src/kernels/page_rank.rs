@@ -31,7 +31,7 @@ impl PageRank {
 
         // The part of a node's score that goes along one unit of weight.
         let parts = for_each_node(nodes, budget, |node| match graph.out.strength(node) {
-            strength if strength > 0.0 => 1.0 / strength,
+            strength if strength.is_normal() => 1.0 / strength,
             _ => 0.0,
         })?;
         // Visiting a block's nodes by degree lets the processor predict where each list ends.

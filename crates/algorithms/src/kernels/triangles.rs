@@ -90,8 +90,7 @@ fn count(
     for node in nodes {
         let list = lane.list(node);
         list.iter().for_each(|&second| cells[second as usize] = 1);
-        // Reading a little of each list first lets their cache misses overlap.
-        std::hint::black_box(list.iter().flat_map(|&second| lane.list(second).iter().step_by(16).take(2)).max());
+        earlier.prefetch(list);
         let (mut all, mut work) = (0, 0);
         for &second in list {
             let (thirds, mut closed) = (lane.list(second), 0);

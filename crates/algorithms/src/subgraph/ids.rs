@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, ListArray, StructArray, UInt32Array, UInt64Array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryArray, ListArray, StructArray, UInt32Array, UInt64Array, new_null_array,
+};
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::{concat, take};
 use arrow::datatypes::{DataType, Field, Fields};
-use datafusion::common::{Result, exec_err, plan_err};
+use datafusion::common::{Result, plan_err};
 use datafusion_csr_exec::element_id;
 
 use super::Subgraph;
@@ -62,6 +64,7 @@ pub(super) enum RelationshipIds {
     /// The number of a table in the index.
     Table(u32),
     Listed(ArrayRef),
+    /// Only where no path is read.
     Unknown,
 }
 
@@ -136,7 +139,7 @@ impl Subgraph {
                     Arc::new(UInt64Array::from_iter_values(rows.map(|row| element_id(*number, row))))
                 }
                 RelationshipIds::Listed(ids) => take(ids, &UInt32Array::from_iter_values(rows), None)?,
-                RelationshipIds::Unknown => return exec_err!("a path needs the column `id` of `{}`", table.name),
+                RelationshipIds::Unknown => new_null_array(nodes.data_type(), run.len()),
             });
         }
         let relationships = concat(&runs.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;

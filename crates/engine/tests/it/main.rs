@@ -11,6 +11,7 @@ mod limits;
 mod memory;
 mod output;
 mod planning;
+mod procedures;
 mod queries;
 mod schema;
 mod shared_plans;

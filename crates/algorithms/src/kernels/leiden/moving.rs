@@ -88,6 +88,7 @@ impl Level<'_> {
         }
         let tasks = batch.par_chunks(CHUNK).map(|nodes| {
             let mut proposals = Proposals::default();
+            self.lists.prefetch(nodes);
             self.sums
                 .with(|sums| nodes.iter().for_each(|&node| self.propose(node, partition, sums, &mut proposals)))?;
             Ok(proposals)

@@ -25,6 +25,9 @@ impl Binder<'_> {
             Some(labels) if labels.ty == Type::String || item_type(&labels) == Type::String => {
                 (self.tables_with_labels(&labels)?, None)
             }
+            Some(list) if !matches!(list.ty, Type::List(_) | Type::Any) => {
+                return Err(errors::wrong_type("a label, a list of labels or a list of nodes for `nodes`", &list.ty));
+            }
             Some(list) => {
                 let list = self.call_argument("nodes", list, &Wanted::Nodes)?;
                 let Type::Node(tables) = item_type(&list) else { return Err(errors::wrong_type("nodes", &list.ty)) };

@@ -49,9 +49,9 @@ pub(in crate::bind) fn instead_of_gds(name: &str) -> Option<String> {
     Some(format!("`{name}` belongs to Neo4j's Graph Data Science library. {advice}"))
 }
 
-/// Our name for one of its options, or else the name as it is.
-pub(super) fn our_option(name: &str) -> &str {
-    match name {
+/// Our name for one of its options.
+pub(super) fn our_option(name: &str) -> Option<&'static str> {
+    Some(match name {
         "nodeLabels" | "nodeProjection" => "nodes",
         "relationshipTypes" | "relationshipProjection" => "relationships",
         "orientation" => "direction",
@@ -62,6 +62,6 @@ pub(super) fn our_option(name: &str) -> &str {
         "gamma" => "resolution",
         "samplingSize" => "samples",
         "similarityMetric" => "metric",
-        other => other,
-    }
+        _ => return None,
+    })
 }

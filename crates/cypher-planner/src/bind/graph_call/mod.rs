@@ -27,6 +27,8 @@ const GRAPH_OPTIONS: [&str; 4] = ["nodes", "relationships", "direction", "weight
 /// The options that are not null.
 type Options = BTreeMap<String, Expr>;
 
+type Inputs = Vec<(String, Wanted)>;
+
 /// What an argument takes.
 enum Wanted {
     Node,
@@ -117,7 +119,10 @@ impl<'a> Binder<'a> {
         };
         let known = GRAPH_OPTIONS.into_iter().chain(own.iter().map(|(name, _)| name.as_str())).collect_vec();
         if let Some(name) = options.keys().find(|name| !known.contains(&name.as_str())) {
-            let hint = errors::did_you_mean(gds::our_option(name), known.iter().copied());
+            let hint = match gds::our_option(name).filter(|ours| known.contains(ours)) {
+                Some(ours) => format!(". Did you mean `{ours}`?"),
+                None => errors::did_you_mean(name, known.iter().copied()),
+            };
             let message = format!("{} has no option `{name}`. It has {}{hint}", callee.name(), known.join(", "));
             return Err(errors::syntax("InvalidArgumentValue", message));
         }
@@ -165,7 +170,7 @@ impl<'a> Binder<'a> {
 }
 
 /// Its arguments, and the options that are its own.
-fn signature(callee: &Callee) -> (Vec<(String, Wanted)>, Vec<(String, Wanted)>) {
+fn signature(callee: &Callee) -> (Inputs, Inputs) {
     match callee {
         Callee::Host(procedure) => {
             let inputs = procedure.inputs.iter().cloned();
