@@ -25,3 +25,5 @@ pub use store::{
     Adjacency, ColumnSource, Dangling, DanglingEnds, Direction, Hop, IndexDir, IndexWriter, NodeIndex, Part,
     PieceOutcome, ProviderSource, Storage, StoredColumn, StoredTable, ranges_within,
 };
+#[doc(hidden)]
+pub use store::{ColumnValues, NeighbourLists};

@@ -11,6 +11,7 @@ mod import;
 mod interrupt;
 mod parameters;
 mod point;
+mod procedure;
 mod read_options;
 mod result;
 mod schema;
@@ -35,6 +36,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<elements::Node>()?;
     module.add_class::<elements::Relationship>()?;
     module.add_class::<elements::Path>()?;
+    module.add_class::<procedure::Procedure>()?;
+    module.add_class::<procedure::Subgraph>()?;
     module.add_class::<values::Duration>()?;
     module.add_class::<point::Point>()?;
     module.add_class::<functions::ScalarFunction>()?;

@@ -11,6 +11,7 @@ mod decimals;
 mod errors;
 mod expr;
 mod introspect;
+mod graph_call;
 mod limits;
 mod pattern;
 mod procedure;
@@ -40,10 +41,12 @@ pub(crate) fn bind(
     ids: IdKind,
     parameters: &Parameters,
     procedures: &[Arc<Procedure>],
+    streaming_procedures: &[Arc<crate::StreamingProcedure>],
     slot: &ExecutionSlot,
 ) -> Result<plan::Query> {
     let mut binder =
         Binder::new(catalog::Catalog { schema, ids }, parameters, procedures, limits::Usage::new(slot.clone()));
+    binder.streaming_procedures = streaming_procedures;
     let (mut steps, columns) = binder.query(&statement.query, query::Place::Statement)?;
     let mut results = Vec::new();
     for (name, binding) in columns {

@@ -6,6 +6,7 @@
 mod access_method;
 mod aggregate;
 mod automaton;
+mod call;
 mod element_id;
 mod expr;
 mod indexed;

@@ -263,8 +263,8 @@ impl Lowerer<'_> {
 
     fn chunk(&self, steps: &[Step]) -> Chunk {
         let reads_tables = |step: &Step| match step {
-            Step::Join(_) => true,
             Step::Paths(walk) => walk.has_edges() || self.backend.scans_tables(),
+            Step::Join(_) | Step::Call(_) => true,
             Step::Expand(_) => self.backend.scans_tables(),
             _ => false,
         };

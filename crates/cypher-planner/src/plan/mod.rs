@@ -1,6 +1,7 @@
 //! The graph plan: typed steps over numbered variables, with no names left to resolve.
 
 mod automaton;
+mod call;
 mod display;
 mod expr;
 mod failure;
@@ -10,6 +11,7 @@ mod traversal;
 mod visit;
 
 pub(crate) use automaton::*;
+pub(crate) use call::*;
 pub(crate) use expr::*;
 pub(crate) use pattern::*;
 pub(crate) use step::*;

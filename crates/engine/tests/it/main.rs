@@ -13,6 +13,7 @@ mod memory;
 mod output;
 mod path_search;
 mod planning;
+mod procedures;
 mod queries;
 mod schema;
 mod shared_plans;

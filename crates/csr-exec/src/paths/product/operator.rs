@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DataFusionError, Result, plan_err};
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Input, Keep, Loading, Run, Shape, Step};
 use futures::{FutureExt, TryFutureExt};
 use parking_lot::Mutex;
@@ -22,6 +23,7 @@ use crate::paths::builder::Request;
 use crate::paths::cursor::{Mailbox, SearchCursor};
 use crate::paths::edge_graph::{Building, SharedEdges};
 use crate::paths::ids::IdColumn;
+use crate::pinning::Pins;
 use crate::store::Hops;
 
 pub(super) struct PatternRequest {
@@ -73,7 +75,7 @@ pub(in crate::paths) fn plan(
     };
     let operator = PatternOperator { request: Arc::new(request), automaton, sources, plans: plans.len() };
     let plans = plans.into_iter().map(|plan| SharedEdges::above(Arc::unwrap_or_clone(plan)));
-    Shape::new([Ok(input)].into_iter().chain(plans).collect::<Result<_>>()?, arguments, own, keep).plan(operator)
+    operator.into_plan(Shape::new([Ok(input)].into_iter().chain(plans).collect::<Result<_>>()?, arguments, own, keep))
 }
 
 fn holds_chains(plan: &LogicalPlan, id_type: &DataType) -> bool {
@@ -90,6 +92,7 @@ struct PatternOperator {
 }
 
 /// Where an [`Action`] comes from.
+#[derive(Clone)]
 enum Source {
     Hops(Hops),
     InTables(Vec<u32>),
@@ -112,6 +115,21 @@ impl CursorOperator for PatternOperator {
     fn cursor(self: Arc<Self>, run: &mut Run) -> Result<Box<dyn Cursor>> {
         let chains = (1..=self.plans).map(|input| SharedEdges::built(run.plan.input(input)?, &run.task, Chains::build));
         Ok(Box::new(AfterChains { chains: chains.collect::<Result<_>>()?, operator: self, search: None }))
+    }
+}
+
+impl Pins for PatternOperator {
+    fn evictor(&self) -> Option<&Arc<Evictor>> {
+        self.sources.iter().find_map(|source| if let Source::Hops(hops) = source { hops.evictor() } else { None })
+    }
+
+    fn pinned(&self) -> Self {
+        let unloaded = |source: &Source| match source {
+            Source::Hops(hops) => Source::Hops(hops.unloaded()),
+            other => other.clone(),
+        };
+        let (request, automaton) = (Arc::clone(&self.request), Arc::clone(&self.automaton));
+        Self { request, automaton, sources: self.sources.iter().map(unloaded).collect(), plans: self.plans }
     }
 }
 

@@ -177,6 +177,9 @@ pub(in crate::bind) fn function_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn built_in(name: &str) -> Result<Function> {
+    if let Some(message) = crate::bind::graph_call::instead_of_gds(name) {
+        return Err(errors::syntax("UnknownFunction", message));
+    }
     Function::named(name).ok_or_else(|| {
         if let Some(error) = super::apoc::lacking(name) {
             return error;
