@@ -13,6 +13,7 @@ from ._native import (
     RelationshipTable,
     ScalarFunction,
     Schema,
+    Server,
     __version__,
     scalar_functions,
 )
@@ -30,6 +31,7 @@ __all__ = [
     "RelationshipTable",
     "ScalarFunction",
     "Schema",
+    "Server",
     "__version__",
     "scalar_functions",
 ]

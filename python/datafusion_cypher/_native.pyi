@@ -1,7 +1,8 @@
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import ItemsView, Mapping, Sequence, ValuesView
 from typing import Any, Protocol, TypeAlias, TypedDict, final, type_check_only
 
+import networkx
 import pandas
 import polars
 import pyarrow
@@ -20,6 +21,7 @@ __all__ = [
     "RelationshipTable",
     "ScalarFunction",
     "Schema",
+    "Server",
     "__version__",
     "scalar_functions",
 ]
@@ -137,6 +139,9 @@ class Graph:
     def sql(self, query: str, params: _Params | None = None, timeout: float | None = None) -> QueryResult:
         """Run read-only SQL over the tables. `cypher('...')` in a FROM clause is a Cypher query's result."""
 
+    def serve(self, listen: str = "127.0.0.1:0", *, token: str | None = None, timeout: float | None = None) -> Server:
+        """Start a read-only Bolt server in the background. The password is `token`, or else $DFCYPHER_TOKEN."""
+
     def warm(self) -> None:
         """Build every index and load every column now, instead of on first use."""
 
@@ -154,6 +159,20 @@ class Graph:
 
     def cache_stats(self) -> dict[str, int]:
         """Return the plan cache's "hits", "misses" and "entries"."""
+
+@final
+class Server:
+    """A Bolt server that runs in the background until it is closed or garbage-collected."""
+
+    @property
+    def url(self) -> str:
+        """What a Neo4j driver connects to."""
+
+    def close(self) -> None:
+        """Close every connection, and stop their queries."""
+
+    def __enter__(self) -> Server: ...
+    def __exit__(self, *exception: object) -> None: ...
 
 @final
 class NodeTable:
@@ -214,6 +233,12 @@ class QueryResult:
     def to_json(self) -> str:
         """Return the text `{"columns": [...], "rows": [[...], ...]}`."""
 
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Return a dict for each row, with the values of `to_json()`, which `json.dumps` takes."""
+
+    def to_networkx(self) -> networkx.MultiDiGraph:
+        """Return the nodes, relationships and paths anywhere in the rows. Nodes and edges are keyed by their ids."""
+
     def to_html(self) -> str:
         """Return an offline page that draws the nodes, relationships and paths beside the table."""
 
@@ -268,7 +293,12 @@ class Node:
     def labels(self) -> list[str]: ...
     @property
     def properties(self) -> dict[str, Any]: ...
+    def keys(self) -> list[str]: ...
+    def values(self) -> ValuesView[Any]: ...
+    def items(self) -> ItemsView[str, Any]: ...
+    def get(self, name: str, default: Any = None) -> Any: ...
     def __getitem__(self, name: str, /) -> Any: ...
+    def __contains__(self, name: str, /) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
@@ -286,7 +316,12 @@ class Relationship:
     def end(self) -> str: ...
     @property
     def properties(self) -> dict[str, Any]: ...
+    def keys(self) -> list[str]: ...
+    def values(self) -> ValuesView[Any]: ...
+    def items(self) -> ItemsView[str, Any]: ...
+    def get(self, name: str, default: Any = None) -> Any: ...
     def __getitem__(self, name: str, /) -> Any: ...
+    def __contains__(self, name: str, /) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 

@@ -14,6 +14,7 @@ const DIST_TOOLS: &str = "python/requirements-dist.txt";
 pub fn test(sh: &Shell, target: &Path) -> Result<()> {
     let python = environment(sh, target, TEST_TOOLS)?;
     install_chromium(sh)?;
+    let _modules = sh.push_env("NODE_PATH", install_node_driver(sh, target)?);
     let _program = sh.push_env("DFCYPHER", target.join(format!("debug/dfcypher{EXE_SUFFIX}")));
     let _path = sh.push_env("PYTHONPATH", stage(sh, &target.join("debug"))?);
     cmd!(sh, "{python} -m pytest -q").run()?;
@@ -58,6 +59,18 @@ fn install_chromium(sh: &Shell) -> Result<()> {
         .run()
         .and_then(|()| cmd!(sh, "apt-get install -qq --yes --no-install-recommends chromium").run())
         .context("The tests need Chromium; install it so that `chromium` is on PATH")
+}
+
+/// Returns the folder from which the tests load Neo4j's driver for Node.js.
+fn install_node_driver(sh: &Shell, target: &Path) -> Result<PathBuf> {
+    let folder = sh.create_dir(target.join("node"))?;
+    let modules = folder.join("node_modules");
+    if !modules.join("neo4j-driver").exists() {
+        cmd!(sh, "npm install --silent --no-audit --no-fund --ignore-scripts --prefix {folder} neo4j-driver@6")
+            .run()
+            .context("The tests need Node.js 18 or later, with `npm` on PATH")?;
+    }
+    Ok(modules)
 }
 
 /// Lays out the package with the native library of `build`, and returns the folder to import it from.

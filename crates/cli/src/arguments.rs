@@ -51,6 +51,12 @@ pub enum Command {
     Sql(QueryArguments),
     /// Type queries, with history and completion
     Shell(ShellArguments),
+    /// Answer Neo4j's drivers, over Bolt
+    #[command(after_help = crate::serve::HELP)]
+    Serve(crate::serve::ServeArguments),
+    /// Answer a language model's MCP client, on standard input and output
+    #[command(after_help = crate::serve::MCP_HELP)]
+    Mcp(crate::serve::McpArguments),
     /// Describe the labels, relationship types and properties
     #[command(after_help = "Example:\n  dfcypher schema graph.toml --html > schema.html")]
     Schema {
@@ -170,7 +176,7 @@ fn parameter(text: &str) -> Result<(String, Value), String> {
     Ok((name.trim_start_matches('$').to_owned(), value))
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.ok_or("expected a number of seconds, such as 30 or 0.5")
 }

@@ -3,9 +3,11 @@
 mod arguments;
 mod init;
 mod interrupt;
+mod listening;
 mod messages;
 mod progress;
 mod query;
+mod serve;
 mod shell;
 #[cfg(feature = "distributed")]
 mod worker;
@@ -31,6 +33,8 @@ fn main() -> ExitCode {
         Command::Query(arguments) => query::run(arguments, Graph::query),
         Command::Sql(arguments) => query::run(arguments, Graph::sql_query),
         Command::Shell(arguments) => shell::run(&arguments),
+        Command::Serve(arguments) => serve::bolt(&arguments),
+        Command::Mcp(arguments) => serve::mcp(&arguments),
         Command::Schema { graph, html } => schema(&graph, html),
         Command::Check(arguments) => check(&arguments),
         #[cfg(feature = "distributed")]

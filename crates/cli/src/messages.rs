@@ -12,6 +12,7 @@ pub fn report(error: &anyhow::Error) {
         _ => error.downcast_ref::<CypherError>(),
     };
     match cause {
+        Some(cause) if cause.code() == "Cancelled" => tell("cancelled"),
         Some(cause) => tell(format_args!("error[{}]: {cause}", cause.kind())),
         None => tell(format_args!("error: {error:#}")),
     }
@@ -33,6 +34,11 @@ pub fn warn(warnings: &[String]) {
 pub fn tell(message: impl Display) {
     // If standard error is closed, there is nowhere left to say so.
     let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// `None` unless standard output is a terminal.
+pub fn terminal_width() -> Option<u16> {
+    console::Term::stdout().size_checked().map(|(_, columns)| columns)
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

@@ -11,7 +11,7 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use crate::arguments::{QueryArguments, wrong_usage};
 use crate::interrupt::CtrlC;
-use crate::messages::warn;
+use crate::messages::{terminal_width, warn};
 use crate::progress::Spinner;
 
 pub fn run(arguments: QueryArguments, start: for<'a> fn(&'a Graph, &'a str) -> Query<'a>) -> Result<()> {
@@ -32,7 +32,7 @@ pub fn run(arguments: QueryArguments, start: for<'a> fn(&'a Graph, &'a str) -> Q
     let spinner = Spinner::start("Running");
     match arguments.output {
         Some(path) => Ok(output::write_file(stream, format, path)?),
-        None => Ok(output::write(stream, format, spinner.until_written(io::stdout()))?),
+        None => Ok(output::write_within(stream, format, terminal_width(), spinner.until_written(io::stdout()))?),
     }
 }
 

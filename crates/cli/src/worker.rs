@@ -1,23 +1,22 @@
 //! `dfcypher worker`, and `--workers`.
 
 use std::io::{self, Write};
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::num::NonZero;
 
 use anyhow::Result;
 use bytesize::ByteSize;
 use clap::Args;
-use datafusion_cypher::distributed::{Worker, Workers};
-use datafusion_cypher::{CypherError, ErrorKind};
+use datafusion_cypher::CypherError;
+use datafusion_cypher::distributed::{Worker, Workers, authorities_from_environment};
 
-use crate::arguments::{bytes, wrong_usage};
-
-/// In the environment, since other users can see a command line.
-const TOKEN: &str = "DFCYPHER_TOKEN";
+use crate::arguments::bytes;
+use crate::listening::{TlsArguments, address, bound, token};
 
 pub const HELP: &str =
     "A worker reads files for whoever reaches it. On any address but loopback it demands a token: set
-DFCYPHER_TOKEN to the same secret for every worker and for the query. Nothing is encrypted.
+DFCYPHER_TOKEN to the same secret for every worker and for the query. With --tls-cert its
+address is https://HOST:PORT, and DFCYPHER_TLS_CA names the PEM file of the certificates to trust.
 
 Example:
   dfcypher worker --listen 127.0.0.1:7401 &
@@ -35,31 +34,29 @@ pub struct WorkerArguments {
     /// Use this many threads [default: one a core]
     #[arg(long, value_name = "COUNT")]
     threads: Option<NonZero<usize>>,
+    #[command(flatten)]
+    tls: TlsArguments,
 }
 
 pub fn run(arguments: WorkerArguments) -> Result<()> {
-    let mut worker = match Worker::bind(arguments.listen, token().as_deref()) {
-        Err(error) if error.kind() == ErrorKind::ArgumentError => wrong_usage(format!("{error}; set {TOKEN}")),
-        bound => bound?,
-    };
+    let mut worker = bound(Worker::bind(arguments.listen, token().as_deref()))?;
+    let tls = arguments.tls.read()?;
+    if let Some([certificates, key]) = &tls {
+        // Workers that share one self-signed certificate need nothing else to trust each other.
+        let authorities = authorities_from_environment()?;
+        worker = worker.tls(certificates, key, authorities.as_ref().unwrap_or(certificates))?;
+    }
     if let Some(limit) = arguments.memory_limit {
         worker = worker.memory_limit(bytes(limit));
     }
     if let Some(threads) = arguments.threads {
         worker = worker.threads(threads.get());
     }
-    writeln!(io::stderr(), "Listening on http://{}", worker.address())?;
+    writeln!(io::stderr(), "Listening on {}://{}", if tls.is_some() { "https" } else { "http" }, worker.address())?;
     Ok(worker.serve()?)
 }
 
 pub fn workers(addresses: &str) -> Result<Workers, CypherError> {
-    Workers::at(addresses.split(',').filter(|address| !address.trim().is_empty()), token().as_deref())
-}
-
-fn token() -> Option<String> {
-    std::env::var_os(TOKEN).map(|token| token.to_string_lossy().trim().to_owned()).filter(|token| !token.is_empty())
-}
-
-fn address(text: &str) -> io::Result<SocketAddr> {
-    text.to_socket_addrs()?.next().ok_or_else(|| io::Error::other("the host has no address"))
+    let workers = Workers::at(addresses.split(',').filter(|address| !address.trim().is_empty()), token().as_deref())?;
+    Ok(authorities_from_environment()?.as_deref().into_iter().fold(workers, Workers::trusting))
 }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tonic::codegen::http::{HeaderValue, Request, header};
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 use tower::ServiceExt;
 use url::Url;
 
@@ -58,16 +58,38 @@ pub(crate) fn invalid(message: impl Into<String>) -> CypherError {
     CypherError::new(ErrorKind::ArgumentError, "InvalidArgumentValue", message)
 }
 
+/// The transport's own message says only that it failed.
+pub(crate) fn unusable(what: &str, error: &tonic::transport::Error) -> CypherError {
+    let cause = std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string);
+    invalid(format!("{what} cannot be used for TLS: {cause}"))
+}
+
 /// One connection to each worker. A broken one is made again for the next request.
 #[derive(Clone, Default)]
 pub(crate) struct Connections {
     token: Option<Token>,
+    /// What the certificate of a worker at an `https` address must be signed by.
+    authority: Option<Certificate>,
     channels: Arc<Mutex<HashMap<Url, Channel>>>,
 }
 
 impl Connections {
     pub fn new(token: Option<Token>) -> Self {
-        Self { token, channels: Arc::default() }
+        Self { token, ..Self::default() }
+    }
+
+    pub fn trusting(self, authority: Option<Certificate>) -> Self {
+        Self { authority, ..Self::new(self.token) }
+    }
+
+    fn endpoint(&self, url: &Url) -> Result<Endpoint> {
+        let endpoint = Endpoint::from_shared(url.to_string()).map_err(|error| exec_datafusion_err!("{error}"))?;
+        if url.scheme() != "https" {
+            return Ok(endpoint);
+        }
+        let unknown = || invalid(format!("Reaching {url} needs the certificate to trust, which DFCYPHER_TLS_CA names"));
+        let tls = ClientTlsConfig::new().ca_certificate(self.authority.clone().ok_or_else(unknown)?).timeout(PATIENCE);
+        Ok(endpoint.tls_config(tls).map_err(|error| unusable("The certificate to trust", &error))?)
     }
 
     fn channel(&self, url: &Url) -> Result<Channel> {
@@ -76,8 +98,8 @@ impl Connections {
             return Ok(channel.clone());
         }
         let _inside = threads()?.enter();
-        let channel = Endpoint::from_shared(url.to_string())
-            .map_err(|error| exec_datafusion_err!("{error}"))?
+        let channel = self
+            .endpoint(url)?
             .connect_timeout(PATIENCE)
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PATIENCE)

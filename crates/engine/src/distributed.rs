@@ -3,6 +3,7 @@
 //! Start a [`Worker`] on each machine, and give a graph their addresses with [`GraphBuilder::workers`](crate::GraphBuilder::workers).
 //! An application that has such a cluster already gives its workers a [`WorkerCodec`], and uses [`Workers::of_session`].
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::sync::Arc;
@@ -15,14 +16,14 @@ use datafusion_cypher_tables::StorageOptions;
 use object_store::ObjectStore;
 use url::Url;
 
-use crate::Result;
 use crate::builder::{MAX_THREADS, in_range};
 use crate::execution::{Runtime, block_on, memory_pool};
 use crate::tables::cypher_error;
+use crate::{CypherError, ErrorKind, Result};
 
 /// A process's share of the work of any coordinator that reaches it.
 ///
-/// It reads any Parquet file that it can, for whoever may send it a plan. Nothing on the connection is encrypted.
+/// It reads any Parquet file that it can, for whoever may send it a plan. Only [`tls`](Self::tls) encrypts.
 #[derive(Debug)]
 #[must_use]
 pub struct Worker {
@@ -37,6 +38,11 @@ impl Worker {
     pub fn bind(address: SocketAddr, token: Option<&str>) -> Result<Self> {
         let listener = Listener::bind(address, token)?;
         Ok(Self { listener, memory_limit: None, threads: None, storage: StorageOptions::default() })
+    }
+
+    /// Accepts only TLS. All three are PEM text; the other workers' certificates must be signed by one of `authorities`.
+    pub fn tls(self, certificates: &[u8], key: &[u8], authorities: &[u8]) -> Result<Self> {
+        Ok(Self { listener: self.listener.tls(certificates, key, authorities)?, ..self })
     }
 
     /// The address, with the port that was chosen if it was 0.
@@ -73,6 +79,20 @@ impl Worker {
             RuntimeEnvBuilder::new().with_memory_pool(pool).with_object_store_registry(stores).build_arc()?;
         block_on(runtime.offload(self.listener.serve(resources)))
     }
+}
+
+/// The text of the PEM file that the environment variable `DFCYPHER_TLS_CA` names, for [`Workers::trusting`].
+pub fn authorities_from_environment() -> Result<Option<Vec<u8>>> {
+    let read = |path: OsString| {
+        std::fs::read(&path).map_err(|error| {
+            CypherError::new(
+                ErrorKind::DataError,
+                "InvalidFile",
+                format!("DFCYPHER_TLS_CA: {}: {error}", path.display()),
+            )
+        })
+    };
+    std::env::var_os("DFCYPHER_TLS_CA").filter(|path| !path.is_empty()).map(read).transpose()
 }
 
 /// A worker learns of a bucket from the first plan that reads it.

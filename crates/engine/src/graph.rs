@@ -111,6 +111,12 @@ impl Graph {
         Ok(())
     }
 
+    /// A graph that stays on the present snapshot when this one is refreshed, so that several queries see the same data.
+    #[must_use]
+    pub fn pinned(&self) -> Self {
+        Self(Arc::new(Shared { snapshot: RwLock::new(self.snapshot()), refreshing: tokio::sync::Mutex::default() }))
+    }
+
     /// The version of each table that is in Lance, Delta or Iceberg, by the table's name. Iceberg's is a snapshot's id.
     pub fn versions(&self) -> BTreeMap<String, u64> {
         self.snapshot().tables.versions.clone()

@@ -8,7 +8,10 @@ mod execution;
 mod graph;
 mod host;
 pub mod output;
+#[doc(hidden)]
+pub mod pickle;
 mod query;
+mod reservation;
 mod result;
 mod snapshot;
 mod stream;
@@ -36,6 +39,8 @@ pub use execution::Cancellation;
 pub use graph::Graph;
 pub use host::CypherContext;
 pub use query::Query;
+#[doc(hidden)]
+pub use reservation::Reservation;
 pub use result::QueryResult;
 pub use stream::QueryStream;
 

@@ -81,6 +81,12 @@ impl<'a> Query<'a> {
         self.start(None).await.and_then(QueryStream::new)
     }
 
+    /// [`stream`](Self::stream), but a text that starts with `EXPLAIN` or `PROFILE` keeps its own columns, as in Neo4j.
+    /// The first gives no rows, the second all, and [`QueryStream::plan`] has the plan.
+    pub fn stream_with_plan(self) -> Result<QueryStream> {
+        block_on(self.start_with_plan(None)).and_then(QueryStream::new)
+    }
+
     /// The graph plan, then the physical plan. With `analyze` the query runs, and operators show their rows and time.
     pub fn explain(self, analyze: bool) -> Result<String> {
         block_on(self.explain_async(analyze))
@@ -93,6 +99,11 @@ impl<'a> Query<'a> {
     }
 
     async fn start(self, mode: Option<Mode>) -> Result<Execution> {
+        let execution = self.start_with_plan(mode).await?;
+        if execution.report.is_some() { Box::pin(execution.into_plan_rows()).await } else { Ok(execution) }
+    }
+
+    async fn start_with_plan(self, mode: Option<Mode>) -> Result<Execution> {
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let limits = Limits::new(deadline, self.cancellation, self.interrupt);
         let request = Request { text: self.text, language: self.language, parameters: self.parameters, mode };

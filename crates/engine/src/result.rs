@@ -42,6 +42,18 @@ impl QueryResult {
         self.batches.iter().map(RecordBatch::num_rows).sum()
     }
 
+    /// At most `length` rows from `offset` on, without a copy.
+    #[must_use]
+    pub fn slice(&self, mut offset: usize, mut length: usize) -> Self {
+        let batches = self.batches.iter().map(|batch| {
+            let skipped = offset.min(batch.num_rows());
+            let taken = length.min(batch.num_rows() - skipped);
+            (offset, length) = (offset - skipped, length - taken);
+            batch.slice(skipped, taken)
+        });
+        Self { header: Arc::clone(&self.header), batches: batches.collect(), _reservation: self._reservation.clone() }
+    }
+
     /// Every row as Cypher values. Each value keeps its own type, even in a column of mixed types.
     pub fn rows(&self) -> Result<Vec<Vec<Value>>> {
         self.header.columns.to_values(&self.batches)

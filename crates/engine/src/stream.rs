@@ -37,6 +37,17 @@ impl QueryStream {
         &self.execution.header.warnings
     }
 
+    /// After [`Query::stream_with_plan`](crate::Query::stream_with_plan), the plan of an `EXPLAIN`, or of a `PROFILE`
+    /// with the rows and times so far.
+    pub fn plan(&self) -> Option<String> {
+        self.execution.plan_lines().map(|lines| lines.join("\n"))
+    }
+
+    /// Whether [`plan`](Self::plan) is that of a `PROFILE`.
+    pub fn is_profiled(&self) -> bool {
+        self.execution.report.as_ref().is_some_and(|report| report.profile)
+    }
+
     /// The schema of the batches.
     pub fn schema(&self) -> Result<SchemaRef> {
         self.execution.header.columns.arrow_schema()

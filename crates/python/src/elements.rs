@@ -1,12 +1,11 @@
 //! `Node`, `Relationship` and `Path`.
 
-use std::collections::BTreeMap;
-
-use datafusion_cypher::{self as engine, Value};
+use datafusion_cypher as engine;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 
 use crate::guard::{guarded, with_stack};
+use crate::pickle::{Reduced, reduce_value};
 use crate::values::to_python;
 
 /// A node. `node["name"]` is one of its properties.
@@ -24,8 +23,66 @@ pub struct Relationship(pub engine::Relationship);
 #[derive(PartialEq, Hash)]
 pub struct Path(pub engine::Path);
 
-#[pymethods]
-impl Node {
+/// The methods of a node or a relationship: its own, and those that read its properties as a mapping's entries.
+macro_rules! element_methods {
+    ($class:ident, $($own:tt)*) => {
+        #[pymethods]
+        impl $class {
+            $($own)*
+
+            /// The properties that are not null.
+            #[getter]
+            fn properties<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+                guarded(py, || to_python(py, self.0.properties.clone().into()))
+            }
+
+            /// Returns the names of the properties.
+            fn keys(&self) -> Vec<&String> {
+                self.0.properties.keys().collect()
+            }
+
+            /// Returns the values of the properties.
+            fn values<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+                self.properties(py)?.call_method0("values")
+            }
+
+            /// Returns each property's name and value.
+            fn items<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+                self.properties(py)?.call_method0("items")
+            }
+
+            /// Returns a property, or `default` if there is none of this name.
+            #[pyo3(signature = (name, default = None))]
+            fn get<'py>(
+                &self,
+                py: Python<'py>,
+                name: &str,
+                default: Option<Bound<'py, PyAny>>,
+            ) -> PyResult<Option<Bound<'py, PyAny>>> {
+                if self.__contains__(name) { self.__getitem__(py, name).map(Some) } else { Ok(default) }
+            }
+
+            fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+                let value = self.0.properties.get(name).ok_or_else(|| PyKeyError::new_err(name.to_owned()))?;
+                guarded(py, || to_python(py, value.clone()))
+            }
+
+            fn __contains__(&self, name: &str) -> bool {
+                self.0.properties.contains_key(name)
+            }
+
+            fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+                guarded(py, || Ok(format!("{:#}", self.0)))
+            }
+
+            fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+                reduce_value(py, || self.0.clone().into())
+            }
+        }
+    };
+}
+
+element_methods! { Node,
     /// The node's table and key.
     #[getter]
     fn id(&self) -> &str {
@@ -37,24 +94,9 @@ impl Node {
     fn labels(&self) -> &[String] {
         &self.0.labels
     }
-
-    /// The properties that are not null.
-    #[getter]
-    fn properties<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        guarded(py, || to_python(py, self.0.properties.clone().into()))
-    }
-
-    fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        guarded(py, || property(py, &self.0.properties, name))
-    }
-
-    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        guarded(py, || Ok(Value::from(self.0.clone()).to_string()))
-    }
 }
 
-#[pymethods]
-impl Relationship {
+element_methods! { Relationship,
     /// The relationship's table and its place there.
     #[getter]
     fn id(&self) -> &str {
@@ -78,20 +120,6 @@ impl Relationship {
     fn end(&self) -> &str {
         &self.0.end
     }
-
-    /// The properties that are not null.
-    #[getter]
-    fn properties<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        guarded(py, || to_python(py, self.0.properties.clone().into()))
-    }
-
-    fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        guarded(py, || property(py, &self.0.properties, name))
-    }
-
-    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        guarded(py, || Ok(Value::from(self.0.clone()).to_string()))
-    }
 }
 
 #[pymethods]
@@ -109,10 +137,10 @@ impl Path {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        guarded(py, || Ok(Value::from(self.0.clone()).to_string()))
+        guarded(py, || Ok(format!("{:#}", self.0)))
     }
-}
 
-fn property<'py>(py: Python<'py>, properties: &BTreeMap<String, Value>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-    to_python(py, properties.get(name).ok_or_else(|| PyKeyError::new_err(name.to_owned()))?.clone())
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        reduce_value(py, || self.0.clone().into())
+    }
 }

@@ -15,6 +15,7 @@ use crate::guard::{Nested, detached, guarded};
 use crate::interrupt::{interruptible, signal_raised};
 use crate::result::QueryResult;
 use crate::schema::Schema;
+use crate::server::Server;
 use crate::tables::{NamedTable, Names, NodeTable, RelationshipTable};
 use crate::{parameters, stream};
 
@@ -118,6 +119,12 @@ impl Graph {
         })
     }
 
+    /// Starts a read-only Bolt server in the background. `timeout`, in seconds, limits each transaction.
+    #[pyo3(signature = (listen = "127.0.0.1:0", *, token = None, timeout = None))]
+    fn serve(&self, py: Python<'_>, listen: &str, token: Option<String>, timeout: Option<f64>) -> PyResult<Server> {
+        guarded(py, || Server::start(&self.0, listen, token, timeout.map(duration).transpose()?))
+    }
+
     /// Builds every index and loads every column now, instead of on first use.
     fn warm(&self, py: Python<'_>) -> PyResult<()> {
         guarded(py, || detached(py, || self.0.warm()).map_err(raise))
@@ -205,7 +212,8 @@ fn across(builder: GraphBuilder, workers: Option<Names>) -> PyResult<GraphBuilde
             let addresses = addresses.split(',').filter(|address| !address.trim().is_empty());
             let workers =
                 engine::distributed::Workers::at(addresses, Some(token.trim()).filter(|token| !token.is_empty()));
-            Ok(builder.workers(workers.map_err(raise)?))
+            let authorities = engine::distributed::authorities_from_environment().map_err(raise)?;
+            Ok(builder.workers(authorities.iter().fold(workers.map_err(raise)?, |workers, pem| workers.trusting(pem))))
         }
         #[cfg(not(feature = "distributed"))]
         Some(_) => Err(raise(wrong_value("`workers` needs a build with the `distributed` feature".into()))),

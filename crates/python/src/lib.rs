@@ -10,9 +10,11 @@ mod guard;
 mod import;
 mod interrupt;
 mod parameters;
+mod pickle;
 mod read_options;
 mod result;
 mod schema;
+mod server;
 mod stream;
 mod tables;
 mod values;
@@ -25,12 +27,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     guard::close_at_exit(module)?;
+    pickle::add_loaders(module)?;
     module.add_class::<graph::Graph>()?;
     module.add_class::<tables::NamedTable>()?;
     module.add_class::<tables::NodeTable>()?;
     module.add_class::<tables::RelationshipTable>()?;
     module.add_class::<result::QueryResult>()?;
     module.add_class::<schema::Schema>()?;
+    module.add_class::<server::Server>()?;
     module.add_class::<elements::Node>()?;
     module.add_class::<elements::Relationship>()?;
     module.add_class::<elements::Path>()?;

@@ -13,9 +13,11 @@ use pyo3_arrow::ffi::{ArrayIterator, to_stream_pycapsule};
 use crate::error::raise;
 use crate::export::with_own_stack;
 use crate::guard::{Nested, detached, guarded};
+use crate::pickle::{Reduced, reduce_result};
 use crate::values::to_python;
 
 const SHOWN_ROWS: usize = 20;
+const WIDTH_WITHOUT_TERMINAL: u16 = 120;
 /// The table beside a picture scrolls, so it can be longer.
 const DRAWN_ROWS: usize = 500;
 
@@ -57,6 +59,16 @@ impl QueryResult {
     /// Returns the text `{"columns": [...], "rows": [[...], ...]}`.
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
         guarded(py, || detached(py, || self.0.to_json()).map_err(raise))
+    }
+
+    /// Returns a dict for each row, with the values of `to_json()`.
+    fn to_dicts<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        convert_in_python(slf, "to_dicts")
+    }
+
+    /// Returns a networkx.MultiDiGraph of the nodes, relationships and paths anywhere in the rows.
+    fn to_networkx<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        convert_in_python(slf, "to_networkx")
     }
 
     /// Returns an offline page that draws the nodes, relationships and paths beside the table.
@@ -102,7 +114,15 @@ impl QueryResult {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        guarded(py, || output::to_table(&self.0, SHOWN_ROWS).map_err(raise))
+        guarded(py, || {
+            let size = py.import("shutil")?.call_method1("get_terminal_size", ((WIDTH_WITHOUT_TERMINAL, 0),))?;
+            let width = size.getattr("columns")?.extract().unwrap_or(u16::MAX);
+            output::to_table_within(&self.0, SHOWN_ROWS, Some(width)).map_err(raise)
+        })
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        reduce_result(py, self)
     }
 
     fn _repr_html_(&self, py: Python<'_>) -> PyResult<String> {
@@ -112,6 +132,10 @@ impl QueryResult {
             Ok(html.fragment())
         })
     }
+}
+
+fn convert_in_python<'py>(result: &Bound<'py, QueryResult>, function: &str) -> PyResult<Bound<'py, PyAny>> {
+    guarded(result.py(), || result.py().import("datafusion_cypher._convert")?.call_method1(function, (result,)))
 }
 
 impl QueryResult {

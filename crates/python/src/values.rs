@@ -4,7 +4,7 @@ use chrono::{FixedOffset, TimeDelta};
 use datafusion_cypher::{Value, temporal};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyList};
+use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyList, PyType};
 
 use crate::elements::{Node, Path, Relationship};
 use crate::error::{raise, wrong_value};
@@ -96,6 +96,10 @@ impl Duration {
     #[getter]
     fn nanoseconds(&self) -> u32 {
         self.0.nanoseconds()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (i64, i64, i64, u32)) {
+        (py.get_type::<Self>(), (self.months(), self.days(), self.seconds(), self.nanoseconds()))
     }
 
     fn __str__(&self) -> String {

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use datafusion_cypher::output::{self, Format};
 use datafusion_cypher::{Graph, Parameters, Query};
 
-use super::tokens::statements;
+use super::tokens::{is_bare_command, statements};
 use crate::interrupt::CtrlC;
-use crate::messages::{tell, warn};
+use crate::messages::{tell, terminal_width, warn};
 use crate::progress::Spinner;
 
 /// Each command's name, its arguments and what it does.
@@ -53,6 +53,9 @@ impl Session {
             match statement.text {
                 _ if self.has_ended => break,
                 command if command.starts_with(':') => self.run_command(command)?,
+                word if is_bare_command(word) => {
+                    self.run_command(&format!(":{}", word.trim_end_matches(';').trim().to_lowercase()))?
+                }
                 query => self.run_query(query)?,
             }
         }
@@ -66,7 +69,7 @@ impl Session {
         let (result, time) = Spinner::during("Running", timed)?;
         warn(result.warnings());
         let shown = if self.ctrl_c.is_some() { SHOWN_ROWS } else { usize::MAX };
-        writeln!(io::stdout(), "{} in {time:.1?}", output::to_table(&result, shown)?)?;
+        writeln!(io::stdout(), "{} in {time:.1?}", output::to_table_within(&result, shown, terminal_width())?)?;
         if result.num_rows() > shown {
             tell(":save FILE writes all rows");
         }

@@ -60,13 +60,21 @@ pub struct Statement<'a> {
     pub is_ended: bool,
 }
 
+/// What people type before they know of the colon. No query starts with one of these.
+pub fn is_bare_command(line: &str) -> bool {
+    let word = line.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
+    ["help", "exit", "quit"].iter().any(|command| word.eq_ignore_ascii_case(command))
+}
+
 pub fn statements(mut rest: &str) -> impl Iterator<Item = Statement<'_>> {
     std::iter::from_fn(move || {
         let first = tokens(rest).find(|token| !token.is_blank() && token.text != ";")?;
         rest = &rest[first.start..];
-        let end = match first.text {
-            ":" => rest.find('\n').or(Some(rest.len())),
-            _ => tokens(rest).find(|token| token.text == ";").map(|token| token.start),
+        let line = rest.split('\n').next().unwrap_or_default();
+        let end = if first.text == ":" || is_bare_command(line) {
+            Some(line.len())
+        } else {
+            tokens(rest).find(|token| token.text == ";").map(|token| token.start)
         };
         let (text, after) = rest.split_at(end.unwrap_or(rest.len()));
         rest = after;

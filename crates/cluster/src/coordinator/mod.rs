@@ -29,6 +29,7 @@ use datafusion_distributed::{
 };
 use futures::future::try_join_all;
 use itertools::Itertools;
+use tonic::transport::Certificate;
 use url::Url;
 
 use crate::network::{Connections, Token, invalid};
@@ -52,7 +53,7 @@ impl WorkerResolver for Addresses {
 }
 
 impl Workers {
-    /// The workers at these addresses, each `http://HOST:PORT` or `HOST:PORT`, and the token that they were given.
+    /// The workers at these addresses, each `HOST:PORT` or an `http` or `https` URL, and the token that they were given.
     pub fn at(addresses: impl IntoIterator<Item = impl AsRef<str>>, token: Option<&str>) -> Result<Self, CypherError> {
         let urls: Vec<Url> = addresses.into_iter().map(|address| parse(address.as_ref().trim())).try_collect()?;
         if urls.is_empty() {
@@ -60,6 +61,13 @@ impl Workers {
         }
         let connections = Connections::new(token.map(Token::new).transpose()?);
         Ok(Self(Some((Addresses(urls.into_iter().unique().collect()), connections))))
+    }
+
+    /// Trusts the workers at `https` addresses whose certificates are signed by one of `authorities`, which is PEM text.
+    #[must_use]
+    pub fn trusting(self, authorities: &[u8]) -> Self {
+        let authority = Some(Certificate::from_pem(authorities));
+        Self(self.0.map(|(addresses, connections)| (addresses, connections.trusting(authority))))
     }
 
     /// The cluster that the session has already: its worker resolver, channel resolver, headers and codecs are used.
@@ -82,7 +90,7 @@ fn parse(address: &str) -> Result<Url, CypherError> {
         return Err(invalid("A worker's address has no user, password or query; write http://HOST:PORT"));
     }
     let written = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
-    let url = Url::parse(&written).ok().filter(|url| url.scheme() == "http" && url.path() == "/");
+    let url = Url::parse(&written).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
     url.ok_or_else(|| invalid(format!("`{address}` is not a worker's address; write http://HOST:PORT")))
 }
 

@@ -12,12 +12,12 @@ use datafusion_cypher_udfs::{CypherError, ErrorKind};
 use datafusion_distributed::{DistributedExt, Worker, WorkerQueryContext};
 use tokio::runtime::Handle;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
+use tonic::transport::{Certificate, Identity, Server, ServerTlsConfig};
 use tonic::{Request, Status};
 
 use crate::WorkerCodec;
-use crate::network::{self, CONNECTION_WINDOW, Connections, PATIENCE, PING_INTERVAL, Token, invalid};
+use crate::network::{self, CONNECTION_WINDOW, Connections, PATIENCE, PING_INTERVAL, Token, invalid, unusable};
 use crate::wire::Watched;
 pub(crate) use task::TaskExec;
 
@@ -26,11 +26,14 @@ const MOST_RESET_STREAMS: usize = 100_000;
 
 /// The socket of a worker.
 ///
-/// A worker reads any Parquet file that it can, for whoever may send it a plan. Nothing on the connection is encrypted.
+/// A worker reads any Parquet file that it can, for whoever may send it a plan.
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     token: Option<Token>,
+    server: Server,
+    /// What the other workers' certificates must be signed by.
+    authority: Option<Certificate>,
 }
 
 impl Listener {
@@ -44,9 +47,22 @@ impl Listener {
         let bind = || {
             let socket = TcpListener::bind(address)?;
             socket.set_nonblocking(true)?;
-            std::io::Result::Ok(Self { address: socket.local_addr()?, socket, token })
+            std::io::Result::Ok(Self {
+                address: socket.local_addr()?,
+                socket,
+                token,
+                server: Server::builder(),
+                authority: None,
+            })
         };
         bind().map_err(|error| cannot_listen(address, error))
+    }
+
+    /// Accepts only TLS. All three are PEM text; the other workers' certificates must be signed by one of `authorities`.
+    pub fn tls(self, certificates: &[u8], key: &[u8], authorities: &[u8]) -> Result<Self, CypherError> {
+        let tls = ServerTlsConfig::new().identity(Identity::from_pem(certificates, key)).timeout(PATIENCE);
+        let server = self.server.tls_config(tls).map_err(|error| unusable("The certificate or its key", &error))?;
+        Ok(Self { server, authority: Some(Certificate::from_pem(authorities)), ..self })
     }
 
     /// The address, with the port that was chosen if it was 0.
@@ -57,9 +73,10 @@ impl Listener {
     /// Runs stages on the current Tokio runtime, with the memory pool and object stores of `resources`.
     /// It returns only if the socket fails.
     pub async fn serve(self, resources: Arc<RuntimeEnv>) -> Result<(), CypherError> {
-        let Self { socket, address, token } = self;
+        let Self { socket, address, token, server, authority } = self;
         let codec = WorkerCodec::on(Handle::current());
-        let peers = Watched { connections: Arc::new(Connections::new(token.clone())), observer: None };
+        let peers =
+            Watched { connections: Arc::new(Connections::new(token.clone()).trusting(authority)), observer: None };
         let session = move |WorkerQueryContext { builder, .. }| {
             let builder = builder.with_distributed_user_codec(codec.clone());
             std::future::ready(Ok(builder.with_distributed_channel_resolver(peers.clone()).build()))
@@ -71,7 +88,7 @@ impl Listener {
         });
         let serving = async move {
             let socket = tokio::net::TcpListener::from_std(socket).map_err(|error| cannot_listen(address, error))?;
-            let mut server = Server::builder()
+            let mut server = server
                 .initial_connection_window_size(CONNECTION_WINDOW)
                 .http2_keepalive_interval(Some(PING_INTERVAL))
                 .http2_keepalive_timeout(Some(PATIENCE))

@@ -76,6 +76,11 @@ impl From<NaiveDate> for Date {
 impl LocalTime {
     pub(super) const MIDNIGHT: Self = Self(0);
 
+    /// The time that is `nanos` after midnight, which must be less than a day.
+    pub fn from_nanos_of_day(nanos: i64) -> Result<Self> {
+        if (0..NANOS_PER_DAY).contains(&nanos) { Ok(Self(nanos)) } else { Err(out_of_range("time of day")) }
+    }
+
     /// Nanoseconds since midnight.
     pub fn nanos_of_day(self) -> i64 {
         self.0
@@ -137,9 +142,14 @@ impl LocalDateTime {
         Self { seconds: day.0 * SECONDS_PER_DAY + time.0 / NANOS_PER_SECOND, nanos: time.0 % NANOS_PER_SECOND }
     }
 
-    /// `nanos` may be negative or longer than a second.
+    /// Whole seconds since 1970-01-01T00:00, and the nanoseconds to add to them.
+    pub fn to_epoch(self) -> (i64, i64) {
+        (self.seconds, self.nanos)
+    }
+
+    /// The moment this long after 1970-01-01T00:00. `nanos` may be negative or longer than a second.
     #[inline]
-    pub(super) fn from_epoch(seconds: i64, nanos: i64) -> Result<Self> {
+    pub fn from_epoch(seconds: i64, nanos: i64) -> Result<Self> {
         let seconds = seconds.saturating_add(nanos.div_euclid(NANOS_PER_SECOND));
         if !(Day::MIN.0 * SECONDS_PER_DAY..(Day::MAX.0 + 1) * SECONDS_PER_DAY).contains(&seconds) {
             return Err(out_of_range("date"));

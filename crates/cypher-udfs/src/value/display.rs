@@ -38,7 +38,11 @@ impl Value {
     }
 }
 
-/// Writes the value as a Cypher literal, and graph elements as patterns.
+/// With `{:#}`, a longer list shows only its first few items, and a longer byte array its first bytes.
+const LONG_LIST: usize = 24;
+const FIRST_ITEMS: usize = 3;
+
+/// Writes the value as a Cypher literal, and graph elements as patterns. `{:#}` shortens long lists, and says by how much.
 impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
@@ -47,8 +51,11 @@ impl Display for Value {
             Self::Integer(value) => write!(f, "{value}"),
             Self::Float(value) => f.write_str(&format_float(*value)),
             Self::String(value) => write_string(f, value),
+            Self::Bytes(value) if f.alternate() && value.len() > 2 * LONG_LIST => {
+                write!(f, "0x{}… {} more bytes", hex::encode(&value[..LONG_LIST]), value.len() - LONG_LIST)
+            }
             Self::Bytes(value) => write!(f, "0x{}", hex::encode(value)),
-            Self::List(items) => write!(f, "[{}]", items.iter().format(", ")),
+            Self::List(items) => write_list(f, items),
             Self::Map(entries) => write_map(f, entries),
             Self::NodeId(id) => write!(f, "({id})"),
             Self::RelationshipId(id) => write!(f, "[{id}]"),
@@ -89,10 +96,14 @@ impl Display for Relationship {
 
 impl Display for Path {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "<{}", self.nodes.iter().take(1).format(""))?;
+        f.write_char('<')?;
+        self.nodes.iter().take(1).try_for_each(|start| start.fmt(f))?;
         for ((from, to), relationship) in self.nodes.iter().tuple_windows().zip(&self.relationships) {
             let (left, right) = if relationship.start == from.id { ("-", "->") } else { ("<-", "-") };
-            write!(f, "{left}{relationship}{right}{to}")?;
+            f.write_str(left)?;
+            relationship.fmt(f)?;
+            f.write_str(right)?;
+            to.fmt(f)?;
         }
         f.write_char('>')
     }
@@ -128,12 +139,22 @@ fn write_element(
     f.write_char(close)
 }
 
+fn write_list(f: &mut Formatter<'_>, items: &[Value]) -> fmt::Result {
+    if f.alternate() && items.len() > LONG_LIST {
+        return write!(f, "[{:#}, … {} more]", items[..FIRST_ITEMS].iter().format(", "), items.len() - FIRST_ITEMS);
+    }
+    f.write_char('[')?;
+    items.iter().format(", ").fmt(f)?;
+    f.write_char(']')
+}
+
 fn write_map(f: &mut Formatter<'_>, entries: &BTreeMap<String, Value>) -> fmt::Result {
     f.write_char('{')?;
     for (index, (key, value)) in entries.iter().enumerate() {
         f.write_str(if index == 0 { "" } else { ", " })?;
         write_name(f, key)?;
-        write!(f, ": {value}")?;
+        f.write_str(": ")?;
+        value.fmt(f)?;
     }
     f.write_char('}')
 }

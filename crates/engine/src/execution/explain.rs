@@ -15,32 +15,47 @@ use crate::{Result, Type};
 
 type Plan = Deep<Arc<dyn ExecutionPlan>>;
 
-/// A result with a row for each line of the plans. To `profile`, it first runs the query and drops its rows.
-pub(super) async fn start(
-    mut execution: Execution,
+/// What it takes to describe a query's plan, before or after it has run.
+pub(crate) struct Report {
     plan: Plan,
     prepared: Option<Arc<Prepared>>,
     shape: Option<Arc<QueryShape>>,
-    profile: bool,
-) -> Result<Execution> {
-    let (start, mut rows) = (Instant::now(), 0);
-    while profile && let Some(batch) = execution.next_batch().await? {
-        rows += batch.num_rows();
-    }
-    let elapsed = start.elapsed();
+    start: Instant,
+    pub profile: bool,
+    /// How many the query has given.
+    pub rows: usize,
+}
 
-    let mut lines = describe(&execution.snapshot, prepared.as_deref(), &plan, profile);
-    if let Some((shape, lifting)) = shape.zip(prepared.as_ref().and_then(|prepared| prepared.lifting.as_ref())) {
-        lines = lines.into_iter().map(|line| shape.restore_literals(lifting, line)).collect();
+impl Report {
+    pub fn new(plan: Plan, prepared: Option<Arc<Prepared>>, shape: Option<Arc<QueryShape>>, profile: bool) -> Self {
+        Self { plan, prepared, shape, start: Instant::now(), profile, rows: 0 }
     }
-    if profile {
-        #[cfg(feature = "distributed")]
-        lines.extend(datafusion_cypher_cluster::describe_workers(plan.as_ref()));
-        lines.push(format!("Total: {}", measures(rows, Some(elapsed))));
+}
+
+impl Execution {
+    /// A result with a row for each line of the plans. For a profile, it first runs the query and drops its rows.
+    pub async fn into_plan_rows(mut self) -> Result<Self> {
+        while self.next_batch().await?.is_some() {}
+        let lines = StringArray::from(self.plan_lines().unwrap_or_default());
+        let header = Header::new([("plan".to_owned(), Type::String)].into_iter().collect(), &self.header.warnings);
+        Ok(self.replaced_by(header, RecordBatch::try_from_iter([("plan", Arc::new(lines) as ArrayRef)])?))
     }
-    let header = Header::new([("plan".to_owned(), Type::String)].into_iter().collect(), &execution.header.warnings);
-    let batch = RecordBatch::try_from_iter([("plan", Arc::new(StringArray::from(lines)) as ArrayRef)])?;
-    Ok(execution.replaced_by(header, batch))
+
+    /// `None` unless the query is explained or profiled.
+    pub fn plan_lines(&self) -> Option<Vec<String>> {
+        let Report { plan, prepared, shape, start, profile, rows } = self.report.as_deref()?;
+        let elapsed = start.elapsed();
+        let mut lines = describe(&self.snapshot, prepared.as_deref(), plan, *profile);
+        if let Some((shape, lifting)) = shape.as_ref().zip(prepared.as_ref().and_then(|plan| plan.lifting.as_ref())) {
+            lines = lines.into_iter().map(|line| shape.restore_literals(lifting, line)).collect();
+        }
+        if *profile {
+            #[cfg(feature = "distributed")]
+            lines.extend(datafusion_cypher_cluster::describe_workers(plan.as_ref()));
+            lines.push(format!("Total: {}", measures(*rows, Some(elapsed))));
+        }
+        Some(lines)
+    }
 }
 
 /// The lines of the graph plan, if the query is Cypher, and then of the physical plan.

@@ -8,6 +8,7 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion_cypher_exec::Deep;
 use futures::StreamExt;
 
+use super::explain::Report;
 use super::footprint::Footprint;
 use super::{Limits, Prepared, Ready, Runtime};
 use crate::result::Header;
@@ -21,6 +22,8 @@ pub(crate) struct Execution {
     limits: Limits,
     footprint: Footprint,
     pub(super) snapshot: Arc<Snapshot>,
+    /// For an `EXPLAIN` or a `PROFILE`.
+    pub report: Option<Box<Report>>,
 }
 
 pub(crate) struct Planned {
@@ -40,7 +43,7 @@ impl Execution {
     pub(super) fn new(snapshot: Arc<Snapshot>, planned: Planned, limits: Limits, footprint: Footprint) -> Self {
         let Planned { header, ready, home } = planned;
         limits.apply(ready.plan.slot());
-        Self { header, source: Source::Plan { ready, home, stream: None }, limits, footprint, snapshot }
+        Self { header, source: Source::Plan { ready, home, stream: None }, limits, footprint, snapshot, report: None }
     }
 
     /// Runs a plan that was made for `parameters`.
@@ -49,9 +52,15 @@ impl Execution {
         Ok(Self::new(snapshot, planned, limits, footprint))
     }
 
+    /// A query that is only explained does not run.
+    pub(super) fn with_report(self, report: Report) -> Self {
+        let source = if report.profile { self.source } else { Source::Ended };
+        Self { source, report: Some(Box::new(report)), ..self }
+    }
+
     /// Gives `batch` in place of its own rows.
     pub(super) fn replaced_by(self, header: Arc<Header>, batch: RecordBatch) -> Self {
-        Self { header, source: Source::Batch(batch), ..self }
+        Self { header, source: Source::Batch(batch), report: None, ..self }
     }
 
     /// The next batch that has rows. After an error there is none.
@@ -64,6 +73,9 @@ impl Execution {
         let batch = self.limits.watch(runtime, next).await;
         if batch.is_err() {
             self.source = Source::Ended;
+        }
+        if let (Some(report), Ok(Some(batch))) = (&mut self.report, &batch) {
+            report.rows += batch.num_rows();
         }
         batch
     }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use datafusion_cypher_planner::{Mode, QueryShape};
 use datafusion_cypher_slot::ExecutionSlot;
 
+use super::explain::Report;
 use super::footprint::Footprint;
-use super::{Execution, Limits, Planned, Prepared, explain, sql};
+use super::{Execution, Limits, Planned, Prepared, sql};
 use crate::cache::Found;
 use crate::query::Language;
 use crate::snapshot::Snapshot;
@@ -68,7 +69,7 @@ impl Execution {
         let execution = Self::new(snapshot, planned, limits, footprint);
         match mode {
             Mode::Run => Ok(execution),
-            _ => explain::start(execution, plan, prepared, shape, mode == Mode::Profile).await,
+            _ => Ok(execution.with_report(Report::new(plan, prepared, shape, mode == Mode::Profile))),
         }
     }
 }

@@ -25,7 +25,7 @@ use std::io::{self, BufWriter, Write};
 pub use file::write_file;
 pub use format::Format;
 pub use html::Html;
-pub use table::to_table;
+pub use table::{to_table, to_table_within};
 
 use crate::{CypherError, QueryStream};
 
@@ -48,9 +48,19 @@ pub enum OutputError {
 ///
 /// If the query fails, what is still in the buffer is dropped.
 pub fn write(stream: QueryStream, format: Format, out: impl Write + Send) -> Result<(), OutputError> {
+    write_within(stream, format, None, out)
+}
+
+/// [`write`](fn@write), with a table fitted into `width` characters as [`to_table_within`] does it.
+pub fn write_within(
+    stream: QueryStream,
+    format: Format,
+    width: Option<u16>,
+    out: impl Write + Send,
+) -> Result<(), OutputError> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     let written = match format {
-        Format::Table => table::write(stream, &mut out),
+        Format::Table => table::write(stream, width, &mut out),
         Format::Csv => csv::write(stream, &mut out),
         Format::Json => json::write_document(stream, &mut out),
         Format::JsonLines => json::write_lines(stream, &mut out),

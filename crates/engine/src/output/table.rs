@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use comfy_table::{Cell, CellAlignment, Table};
+use comfy_table::{Cell, CellAlignment, ContentArrangement, Row, Table};
 
 use super::{OutputError, cells};
 use crate::{QueryResult, QueryStream, Result, Value};
@@ -8,48 +8,77 @@ use crate::{QueryResult, QueryStream, Result, Value};
 /// Columns can be aligned only over rows that are in memory, so a long result is written as several tables.
 const PAGE_ROWS: usize = 10_000;
 const BORDERS: &str = "││──├─┼┤│    ┬┴┌┐└┘";
+/// The border and the spaces between the texts of two columns.
+const GAP: usize = 3;
+/// Rather than wrap its text more tightly than this, a column is left out.
+const NARROWEST_COLUMN: usize = 8;
+/// A cell that wraps into more lines is cut.
+const TALLEST_ROW: usize = 12;
 
-pub(super) fn write(mut stream: QueryStream, out: &mut impl Write) -> Result<(), OutputError> {
+pub(super) fn write(mut stream: QueryStream, width: Option<u16>, out: &mut impl Write) -> Result<(), OutputError> {
     let (mut page, mut total) = (Vec::new(), 0);
     while let Some(batch) = stream.next_result() {
         for row in cells::rows(&batch?)? {
             if page.len() == PAGE_ROWS {
-                writeln!(out, "{}", render(stream.columns(), &std::mem::take(&mut page)))?;
+                writeln!(out, "{}", render(stream.columns(), &std::mem::take(&mut page), width))?;
             }
             page.push(row);
             total += 1;
         }
     }
-    Ok(writeln!(out, "{}\n{}", render(stream.columns(), &page), summary(total, total))?)
+    Ok(writeln!(out, "{}\n{}", render(stream.columns(), &page, width), summary(total, total))?)
 }
 
-/// The first rows of a result as aligned text, and how many there are in all.
+/// The first rows of a result as aligned text, and how many there are in all. Long lists are shortened.
 pub fn to_table(result: &QueryResult, max_rows: usize) -> Result<String> {
-    let rows = cells::rows(&first_rows(result, max_rows))?;
-    Ok(format!("{}\n{}", render(result.columns(), &rows), summary(rows.len(), result.num_rows())))
+    to_table_within(result, max_rows, None)
 }
 
-pub(super) fn first_rows(result: &QueryResult, max_rows: usize) -> QueryResult {
-    let mut wanted = max_rows;
-    let batches = result.batches.iter().map(|batch| {
-        let rows = wanted.min(batch.num_rows());
-        wanted -= rows;
-        batch.slice(0, rows)
+/// [`to_table`] in lines of at most `width` characters. Cells are wrapped, and columns that do not fit are only counted.
+pub fn to_table_within(result: &QueryResult, max_rows: usize, width: Option<u16>) -> Result<String> {
+    let rows = cells::rows(&result.slice(0, max_rows))?;
+    Ok(format!("{}\n{}", render(result.columns(), &rows, width), summary(rows.len(), result.num_rows())))
+}
+
+fn render(columns: &[String], rows: &[Vec<cells::Cell>], width: Option<u16>) -> String {
+    let whole = table(columns, rows, None);
+    let Some(width) = width else { return whole.to_string() };
+    let ends = whole.column_max_content_widths().into_iter().scan(1, |end, content| {
+        *end += usize::from(content).min(NARROWEST_COLUMN) + GAP;
+        Some(*end)
     });
-    QueryResult { header: result.header.clone(), batches: batches.collect(), _reservation: None }
+    let shown = ends.take_while(|&end| end <= usize::from(width)).count().max(1).min(columns.len());
+    let mut fitted = table(&columns[..shown], rows, Some(TALLEST_ROW));
+    fitted.set_content_arrangement(ContentArrangement::Dynamic).set_width(width).set_truncation_indicator("…");
+    if shown < columns.len() { format!("{fitted}\n{shown} of {} columns", columns.len()) } else { fitted.to_string() }
 }
 
-fn render(columns: &[String], rows: &[Vec<cells::Cell>]) -> Table {
+/// Takes as many cells of each row as there are `columns`.
+fn table(columns: &[String], rows: &[Vec<cells::Cell>], height: Option<usize>) -> Table {
     let cell = |cell: &cells::Cell| match cell {
         cells::Cell::Value(number @ (Value::Integer(_) | Value::Float(_))) => {
             Cell::new(number).set_alignment(CellAlignment::Right)
         }
         cells::Cell::Decimal(digits) => Cell::new(digits).set_alignment(CellAlignment::Right),
+        cells::Cell::Value(
+            value @ (Value::Bytes(_)
+            | Value::List(_)
+            | Value::Map(_)
+            | Value::Node(_)
+            | Value::Relationship(_)
+            | Value::Path(_)),
+        ) => Cell::new(printable(&format!("{value:#}"))),
         cells::Cell::Value(value) => Cell::new(text(value)),
     };
     let mut table = Table::new();
     table.load_preset(BORDERS).set_header(columns.iter().map(|name| printable(name)));
-    table.add_rows(rows.iter().map(|row| row.iter().map(cell)));
+    for cells in rows {
+        let mut row = Row::from(cells[..columns.len()].iter().map(cell));
+        if let Some(lines) = height {
+            row.max_height(lines);
+        }
+        table.add_row(row);
+    }
     table
 }
 

@@ -8,7 +8,7 @@ use std::io::Write;
 use itertools::Itertools;
 
 use super::OutputError;
-use super::table::{first_rows, printable, summary, text};
+use super::table::{printable, summary, text};
 use crate::{GraphDescription, QueryResult, QueryStream, Result, Value};
 use picture::{Picture, outline};
 
@@ -31,7 +31,7 @@ pub struct Html {
 impl Html {
     /// The first rows of a result, and how many there are in all.
     pub fn of_result(result: &QueryResult, max_rows: usize) -> Result<Self> {
-        let rows = first_rows(result, max_rows).rows()?;
+        let rows = result.slice(0, max_rows).rows()?;
         let mut picture = Picture::default();
         let body = rows.iter().map(|row| table_row(row, &mut picture)).join("");
         let table = table_start(result.columns()) + &body + &table_end(&summary(rows.len(), result.num_rows()));
