@@ -1,12 +1,19 @@
 import os
 import subprocess
 from contextlib import contextmanager
+from datetime import datetime
+from ipaddress import ip_address
 from pathlib import Path
+from types import SimpleNamespace
 
 import boto3
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from moto.server import ThreadedMotoServer
 
 from datafusion_cypher import Graph
@@ -25,6 +32,22 @@ def railway(request: pytest.FixtureRequest, root: Path) -> Graph:
 @pytest.fixture(scope="session")
 def empty() -> Graph:
     return Graph()
+
+
+@pytest.fixture(scope="session")
+def tls(tmp_path_factory):
+    """A self-signed certificate for 127.0.0.1, as the file `authority` and as the `options` of a server."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, datetime(2020, 1, 1), datetime(2120, 1, 1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    folder = tmp_path_factory.mktemp("tls")
+    (folder / "cert.pem").write_bytes(certificate.public_bytes(Encoding.PEM))
+    (folder / "key.pem").write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    options = ["--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"]
+    return SimpleNamespace(authority=folder / "cert.pem", options=options)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import pytest
 from datafusion_cypher import Graph
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/lance.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/lance.md", "docs/python.md", "docs/serve.md"])
 def test_the_python_examples(page: str, root: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(root)
     blocks = re.findall(r"```pycon\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL)

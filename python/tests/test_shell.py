@@ -40,6 +40,20 @@ def test_ctrl_c_cancels_only_the_query(root: Path, tmp_path: Path) -> None:
     shell = start_shell(root, tmp_path / "history")
     for _ in range(2):
         type_in(shell, "UNWIND range(1, 100000) AS a UNWIND range(1, 100000) AS b RETURN sum(a % b);\r", "Running")
-        type_in(shell, "\x03", "cancelled", "cypher> ")
+        type_in(shell, "\x03", "cancelled")
+        assert "Timeout" not in shell.before
+        shell.expect_exact("cypher> ")
         type_in(shell, "RETURN 6 * 7\r\r", " 42 │", "cypher> ")
     shell.close()
+
+
+def test_help_and_exit_need_no_colon_and_tables_fit_the_terminal(root: Path, tmp_path: Path) -> None:
+    shell = start_shell(root, tmp_path / "history")
+    type_in(shell, "help\r", "show this list", "cypher> ")
+    type_in(shell, "MATCH (s:Station {code: 'SMC'}) RETURN s, range(1, 5000) AS many;\r", "┌", "1 row in ")
+    assert "4997" in shell.before
+    assert max(map(len, shell.before.splitlines())) <= shell.getwinsize()[1]
+    type_in(shell, "", "cypher> ")
+    shell.send("exit\r")
+    shell.expect(pexpect.EOF)
+    assert shell.wait() == 0

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from datafusion_cypher import Graph
+from datafusion_cypher import CypherError, Graph
 
 NODES, LINKS = 2000, 40_000
 ENDLESS = "MATCH (a)-->()-->()-->()-->()-->()-->()-->(b) WHERE a.id + b.id <> 7 RETURN count(*)"
@@ -186,3 +186,16 @@ def test_workers_that_would_not_be_used_as_given_are_refused(arguments, cause):
 def test_a_table_that_workers_cannot_read_is_refused(root, workers):
     query = start_query(root / "examples/railway/graph.toml", workers, "MATCH (n) RETURN count(*)")
     assert "workers read only Parquet files" in failure(query)
+
+
+def test_workers_speak_tls_to_the_coordinator_and_to_each_other(manifest, start_worker, tls, monkeypatch):
+    query = "MATCH (a)-->()-->(b) WHERE a.n = 1 RETURN b.n, count(*) ORDER BY b.n"
+    workers = [start_worker(*tls.options).url for _ in range(2)]
+    assert workers[0].startswith("https://")
+    with pytest.raises(CypherError, match="DFCYPHER_TLS_CA"):
+        Graph.open(manifest, workers=workers).execute(query)
+    monkeypatch.setenv("DFCYPHER_TLS_CA", str(tls.authority))
+    assert Graph.open(manifest, workers=workers).execute(query).rows() == Graph.open(manifest).execute(query).rows()
+    for unfit in [workers[0].replace("https", "http"), workers[0].replace("127.0.0.1", "localhost")]:
+        with pytest.raises(CypherError, match=f"Worker {unfit} failed"):
+            Graph.open(manifest, workers=[unfit]).execute(query)

@@ -38,3 +38,10 @@ fn a_script_stops_at_its_first_failure() {
         assert!(output.contains("(:Station)-[:SERVES]->(:Town)") && !output.contains("later"), "{output}");
     }
 }
+
+#[test]
+fn help_and_exit_are_commands_only_on_a_line_of_their_own() {
+    let (assert, output) = script("HELP;\nWITH 42 AS exit RETURN\nexit\n;\nexit\nnonsense");
+    assert.success();
+    assert!(output.contains("show this list") && output.contains(" 42 │"), "{output}");
+}
