@@ -128,10 +128,12 @@ def test_a_transaction_stays_on_its_snapshot(tmp_path):
     pq.write_table(pa.table({"id": [1]}), tmp_path / "1.parquet")
     graph, count = Graph([NodeTable("N", tmp_path, "id")]), "MATCH (n) RETURN sum(n.id)"
     with graph.serve() as server, neo4j.GraphDatabase.driver(server.url, telemetry_disabled=True) as driver:
-        with driver.session() as session, session.begin_transaction() as transaction:
-            pq.write_table(pa.table({"id": [2]}), tmp_path / "2.parquet")
-            graph.refresh()
-            assert (transaction.run(count).single()[0], one(driver, count)[0]) == (1, 3)
+        session = driver.session()
+        transaction = session.begin_transaction()
+        pq.write_table(pa.table({"id": [2]}), tmp_path / "2.parquet")
+        graph.refresh()
+        assert (transaction.run(count).single()[0], one(driver, count)[0]) == (1, 3)
+        session.close()
     with pytest.raises(ConnectionRefusedError):
         connect(server.url)
     server.close()
