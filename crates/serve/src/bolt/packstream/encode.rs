@@ -51,12 +51,9 @@ impl Encoder<'_> {
             Value::Duration(span) => {
                 self.integers(tag::DURATION, &[span.months(), span.days(), span.seconds(), span.nanoseconds().into()]);
             }
-            Value::NodeId(_) | Value::RelationshipId(_) | Value::PathIds(_) => {
-                return Err(CypherError::new(
-                    ErrorKind::Internal,
-                    "Internal",
-                    format!("A result holds the id {value}"),
-                ));
+            _ => {
+                let message = format!("Bolt has no form for the value {value}");
+                return Err(CypherError::new(ErrorKind::Unsupported, "Unsupported", message));
             }
         }
         Ok(())
