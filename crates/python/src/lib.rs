@@ -11,6 +11,7 @@ mod import;
 mod interrupt;
 mod parameters;
 mod pickle;
+mod point;
 mod read_options;
 mod result;
 mod schema;
@@ -39,6 +40,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<elements::Relationship>()?;
     module.add_class::<elements::Path>()?;
     module.add_class::<values::Duration>()?;
+    module.add_class::<point::Point>()?;
     module.add_class::<functions::ScalarFunction>()?;
     module.add_function(wrap_pyfunction!(functions::scalar_functions, module)?)?;
     module.add("CypherError", module.py().get_type::<error::CypherError>())?;
