@@ -13,6 +13,7 @@ import pytest
 import pytz
 from bolt import ENDLESS, connect, serving
 from neo4j.exceptions import AuthError, ClientError, CypherSyntaxError, ServiceUnavailable
+from neo4j.spatial import CartesianPoint, WGS84Point
 from neo4j.time import Date, DateTime, Duration, Time
 
 from datafusion_cypher import CypherError, Graph, NodeTable
@@ -29,6 +30,8 @@ VALUES = {
     "datetime('2024-10-27T02:30+01:00[Europe/Berlin]')": BERLIN.localize(DateTime(2024, 10, 27, 2, 30), is_dst=False),
     "duration('P1Y2M3DT4.000000005S')": Duration(months=14, days=3, seconds=4, nanoseconds=5),
     "duration('PT-1.5S')": Duration(seconds=-1.5),
+    "point({x: 1, y: 2, z: 3})": CartesianPoint((1.0, 2.0, 3.0)),
+    "point({longitude: 12.5, latitude: 56})": WGS84Point((12.5, 56.0)),
 }
 
 

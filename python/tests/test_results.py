@@ -9,7 +9,7 @@ import networkx
 import pyarrow as pa
 import pytest
 
-from datafusion_cypher import CypherError, Duration, Graph, NodeTable, RelationshipTable
+from datafusion_cypher import CypherError, Duration, Graph, NodeTable, Point, RelationshipTable
 
 MIXED = """MATCH p = (s:Station {code: 'SMC'})-[t:TRACK]->() RETURN s, t, p, [1, 'a', {n: s}] AS mixed, s.opened AS day,
            duration('P1M') AS month, 0.0 / 0.0 AS nan, null AS nothing ORDER BY t.km"""
@@ -60,7 +60,7 @@ def test_values_and_results_pickle(railway, documents):
         return pickle.loads(pickle.dumps(value))
 
     [(node,)] = documents.execute("MATCH (d {id: 1}) RETURN d").rows()
-    for value in [node, *railway.execute(MIXED).rows()[0][:6], Duration(1, -2, 3, 4)]:
+    for value in [node, *railway.execute(MIXED).rows()[0][:6], Duration(1, -2, 3, 4), Point(7203, [1, 2])]:
         assert again(value) == copy.deepcopy(value) == value
     with pytest.warns(UserWarning, match="Twon"):
         warned = railway.execute("MATCH (t:Twon) RETURN t")

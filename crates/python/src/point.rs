@@ -1,7 +1,7 @@
 //! `Point`.
 
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyTuple, PyType};
 
 use crate::error::raise;
 
@@ -45,6 +45,10 @@ impl Point {
     #[getter]
     fn z(&self) -> Option<f64> {
         self.0.coordinates().get(2).copied()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (u32, Vec<f64>)) {
+        (py.get_type::<Self>(), (self.srid(), self.0.coordinates().to_vec()))
     }
 
     fn __str__(&self) -> String {

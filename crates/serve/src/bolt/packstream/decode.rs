@@ -1,7 +1,7 @@
 //! Bytes to values. The bytes may be anything.
 
 use datafusion_cypher::temporal::{Date, DateTime, Duration, LocalDateTime, LocalTime, Time};
-use datafusion_cypher::{CypherError, ErrorKind, Value};
+use datafusion_cypher::{CypherError, ErrorKind, Point, Value};
 
 use super::{
     BYTES, FALSE, FLOAT, INT_8, INT_16, INT_32, INT_64, LIST, MAP, Markers, NULL, STRING, STRUCTURE, TRUE, tag,
@@ -144,9 +144,12 @@ fn cut_short() -> Failure {
 }
 
 fn structured(tag: u8, fields: &[Value]) -> Result<Value> {
-    use Value::Integer;
+    use Value::{Float, Integer};
     let wrong = |message: String| CypherError::new(ErrorKind::ArgumentError, "InvalidArgumentValue", message);
     let narrow = |number: i64| i32::try_from(number).map_err(|_| wrong(format!("{number} is out of range in a time")));
+    let point = |srid: i64, coordinates: &[f64]| {
+        Point::new(srid.try_into().map_err(|_| wrong(format!("There is no SRID {srid}")))?, coordinates)
+    };
     Ok(match (tag, fields) {
         (tag::DATE, &[Integer(days)]) => Date::from_epoch_days(narrow(days)?).into(),
         (tag::LOCAL_TIME, &[Integer(nanos)]) => LocalTime::from_nanos_of_day(nanos)?.into(),
@@ -166,6 +169,8 @@ fn structured(tag: u8, fields: &[Value]) -> Result<Value> {
         (tag::DURATION, &[Integer(months), Integer(days), Integer(seconds), Integer(nanos)]) => {
             Duration::new(months, days, seconds, nanos)?.into()
         }
+        (tag::POINT_2D, &[Integer(srid), Float(x), Float(y)]) => point(srid, &[x, y])?.into(),
+        (tag::POINT_3D, &[Integer(srid), Float(x), Float(y), Float(z)]) => point(srid, &[x, y, z])?.into(),
         (tag::NODE | tag::RELATIONSHIP | tag::UNBOUND_RELATIONSHIP | tag::PATH, _) => {
             let message = "A node, relationship or path cannot be a parameter; pass its element id";
             return Err(CypherError::new(ErrorKind::TypeError, "InvalidArgumentType", message).into());

@@ -51,6 +51,12 @@ impl Encoder<'_> {
             Value::Duration(span) => {
                 self.integers(tag::DURATION, &[span.months(), span.days(), span.seconds(), span.nanoseconds().into()]);
             }
+            Value::Point(point) => {
+                let axes = point.coordinates().len() as u8;
+                self.structure(if axes == 2 { tag::POINT_2D } else { tag::POINT_3D }, 1 + axes);
+                self.integer(point.srid().into());
+                point.coordinates().iter().for_each(|coordinate| self.marked(FLOAT, &coordinate.to_be_bytes()));
+            }
             _ => {
                 let message = format!("Bolt has no form for the value {value}");
                 return Err(CypherError::new(ErrorKind::Unsupported, "Unsupported", message));

@@ -44,4 +44,6 @@ mod tag {
     pub const DATE_TIME_IN_REGION: u8 = b'i';
     pub const LOCAL_DATE_TIME: u8 = b'd';
     pub const DURATION: u8 = b'E';
+    pub const POINT_2D: u8 = b'X';
+    pub const POINT_3D: u8 = b'Y';
 }
