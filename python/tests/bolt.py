@@ -56,8 +56,8 @@ def message(tag, *fields):
     return b"".join(struct.pack(">H", len(chunk)) + chunk for chunk in chunks) + b"\0\0"
 
 
-def query(text, rows=-1, **parameters):
-    return message(RUN, text, parameters, {}) + message(PULL, {"n": rows})
+def query(text, /, **parameters):
+    return message(RUN, text, parameters, {}) + message(PULL, {"n": -1})
 
 
 def connect(url):
@@ -111,7 +111,7 @@ class Client:
         self.send(message(tag, *fields))
         return self.rows()
 
-    def run(self, text, **parameters):
+    def run(self, text, /, **parameters):
         self.send(query(text, **parameters))
         self.rows()
         return self.rows()[0]

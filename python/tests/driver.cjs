@@ -14,7 +14,7 @@ async function main([url, endless]) {
     neo4j.int("9223372036854775807"),
     new neo4j.Date(1884, 5, 12),
     new neo4j.DateTime(2024, 7, 1, 12, 0, 0, 0, 7200, "Europe/Berlin"),
-    new neo4j.Duration(14, 0, 0, 0),
+    new neo4j.Duration(14, 3, 4, 0),
     0.5,
   ];
   seen.values = (await first("RETURN $given", { given })).map((value) => (typeof value === "object" ? `${value}` : value));

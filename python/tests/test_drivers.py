@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import pytz
-from bolt import ENDLESS, connect, serving
+from bolt import ENDLESS, Client, connect, serving
 from neo4j.exceptions import AuthError, ClientError, CypherSyntaxError, ServiceUnavailable
 from neo4j.spatial import CartesianPoint, WGS84Point
 from neo4j.time import Date, DateTime, Duration, Time
@@ -47,7 +47,7 @@ def driver(url):
         yield driver
 
 
-def one(driver, text, **parameters):
+def one(driver, text, /, **parameters):
     [record] = driver.execute_query(text, parameters).records
     return record
 
@@ -57,18 +57,18 @@ def test_every_type_arrives_and_returns(driver):
         assert one(driver, f"RETURN {literal}, $value = {literal}", value=value).values() == [value, True]
     numbers = [sign * 2**bits + step for bits in (4, 7, 15, 31) for sign in (1, -1) for step in (-1, 0)]
     sizes = (0, 15, 16, 255, 256, 65_535, 65_536)
-    sized = [make(size) for size in sizes for make in (bytes, "x".__mul__, [0].__mul__)]
-    for value in [None, [*numbers, 2**63 - 1, -(2**63)], sized, {str(key): key for key in range(300)}]:
+    sized = [item * size for size in sizes for item in (b"x", "x", [0])]
+    for value in [None, [*numbers, 2**63 - 1, -(2**63)], *sized, {str(key): key for key in range(300)}]:
         assert one(driver, "RETURN $value", value=value)[0] == value
 
 
 def test_nodes_relationships_and_paths(driver):
-    text = "MATCH p = (b {name: 'Long Strand'})-[r]->(s)<-[:TRACK]-({code: 'SMC'}) RETURN b, r, s, p, elementId(b)"
+    text = "MATCH p = (b {name: 'Long Strand'})-[r]->(s)<-[:TRACK]-({code: 'FEN'}) RETURN b, r, s, p, elementId(b)"
     beach, near, station, path, element_id = one(driver, text)
     assert (beach.labels, beach["name"], beach.element_id) == ({"Sight", "Beach"}, "Long Strand", element_id)
     assert (near.type, near.start_node, near.end_node, list(near)) == ("NEAR", beach, station, ["minutes"])
-    assert [node.get("code") for node in path.nodes] == [None, "FEN", "SMC"]
-    assert (path.relationships[1].start_node["code"], path.relationships[1]["km"]) == ("SMC", 21.5)
+    assert [node.get("code") for node in path.nodes] == [None, "FES", "FEN"]
+    assert (path.relationships[1].start_node["code"], path.relationships[1]["km"]) == ("FEN", 3.2)
     assert one(driver, "MATCH p = (:Town {id: 5}) RETURN p")[0].start_node["name"] == "Highcairn"
 
 
@@ -160,9 +160,10 @@ def test_tls(root, tls):
             with pytest.raises(ClientError, match="TimedOut"):
                 driver.execute_query(neo4j.Query(ENDLESS, timeout=0.3))
             assert len(driver.execute_query("UNWIND range(1, 5000) AS n RETURN n").records) == 5000
-        for unfit in [plain, server.url]:
-            with neo4j.GraphDatabase.driver(unfit) as driver, pytest.raises(ServiceUnavailable):
-                driver.verify_connectivity()
+        with neo4j.GraphDatabase.driver(server.url) as distrustful, pytest.raises(ServiceUnavailable):
+            distrustful.verify_connectivity()
+        with pytest.raises((AssertionError, ConnectionResetError)):
+            Client(plain)
 
 
 @pytest.mark.parametrize("scheme", ["bolt", "neo4j"])
@@ -171,7 +172,7 @@ def test_the_driver_for_node(url, root, scheme):
     command = ["node", Path(__file__).with_name("driver.cjs"), url.replace("bolt", scheme), ENDLESS]
     assert json.loads(subprocess.check_output(command, env=environment, timeout=120)) == {
         "path": ["FEN", "TRACK", "SMC", "backwards"],
-        "values": ["9223372036854775807", "1884-05-12", "2024-07-01T12:00:00+02:00[Europe/Berlin]", "P14M0DT0S", 0.5],
+        "values": ["9223372036854775807", "1884-05-12", "2024-07-01T12:00:00+02:00[Europe/Berlin]", "P1Y2M3DT4S", 0.5],
         "rows": 2500,
         "warning": "Neo.ClientNotification.Statement.UnknownLabelWarning",
         "error": "Neo.ClientError.Statement.SyntaxError",

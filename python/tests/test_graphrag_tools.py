@@ -19,9 +19,11 @@ from datafusion_cypher import Graph, NodeTable, RelationshipTable
 # LangChain sends traces to its service if the developer's environment says so.
 os.environ.update({f"{tool}_TRACING{end}": "false" for tool in ("LANGCHAIN", "LANGSMITH") for end in ("", "_V2")})
 
+pytestmark = pytest.mark.filterwarnings("ignore:The default returned .id. field:DeprecationWarning")
+
 TEXTS = ["Ada wrote the first program", "Charles designed an engine", "Looms weave by punched cards"]
 EMBEDDINGS = pa.array([[1, 0, 0], [0, 1, 0], [0, 0, 1]], pa.list_(pa.float32(), 3))
-MENTIONED = "MATCH (:Chunk {id: 'c1'})-[:MENTIONS]->(p:Person) RETURN p.name AS name"
+MENTIONED = "MATCH (c:Chunk)-[:MENTIONS]->(p:Person) WHERE c.id = 'c1' RETURN p.name AS name"
 WITH_PEOPLE = "MATCH (node)-[:MENTIONS]->(p) RETURN node.text AS text, score, {person: p.name} AS metadata"
 
 
