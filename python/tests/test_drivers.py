@@ -36,8 +36,8 @@ VALUES = {
 
 
 @pytest.fixture(scope="module")
-def url(railway):
-    with railway.serve(token="secret") as server:
+def url(root):
+    with Graph.open(root / "examples/railway/graph.toml").serve(token="secret") as server:
         yield server.url
 
 
