@@ -14,7 +14,9 @@ use crate::bind::bind;
 use crate::constant::default_slot;
 use crate::index::GraphIndex;
 use crate::optimize::{Statistics, optimize};
-use crate::{FastPath, GraphSchema, IndexDir, Mode, Parameters, PlannedQuery, Result, ResultColumns, StreamingProcedure};
+use crate::{
+    FastPath, GraphSchema, IndexDir, Mode, Parameters, PlannedQuery, Result, ResultColumns, StreamingProcedure,
+};
 
 /// Plans Cypher queries over one graph. [`configure_session`](crate::configure_session) readies a session to run them.
 #[derive(Clone)]

@@ -8,7 +8,10 @@ mod execution;
 mod graph;
 mod host;
 pub mod output;
+#[doc(hidden)]
+pub mod pickle;
 mod query;
+mod reservation;
 mod result;
 mod snapshot;
 mod stored_index;
@@ -21,8 +24,7 @@ pub use datafusion;
 pub use datafusion_cypher_lance;
 pub use datafusion_cypher_planner::{
     FastPath, GraphDescription, IndexProgress, IndexReport, NodeDescription, Parameters, RelationshipDescription,
-    SearchIndexDescription,
-    SearchKind, StreamingProcedure, Subgraph,
+    SearchIndexDescription, SearchKind, StreamingProcedure, Subgraph,
 };
 #[doc(hidden)]
 pub use datafusion_cypher_tables::preview;
@@ -40,6 +42,8 @@ pub use execution::Cancellation;
 pub use graph::Graph;
 pub use host::CypherContext;
 pub use query::Query;
+#[doc(hidden)]
+pub use reservation::Reservation;
 pub use result::QueryResult;
 pub use stream::QueryStream;
 

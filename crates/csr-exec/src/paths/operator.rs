@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{DataType, Field};
 use datafusion::common::{DataFusionError, Result, plan_err};
-use datafusion_cypher_exec::Evictor;
 use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion_cypher_exec::Evictor;
 use datafusion_cypher_exec::operator::{Cursor, CursorOperator, Input, Loading, Run, Shape, Step, column};
 use futures::{FutureExt, TryFutureExt};
 
@@ -14,8 +14,8 @@ use super::builder::Request;
 use super::cursor::SearchCursor;
 use super::edge_graph::{Building, EdgeGraph, SharedEdges};
 use super::hop_graph::HopGraph;
-use crate::pinning::Pins;
 use super::{PathGraph, PathSearch, Paths, product};
+use crate::pinning::Pins;
 use crate::store::Hops;
 
 impl Paths {

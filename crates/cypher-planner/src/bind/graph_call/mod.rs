@@ -43,6 +43,20 @@ impl<'a> Binder<'a> {
         self.streaming_procedures.iter().cloned().map(Callee::Host).chain(algorithms)
     }
 
+    /// The arguments and the outputs, as `SHOW PROCEDURES` lists them.
+    pub fn declarations(&self, callee: &Callee) -> [Vec<(String, String)>; 2] {
+        let declared = |(name, wanted)| match wanted {
+            Wanted::Value(ty) => (name, ty.to_string()),
+            Wanted::Node => (name, "node".to_owned()),
+            Wanted::Nodes => (name, "list<node>".to_owned()),
+        };
+        let has_options = !matches!(callee, Callee::Host(procedure) if !procedure.reads_graph);
+        let options = has_options.then(|| ("options = {}".to_owned(), "map".to_owned()));
+        let outputs =
+            self.output_types(callee, &Default::default()).into_iter().map(|(name, ty)| (name, ty.to_string()));
+        [signature(callee).0.into_iter().map(declared).chain(options).collect(), outputs.collect()]
+    }
+
     pub fn graph_call_rows(
         &mut self,
         callee: Callee,

@@ -53,8 +53,18 @@ impl Binder<'_> {
             let inputs = if report.takes_config { "config = {} :: MAP" } else { "" };
             ListedProcedure::new(report.name, Some(report.description), inputs, &outputs)
         });
+        let graph_calls = self.callees().map(|callee| {
+            let [inputs, outputs] =
+                self.declarations(&callee).map(|all| all.iter().map(|(name, ty)| declaration(name, ty)).join(", "));
+            ListedProcedure::new(callee.name(), None, &inputs, &outputs)
+        });
         // A host's procedure hides a built-in one of its name.
-        let procedures = hosts.chain(listings).chain(searches).chain(reports).sorted_by(|a, b| a.name.cmp(&b.name));
+        let procedures = hosts
+            .chain(graph_calls)
+            .chain(listings)
+            .chain(searches)
+            .chain(reports)
+            .sorted_by(|a, b| a.name.cmp(&b.name));
         Routines {
             procedures: procedures.dedup_by(|a, b| a.name == b.name).collect(),
             functions: function_names().sorted().dedup().collect(),
@@ -62,6 +72,6 @@ impl Binder<'_> {
     }
 }
 
-fn declaration(name: &str, ty: &Type) -> String {
+fn declaration(name: &str, ty: &impl ToString) -> String {
     format!("{name} :: {}", ty.to_string().to_uppercase())
 }
