@@ -153,7 +153,7 @@ class Graph:
         """Build every index and load every column now, instead of on first use."""
 
     def store_index(self) -> dict[str, int]:
-        """Move to the latest data, and store its index. Return how many files were "written" and "kept", and "bytes"."""
+        """Move to the latest data, and store its index. Return the files "written" and "kept", and their "bytes"."""
 
     def check(self) -> list[str]:
         """Read all keys and endpoints, and return warnings. A null or duplicate key raises CypherError."""

@@ -34,7 +34,8 @@ impl Parser<'_> {
     fn refuse_command(&self) -> Result<()> {
         let next = self.position + 1;
         let creates_object = self.at("CREATE") && self.is_any(next, OBJECTS) && !self.is(next + 1, "=");
-        if !creates_object && !(self.is_any(self.position, COMMANDS) && self.is_name(next)) {
+        let is_command = creates_object || self.is_any(self.position, COMMANDS) && self.is_name(next);
+        if !is_command {
             return Ok(());
         }
         let span = self.start()..self.token(next).span.end;

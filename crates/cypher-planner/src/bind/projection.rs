@@ -88,7 +88,7 @@ impl Binder<'_> {
         }
         if let Some(filter) = filter {
             let bind = |binder: &mut Self| binder.after_projection(filter, groups.as_ref(), Self::predicate);
-            let condition = self.with_either_names(filter, &shadowed, bind)?;
+            let condition = self.with_either_names(filter, &shadowed.without_maps(), bind)?;
             steps.push(Step::Filter(self.as_boolean(condition).at(&filter.span)?));
         }
 

@@ -2,7 +2,7 @@
 //! `RETURN p.name AS p ORDER BY p.name` and `RETURN p {.name} ORDER BY p.age`.
 
 use datafusion_cypher_parser::ast::{self, MapProjectionItem};
-use datafusion_cypher_udfs::Function;
+use datafusion_cypher_udfs::{Function, Type};
 
 use super::Result;
 use super::binder::{Binder, Scope};
@@ -68,15 +68,29 @@ impl Binder<'_> {
                 return again;
             }
         }
+        if let Ok(key) = &bound
+            && key.any(&mut |part| part.ty == Type::Null && shadowed.is_added_key(part) == Some(false))
+        {
+            self.warn(|_| {
+                "This reads a key that the map projection lacks, so it is null. Add the key to the map".to_owned()
+            });
+        }
         bound
     }
 }
 
 impl Shadowed<'_> {
-    /// Whether `expr` reads keys of the map projections, but none that they add.
+    /// For a condition, which reads a map projection and never its subject.
+    pub fn without_maps(self) -> Self {
+        Self { maps: Vec::new(), ..self }
+    }
+
+    /// Whether `expr` looks into the map projections, but not at a key that they add.
     fn reads_only_subjects(&self, expr: &Expr) -> bool {
-        let reads = |added: bool| expr.any(&mut |part| self.is_added_key(part) == Some(added));
-        reads(false) && !reads(true)
+        let is_map = |part: &Expr| self.maps.iter().any(|(map, _)| part.as_variable() == Some(*map));
+        !is_map(expr)
+            && expr.any(&mut |part| is_map(part))
+            && !expr.any(&mut |part| self.is_added_key(part) == Some(true))
     }
 
     /// For a key of one of the map projections, whether the projection adds it.

@@ -71,7 +71,7 @@ impl Parser<'_> {
             while self.eat_operator(["AND", "&&"]) {
                 all.extend(self.clause(fields, depth)?);
             }
-            if all.len() > 1 {
+            if all.len() > 1 && all.iter().any(|(occur, _)| *occur != Occur::MustNot) {
                 all.iter_mut().filter(|(occur, _)| *occur == Occur::Should).for_each(|(occur, _)| *occur = Occur::Must);
                 all = vec![(Occur::Should, Box::new(BooleanQuery::new(all)) as _)];
             }
@@ -111,6 +111,9 @@ impl Parser<'_> {
             let slop = if self.eat('~') { self.number()?.ok_or("`~` after a phrase needs a number")? } else { 0.0 };
             return self.phrase(&text, slop as u32, fields);
         }
+        if self.rest.starts_with('/') {
+            return Err("regular expressions are not supported, and `\\` escapes".to_owned());
+        }
         let word = self.until(|letter| letter.is_whitespace() || "()\":^~[]{}".contains(letter));
         if word.is_empty() {
             let next = self.rest.chars().next().map_or("the end".to_owned(), |letter| format!("`{letter}`"));
@@ -122,6 +125,9 @@ impl Parser<'_> {
             let field = self.columns.iter().position(|column| *column == text).ok_or_else(known)?;
             at_most(depth + 1, DEEPEST_NESTING, "levels of parentheses")?;
             self.rest = self.rest.trim_start();
+            if self.rest.starts_with(['-', '+', '!']) {
+                return Err("`+`, `-` and `!` go before the property's name".to_owned());
+            }
             return self.operand(&[Field::from_field_id(field as u32)], depth + 1);
         }
         match () {
@@ -135,6 +141,10 @@ impl Parser<'_> {
     fn phrase(&mut self, text: &str, slop: u32, fields: &[Field]) -> Result<Option<Box<dyn Query>>> {
         let words = words(text).take(MOST_WORDS + 1).collect_vec();
         self.count_words(words.len().saturating_sub(1))?;
+        // tantivy would let one word of the text stand for both.
+        if slop > 0 && !words.iter().all_unique() {
+            return Err("a phrase with `~` cannot repeat a word".to_owned());
+        }
         let in_field = |field: &Field| -> Box<dyn Query> {
             let mut terms = words.iter().map(|word| Term::from_field_text(*field, word)).enumerate().collect_vec();
             match terms.len() {

@@ -33,6 +33,8 @@ pub(super) use virtual_elements::{ANY_FUNCTIONS, is_virtual};
 
 type Rows = Vec<Vec<Value>>;
 
+type IsYielded<'a> = &'a dyn Fn(&str) -> bool;
+
 /// A procedure that describes the graph or the engine.
 struct Report {
     name: &'static str,
@@ -40,7 +42,7 @@ struct Report {
     takes_config: bool,
     columns: &'static [(&'static str, Column)],
     /// What it must find out in the data, if the query yields the columns for which the test holds.
-    reads: fn(&dyn Fn(&str) -> bool) -> Reads,
+    reads: fn(IsYielded) -> Reads,
     rows: fn(&Survey, &Value) -> Result<Rows>,
 }
 

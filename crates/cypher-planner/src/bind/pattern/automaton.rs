@@ -154,8 +154,14 @@ impl Binder<'_> {
         for condition in std::mem::take(&mut body.conditions).into_iter().flat_map(split_conjunction) {
             let reads = condition.free_variables();
             let (first, last) = smallest_part(&body, &reads);
-            let can_be_lenient =
-                condition.can_be_lenient() && !condition.any(&mut |part| matches!(part.kind, ExprKind::Iterate { .. }));
+            // A lambda that reads the graph becomes a subquery, which has no lenient form.
+            let is_subquery = |part: &Expr| match &part.kind {
+                ExprKind::Iterate { item, .. } => part.any(&mut |read| {
+                    matches!(read.kind, ExprKind::Element(..)) && read.free_variables().contains(item)
+                }),
+                _ => false,
+            };
+            let can_be_lenient = condition.can_be_lenient() && !condition.any(&mut |part| is_subquery(part));
             if !(&reads - &own).is_disjoint(&context.unavailable)
                 || is_finite && last - first > 1 && max <= Some(SHORT_GROUP)
                 || is_finite && condition.can_fail() && !can_be_lenient

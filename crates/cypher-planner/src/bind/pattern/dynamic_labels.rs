@@ -8,6 +8,7 @@ use datafusion_cypher_udfs::{Function, Type, Value};
 use crate::bind::Result;
 use crate::bind::binder::Binder;
 use crate::bind::errors::{self, At};
+use crate::bind::expr::ElementKind;
 use crate::plan::{Access, Expr, ExprKind, Iteration};
 
 impl Binder<'_> {
@@ -31,11 +32,30 @@ impl Binder<'_> {
         [labels].into_iter().chain(written.iter().map(|condition| self.predicate(condition))).collect()
     }
 
+    /// Warns of a misspelt name, as for one that is written out.
+    fn check_known_names(&mut self, element: &Expr, bound: &Expr, names: &ast::Expr) {
+        let kind = match element.ty {
+            Type::Node(_) => ElementKind::Node,
+            Type::Relationship(_) => ElementKind::Relationship,
+            _ => return,
+        };
+        let known = match self.known_value(bound) {
+            Some(Value::List(all)) => all,
+            one => Vec::from_iter(one),
+        };
+        for name in known {
+            if let Value::String(node) = name {
+                self.check_labels(&ast::LabelExpr::Name(ast::Spanned { node, span: names.span.clone() }), kind);
+            }
+        }
+    }
+
     #[recursive::recursive]
     fn dynamic_label_test(&mut self, element: &Expr, test: &ast::Expr) -> Result<Expr> {
         for (function, quantifier) in [(ALL_LABELS, Quantifier::All), (ANY_LABEL, Quantifier::Any)] {
             if let Some([names]) = arguments(test, function) {
                 let bound = self.expr(names)?;
+                self.check_known_names(element, &bound, names);
                 return self.has_named_labels(element, bound, quantifier).at(&names.span);
             }
         }

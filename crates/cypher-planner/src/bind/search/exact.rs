@@ -17,6 +17,20 @@ use crate::plan::{Access, Aggregate, Expr, ExprKind, IndexSearch, Pattern, Patte
 use crate::schema::{SearchMethod, Searchable};
 
 impl Binder<'_> {
+    /// Such a vector is like no other, so the search would find nothing and not say why.
+    fn checked_vector(&mut self, query: Expr) -> Result<Expr> {
+        let signature = || vec![("vector".to_owned(), query.ty.clone())];
+        let is_finite = |item: &Value| !matches!(item, Value::Float(number) if !number.is_finite());
+        let check = move |row: &[Value]| match &row[0] {
+            Value::List(items) if items.iter().all(is_finite) => Ok(vec![row.to_vec()]),
+            _ => Err(invalid("An index cannot be searched for null, or for numbers that are not finite".to_owned())),
+        };
+        let check = Procedure::new("query_vector", signature(), signature(), check);
+        let rows = self.call(Function::Procedure(Arc::new(check)), vec![query])?;
+        let row = self.first(rows)?;
+        self.call(Function::Field("vector".to_owned()), vec![row])
+    }
+
     /// The node and the score. The options that tune an approximate search have nothing to do here.
     pub(super) fn nearest_nodes(&mut self, search: IndexSearch, steps: &mut Vec<Step>) -> Result<[Var; 2]> {
         let IndexSearch { index, query, options } = search;
@@ -29,6 +43,7 @@ impl Binder<'_> {
             Some(items) if items.iter().all(is_plain) => query,
             _ if is_plain(&query) => query,
             _ => {
+                let query = self.checked_vector(query)?;
                 let var = self.define("vector", query, steps);
                 self.var(var)
             }

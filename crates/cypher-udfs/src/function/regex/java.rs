@@ -3,11 +3,13 @@
 const HORIZONTAL_SPACE: &str = r"\t\p{Zs}\u{180E}";
 const VERTICAL_SPACE: &str = r"\n\x0B\f\r\x85\u{2028}\u{2029}";
 
-pub(super) fn translate(pattern: &str) -> String {
+/// In Java `\<` and `\>` are those characters. `=~` was released with Rust's `word_edges` in their place.
+pub(super) fn translate(pattern: &str, word_edges: bool) -> String {
     let (mut out, mut rest, mut open_classes) = (String::new(), pattern, 0_usize);
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];
         match c {
+            '\\' if !word_edges && rest.starts_with(['<', '>']) => {}
             '\\' => {
                 let is_class = rest.starts_with(['d', 'D', 'w', 'W', 's', 'S', 'h', 'H', 'V', 'p', 'P']);
                 out += &escape(&mut rest, out.is_empty());

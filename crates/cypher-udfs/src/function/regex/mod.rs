@@ -83,7 +83,7 @@ impl Matcher {
 
 impl Pattern {
     fn compile(text: &str, is_anchored: bool) -> Result<Self> {
-        let parsed = regex_syntax::parse(&java::translate(text)).map_err(invalid)?;
+        let parsed = regex_syntax::parse(&java::translate(text, is_anchored)).map_err(invalid)?;
         let hir =
             if is_anchored { Hir::concat(vec![Hir::look(Look::Start), parsed, Hir::look(Look::End)]) } else { parsed };
         let regex = Regex::builder().build_from_hir(&hir).map_err(|error| match error.size_limit() {

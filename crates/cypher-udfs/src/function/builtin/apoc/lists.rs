@@ -98,8 +98,9 @@ pub(super) const FUNCTIONS: &[D] = &[
     ),
 ];
 
-/// The second list is padded with nulls, or cut, to the length of the first.
+/// The second list is padded with nulls, or cut, to the length of the first. As in APOC, an empty one gives no pairs.
 fn zip(first: &[Value], second: &[Value], budget: &Budget) -> Result<Value> {
+    let first = if second.is_empty() { second } else { first };
     let pairs = first.iter().zip(second.iter().chain(repeat(&Null)));
     list_of(pairs.map(|(a, b)| Ok(List(vec![a.clone(), b.clone()]))), budget)
 }

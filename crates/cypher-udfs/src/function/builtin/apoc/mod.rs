@@ -42,9 +42,8 @@ pub(super) static TABLES: [&[Definition]; 18] = [
 ];
 
 /// Further names, each with the function that it stands for. APOC 5 dropped many of them, but they are still written.
-pub(super) const ALIASES: [(&str, &str); 15] = [
+pub(super) const ALIASES: [(&str, &str); 14] = [
     ("apoc.coll.reverse", "reverse"),
-    ("apoc.convert.toBoolean", "toBooleanOrNull"),
     ("apoc.convert.toBooleanList", "toBooleanList"),
     ("apoc.convert.toFloat", "toFloatOrNull"),
     ("apoc.convert.toIntList", "toIntegerList"),

@@ -2,7 +2,7 @@
 
 use super::super::definition::{ANY, Definition as D, INTEGER, LIST, STRING, body};
 use super::arguments::optional;
-use super::results::{TO_INTEGER, TO_STRING, append, java_text, list_of, repeated};
+use super::results::{TO_BOOLEAN, TO_INTEGER, TO_STRING, append, java_text, list_of, repeated};
 use crate::Value::{Integer, List, Null, String as Text};
 use crate::budget::Budget;
 use crate::error::Result;
@@ -10,6 +10,16 @@ use crate::function::text::{Needle, left};
 use crate::{CypherError, Type, Value};
 
 pub(super) const FUNCTIONS: &[D] = &[
+    D::new(
+        "apoc.convert.toBoolean",
+        &[ANY],
+        TO_BOOLEAN,
+        body! {
+            [Value::Boolean(truth)] => *truth,
+            [Text(text)] => !["", "false", "no", "0"].iter().any(|no| text.eq_ignore_ascii_case(no)),
+            [other] => other.as_f64().is_none_or(|number| number.trunc() != 0.0),
+        },
+    ),
     D::new(
         "apoc.text.join",
         &[LIST, STRING],
