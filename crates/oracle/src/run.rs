@@ -39,9 +39,9 @@ pub struct Options {
     /// Start no query after this many seconds.
     #[arg(long)]
     seconds: Option<u64>,
-    /// Skip the queries that have none of these texts.
+    /// Generate only quantified groups, selectors and match modes.
     #[arg(long)]
-    containing: Vec<String>,
+    paths: bool,
     /// Try each query only across workers.
     #[arg(long)]
     workers: bool,
@@ -74,12 +74,9 @@ pub fn run(options: &Options, mut report: impl FnMut(String)) -> Summary {
         let (graph, mut engines) = (Graph::new(&tables), Engines::new(tables));
         for number in numbers {
             let mut random = Random::new([options.seed, 1, number]);
-            let (case, expected) = generate::case(&mut random, &graph, options.clauses);
-            let text = case.query.to_string();
-            if !options.containing.is_empty() && !options.containing.iter().any(|part| text.contains(part)) {
-                continue;
-            }
-            let title = format!("--seed {} --clauses {} --first {number}", options.seed, options.clauses);
+            let (case, expected) = generate::case_of(&mut random, &graph, options.clauses, options.paths);
+            let paths = if options.paths { " --paths" } else { "" };
+            let title = format!("--seed {} --clauses {} --first {number}{paths}", options.seed, options.clauses);
             if options.verbose {
                 report(format!("{title}\n{case}"));
             }

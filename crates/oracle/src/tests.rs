@@ -23,11 +23,7 @@ fn the_engine_agrees_with_the_interpreter() {
 
 #[test]
 fn the_engine_agrees_on_groups_and_selectors() {
-    assert!(
-        assert_agrees("oracle --seed 1 --queries 150 --clauses 2 --variants 3 --containing SHORTEST --containing ){")
-            .queries
-            >= 10
-    );
+    assert!(assert_agrees("oracle --queries 20 --clauses 2 --variants 3 --paths").runs >= 60);
 }
 
 #[test]

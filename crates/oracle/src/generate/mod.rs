@@ -33,8 +33,15 @@ const TOPICS: &[&[&str]] = &[
     &[" OR "], &[" | "], &[" WHERE ", "]->{"], &["SHORTEST "], &["){"],
 ];
 
-/// A query with the right answers to its two runs. Few are kept in which some clause finds nothing.
+#[cfg(test)]
 pub fn case(random: &mut Random, graph: &Graph, most_clauses: usize) -> (Case, [Answer; 2]) {
+    case_of(random, graph, most_clauses, false)
+}
+
+/// A query with the right answers to its two runs. Few are kept in which some clause finds nothing.
+///
+/// With `only_paths`, every random `MATCH` has a quantified group, a selector or a match mode.
+pub fn case_of(random: &mut Random, graph: &Graph, most_clauses: usize, only_paths: bool) -> (Case, [Answer; 2]) {
     // Where there is little to find, asking for rows would leave only queries that do not read the graph.
     let dry_chance = if graph.relationships.len() < 3 { 70 } else { 12 };
     loop {
@@ -44,6 +51,7 @@ pub fn case(random: &mut Random, graph: &Graph, most_clauses: usize) -> (Case, [
             (random.pick(&[15, 45, 80]), random.percent(dry_chance), random.pick(TOPICS));
         let (divisions, shape) = (random.pick(&[0, 0, 25, 50]), random.percent(30).then(|| random.pick(shape::SHAPES)));
         let (topic, fuel) = (if shape.is_some() { &[] } else { topic }, if divisions > 0 { fuel + 4 } else { fuel });
+        let (topic, shape): (&[&str], _) = if only_paths { (&["MATCH "], None) } else { (topic, shape) };
         let draw = |_| {
             let mut generator = Generator {
                 random,
@@ -53,6 +61,7 @@ pub fn case(random: &mut Random, graph: &Graph, most_clauses: usize) -> (Case, [
                 fuel,
                 labelled,
                 divisions,
+                path_forms: if only_paths { 100 } else { 6 },
                 guarded: Vec::new(),
                 parameters: Default::default(),
             };
@@ -88,6 +97,8 @@ struct Generator<'a> {
     labelled: usize,
     /// The chance that an integer is a quotient, and that a condition is a guard.
     divisions: usize,
+    /// The chance that a `MATCH` has a quantified group, a selector or a match mode.
+    path_forms: usize,
     /// The integers that a condition compares with zero, each with the variable that it reads.
     guarded: Vec<(Name, Expr)>,
     parameters: [Vec<Value>; 2],

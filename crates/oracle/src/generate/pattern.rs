@@ -19,7 +19,7 @@ impl Generator<'_> {
         if self.random.percent(4) {
             return self.shortest_match(optional, scope);
         }
-        if self.random.percent(6) {
+        if self.random.percent(self.path_forms) {
             return self.path_forms(optional, scope);
         }
         let shapes: &[&[usize]] = match self.name(Type::Node, scope) {

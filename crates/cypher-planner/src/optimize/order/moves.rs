@@ -243,19 +243,22 @@ impl BeamSearch<'_> {
             self.region.search_for(hop, self.demand, self.fast_paths),
             Some(plan::PathMode::Trails | plan::PathMode::TrailsByLength)
         );
-        // A search with an automaton chooses paths for each end that it reaches, so it gains much by knowing the end.
-        let walk_back = if range.automaton.is_some() { costs::WALK_BACK } else { 0.0 };
-        let ends = if range.max.is_some() { trails.min(targets) } else { targets };
+        if hop.chooses_for_each_end() {
+            let ends = if range.max.is_some() { trails.min(targets) } else { targets };
+            // Rows with the same start share its breadth-first search. A given end may also be out of reach.
+            return match target_is_bound {
+                true => (ends / targets, trails.min(edges) / targets + 2.0 * costs::WALK_BACK),
+                false => (ends, trails.min(edges) + ends * costs::WALK_BACK),
+            };
+        }
         match (lists_trails, target_is_bound) {
             (true, false) if self.region.counts_trails(hop, from, self.demand, self.fast_paths) => {
                 (1.0, costs::TRAIL * (trails - longest))
             }
             (true, false) => (trails, costs::TRAIL * trails),
             (true, true) => (trails / targets, costs::TRAIL * trails),
-            (false, false) => (trails.min(targets), trails.min(edges) + trails.min(targets) + walk_back * ends),
-            (false, true) => {
-                ((trails / targets).min(1.0), costs::BIDIRECTIONAL_STEP * trails.min(edges).sqrt() + walk_back)
-            }
+            (false, false) => (trails.min(targets), trails.min(edges) + trails.min(targets)),
+            (false, true) => ((trails / targets).min(1.0), costs::BIDIRECTIONAL_STEP * trails.min(edges).sqrt()),
         }
     }
 

@@ -50,6 +50,14 @@ pub(super) struct RegionHop {
     pub needs: VarSet,
 }
 
+impl RegionHop {
+    /// Whether its search has much to do for each end that it reaches, and so gains by knowing which are wanted.
+    pub fn chooses_for_each_end(&self) -> bool {
+        let is_choice = |range: &HopRange| matches!(range.search, PathMode::Shortest | PathMode::AllShortest);
+        self.pattern.range.as_ref().is_some_and(|range| range.automaton.is_some() && is_choice(range))
+    }
+}
+
 pub(super) struct Definition {
     pub value: Expr,
     pub needs: VarSet,

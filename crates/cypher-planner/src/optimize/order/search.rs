@@ -113,11 +113,17 @@ impl<'a> BeamSearch<'a> {
             }
         }
         // A pattern is only started afresh where it cannot be continued, or where one row makes that a plain scan.
+        // So is the far end of a search that is costly for each end.
         if goal != Goal::Part
             && (next.is_empty() || state.plan.rows < ABOUT_ONE_ROW && state.open_hops.len() <= MOST_HOPS_TO_RESTART)
         {
             let nodes = state.unbound.iter().filter(|var| self.region.nodes.contains_key(var));
             next.extend(nodes.map(|node| self.scan(state, *node)));
+        } else if goal != Goal::Part {
+            let hops = state.open_hops.iter().map(|index| &self.region.hops[*index]);
+            let ends =
+                hops.filter(|hop| hop.chooses_for_each_end()).flat_map(|hop| [hop.pattern.left, hop.pattern.right]);
+            next.extend(ends.filter(|end| state.unbound.contains(end)).map(|end| self.scan(state, end)));
         }
         for &condition in &state.open_conditions {
             for (index, sargable) in self.region.conditions[condition].sargables.iter().enumerate() {
