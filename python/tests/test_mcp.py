@@ -43,6 +43,12 @@ def test_a_model_reads_the_schema_and_queries(root):
         answer = await ask(client, "MATCH (t:Town {id: $id}) RETURN t.name AS name", id=5)
         assert answer == {"columns": ["name"], "rows": [["Highcairn"]]}
         assert "Did you mean `Town`?" in (await ask(client, "MATCH (t:Twon) RETURN t"))["warnings"][0]
+        assert (
+            "converge"
+            in (await ask(client, "CALL algo.pageRank({maxIterations: 1}) YIELD score RETURN 1"))["warnings"][0]
+        )
+        wide = await ask(client, "RETURN " + ", ".join(f"0.5 AS c{column}" for column in range(64)))
+        assert wide["rows"] == [[0.5] * 64]
         assert (await ask(client, "RETURN nobody")).startswith("SyntaxError: ")
         assert (await ask(client, "CREATE ()")).startswith("ReadOnly: ")
         assert (await ask(client, "RETURN date($text)", text="x" * 5000)).startswith("ArgumentError: ")

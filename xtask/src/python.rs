@@ -13,7 +13,8 @@ const DIST_TOOLS: &str = "python/requirements-dist.txt";
 /// Runs pytest, and checks the stubs, against the library that the workspace's debug build left in `target`.
 pub fn test(sh: &Shell, target: &Path) -> Result<()> {
     let python = environment(sh, target, TEST_TOOLS)?;
-    install_chromium(sh)?;
+    // The tests open the HTML output in a browser.
+    install(sh, "chromium")?;
     let _modules = sh.push_env("NODE_PATH", install_node_driver(sh, target)?);
     let _program = sh.push_env("DFCYPHER", target.join(format!("debug/dfcypher{EXE_SUFFIX}")));
     let _path = sh.push_env("PYTHONPATH", stage(sh, &target.join("debug"))?);
@@ -49,16 +50,16 @@ pub fn dist(sh: &Shell, target: &Path) -> Result<()> {
     Ok(sh.copy_file(release.join(format!("dfcypher{EXE_SUFFIX}")), dist)?)
 }
 
-/// The tests open the HTML output in the `chromium` on PATH.
-fn install_chromium(sh: &Shell) -> Result<()> {
-    if cmd!(sh, "chromium --version").quiet().ignore_stderr().read().is_ok() {
+/// Installs Debian's package of that name, unless the program is on PATH.
+fn install(sh: &Shell, program: &str) -> Result<()> {
+    if cmd!(sh, "{program} --version").quiet().ignore_stderr().read().is_ok() {
         return Ok(());
     }
     let _unattended = sh.push_env("DEBIAN_FRONTEND", "noninteractive");
     cmd!(sh, "apt-get update -qq")
         .run()
-        .and_then(|()| cmd!(sh, "apt-get install -qq --yes --no-install-recommends chromium").run())
-        .context("The tests need Chromium; install it so that `chromium` is on PATH")
+        .and_then(|()| cmd!(sh, "apt-get install -qq --yes --no-install-recommends {program}").run())
+        .with_context(|| format!("The tests need `{program}` on PATH"))
 }
 
 /// Returns the folder from which the tests load Neo4j's driver for Node.js.
@@ -66,6 +67,7 @@ fn install_node_driver(sh: &Shell, target: &Path) -> Result<PathBuf> {
     let folder = sh.create_dir(target.join("node"))?;
     let modules = folder.join("node_modules");
     if !modules.join("neo4j-driver").exists() {
+        install(sh, "npm")?;
         cmd!(sh, "npm install --silent --no-audit --no-fund --ignore-scripts --prefix {folder} neo4j-driver@6")
             .run()
             .context("The tests need Node.js 18 or later, with `npm` on PATH")?;

@@ -36,9 +36,9 @@ pub fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
-/// `None` unless standard output is a terminal.
+/// That of the terminal on standard output. A pipe has no limit, but long lists are shortened there too.
 pub fn terminal_width() -> Option<u16> {
-    console::Term::stdout().size_checked().map(|(_, columns)| columns)
+    Some(console::Term::stdout().size_checked().map_or(u16::MAX, |(_, columns)| columns))
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

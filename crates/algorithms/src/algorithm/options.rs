@@ -80,7 +80,14 @@ impl<'a> Options<'a> {
 
     /// Each node of a list once, without its nulls. It is empty only if no list is given.
     pub fn nodes(&self, name: &str) -> Result<Vec<u32>> {
-        let Some(value) = self.arguments.get(name) else { return Ok(Vec::new()) };
+        let Some(value) = self.arguments.get(name) else {
+            let is_given = self.arguments.names().iter().any(|given| given == name);
+            return if is_given {
+                Err(self.wrong(name, "a list of at least one node", "null"))
+            } else {
+                Ok(Vec::new())
+            };
+        };
         let ids = value.as_list_opt::<i32>().ok_or_else(|| self.wrong(name, "a list", value.data_type()))?.value(0);
         if ids.logical_null_count() == ids.len() {
             return Err(self.wrong(name, "a list of at least one node", "an empty one"));

@@ -14,7 +14,7 @@ use crate::{Result, invalid};
 const FRACTION_BITS: u32 = 60;
 const ONE: f64 = (1_u64 << FRACTION_BITS) as f64;
 /// Costs within this ratio are equal, as 0.1 + 0.2 and 0.3 should be.
-const SAME_COST: f64 = 1.0 + 1e-12;
+const SAME_COST: f64 = 1.0 + 1e-14;
 
 /// Each node's score, estimated from `samples` sources if there are more nodes than that. Weights are positive.
 pub(crate) fn betweenness(graph: &Graph, samples: usize, seed: u64, budget: &Budget) -> Result<Vec<f64>> {

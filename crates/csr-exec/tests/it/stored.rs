@@ -176,9 +176,6 @@ async fn what_is_stored_equals_what_is_built_and_needs_no_table() {
 #[tokio::test]
 async fn an_index_of_the_first_format_is_used_whole() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored-v1");
-    if !folder.exists() {
-        Towns::new(12, AMPLE, Some(&folder)).store(&folder).await;
-    } // ONCE
     IndexDir::new(&folder).verify().await.unwrap();
     Towns::assert_mapped(12, &folder).await;
 }

@@ -25,7 +25,8 @@ async fn aggregates_mean_what_they_do_in_cypher() {
         ("cypher_min(s) || cypher_max(s)", "", "ac"),
         ("array_sort(cypher_collect(s))", "", "[a, a, b, c]"),
         ("cypher_collect(s)", "WHERE x < 0", "[]"),
-        ("cypher_stdevp(x)", "", "3.0"),
+        // The last digit depends on the order in which partitions are merged.
+        ("round(cypher_stdevp(x), 14)", "", "3.0"),
         ("cypher_stdev(x)", "WHERE x = 1", "0.0"),
         ("cypher_percentilecont(x, 0.875)", "", "6.75"),
         ("cypher_percentiledisc(x, 0.5)", "", "3"),

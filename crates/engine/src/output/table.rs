@@ -29,12 +29,12 @@ pub(super) fn write(mut stream: QueryStream, width: Option<u16>, out: &mut impl 
     Ok(writeln!(out, "{}\n{}", render(stream.columns(), &page, width), summary(total, total))?)
 }
 
-/// The first rows of a result as aligned text, and how many there are in all. Long lists are shortened.
+/// The first rows of a result as aligned text, and how many there are in all.
 pub fn to_table(result: &QueryResult, max_rows: usize) -> Result<String> {
     to_table_within(result, max_rows, None)
 }
 
-/// [`to_table`] in lines of at most `width` characters. Cells are wrapped, and columns that do not fit are only counted.
+/// [`to_table`] in lines of at most `width` characters. Long lists are shortened, cells are wrapped, and columns that do not fit are only counted.
 pub fn to_table_within(result: &QueryResult, max_rows: usize, width: Option<u16>) -> Result<String> {
     let rows = cells::rows(&result.slice(0, max_rows))?;
     Ok(format!("{}\n{}", render(result.columns(), &rows, width), summary(rows.len(), result.num_rows())))
@@ -67,7 +67,7 @@ fn table(columns: &[String], rows: &[Vec<cells::Cell>], height: Option<usize>) -
             | Value::Node(_)
             | Value::Relationship(_)
             | Value::Path(_)),
-        ) => Cell::new(printable(&format!("{value:#}"))),
+        ) if height.is_some() => Cell::new(printable(&format!("{value:#}"))),
         cells::Cell::Value(value) => Cell::new(text(value)),
     };
     let mut table = Table::new();

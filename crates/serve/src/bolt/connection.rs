@@ -78,6 +78,7 @@ impl<'a> Connection<'a> {
                 })
             };
             let mut wire = self.wire.lock();
+            wire.deadline = if let State::Open(transaction) = &self.state { transaction.deadline } else { None };
             if response.is_some_and(|response| wire.send(response).is_err()) || matches!(self.state, State::Closed) {
                 return wire.flush();
             }

@@ -37,6 +37,8 @@ pub enum Response {
 pub struct Wire {
     socket: Socket,
     pub inbox: Inbox,
+    /// That of the open transaction, whose memory a client that stops reading must not hold for longer.
+    pub deadline: Option<Instant>,
     read_buffer: Vec<u8>,
     /// The memory of the inbox, while that is large.
     reservation: Reservation,
@@ -50,7 +52,17 @@ pub struct Wire {
 impl Wire {
     pub fn new(socket: Socket, reservation: Reservation, patience: Duration) -> Self {
         let (inbox, read_buffer, outbox) = (Inbox::new(), vec![0; READ_BYTES], Vec::new());
-        Self { socket, inbox, read_buffer, reservation, is_reserving: false, outbox, patience, is_broken: false }
+        Self {
+            socket,
+            inbox,
+            deadline: None,
+            read_buffer,
+            reservation,
+            is_reserving: false,
+            outbox,
+            patience,
+            is_broken: false,
+        }
     }
 
     /// Agrees on a version of Bolt 5, and returns its minor number.
@@ -128,7 +140,11 @@ impl Wire {
         if self.is_broken {
             return Err(io::ErrorKind::ConnectionAborted.into());
         }
-        let written = self.write(Some(Instant::now() + self.patience));
+        /// For the failure that tells of the deadline.
+        const GRACE: Duration = Duration::from_secs(1);
+        let now = Instant::now();
+        let left = self.deadline.map_or(self.patience, |deadline| deadline.saturating_duration_since(now).max(GRACE));
+        let written = self.write(Some(now + left.min(self.patience)));
         self.is_broken = written.is_err();
         self.outbox.shrink_to(2 * BUFFER_BYTES);
         written

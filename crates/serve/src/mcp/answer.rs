@@ -12,6 +12,8 @@ const LIMIT_PER_BYTE_OF_WARNINGS: usize = 4;
 
 /// Reads rows only until `max_bytes` are full, and then stops the query.
 pub fn write(mut stream: QueryStream, max_bytes: usize) -> Result<String> {
+    // A procedure warns only once it has run.
+    let mut first = Some(stream.next_result());
     let mut answer = json!({ "columns": stream.columns(), "rows": [] });
     if !stream.warnings().is_empty() {
         let cell = fitted(json!([stream.warnings()]), max_bytes / LIMIT_PER_BYTE_OF_WARNINGS);
@@ -19,10 +21,10 @@ pub fn write(mut stream: QueryStream, max_bytes: usize) -> Result<String> {
     }
     let mut room = max_bytes.saturating_sub(answer.to_string().len() + NOTE_BYTES);
     let (mut rows, mut cut) = (Vec::new(), None);
-    'rows: while let Some(batch) = stream.next_result().transpose()? {
+    'rows: while let Some(batch) = first.take().unwrap_or_else(|| stream.next_result()).transpose()? {
         for position in 0..batch.num_rows() {
             let mut row: Json = batch.slice(position, 1).rows()?.iter().flatten().map(Value::to_json).collect();
-            summarise_embeddings(&mut row);
+            row.as_array_mut().into_iter().flatten().for_each(summarise_embeddings);
             if let Some(left) = room.checked_sub(row.to_string().len() + 1) {
                 room = left;
                 rows.push(row);

@@ -54,7 +54,7 @@ fn errors_have_a_code_and_point_at_their_cause() {
         ("CALL db.label()", "ProcedureNotFound", "db.label"),
         ("CALL test.echo YIELD out RETURN out", "InvalidArgumentPassingMode", "CALL test.echo YIELD out"),
         ("MATCH (a) SET b.x = 1", "UpdatingClause", "SET b.x = 1"),
-        ("MATCH ((a)-->()-->(b))+ RETURN a", "UnsupportedFeature", "((a)-->()-->(b))+"),
+        ("MATCH (p = (a)-->(b))+ RETURN a", "UnsupportedFeature", "(p = (a)-->(b))+"),
     ];
     for (text, code, cause) in cases {
         let error = bound(text).expect_err(text);
