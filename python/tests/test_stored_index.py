@@ -239,6 +239,14 @@ def test_an_unreadable_column_is_named_and_a_url_refused(tmp_path):
         Graph(nodes, index_dir="s3://bucket/index").store_index()
 
 
+def test_a_sort_does_not_count_a_column_for_each_batch_of_it(tmp_path):
+    rows = 200_000
+    pq.write_table(pa.table({"id": range(rows), "rank": [row % 8192 for row in range(rows)]}), tmp_path / "n.parquet")
+    graph = Graph([NodeTable("N", tmp_path / "n.parquet", "id")], memory_limit="16MB")
+    top = graph.execute("MATCH (n:N) RETURN n.rank, n.id ORDER BY n.rank, n.id LIMIT 20").rows()
+    assert top == [(0, 8192 * batch) for batch in range(20)]
+
+
 def test_columns_give_way_to_each_other(tmp_path):
     rows = 50_000
     columns = {f"c{number}": pa.repeat(number, rows) for number in range(40)}

@@ -12,6 +12,7 @@ use arrow::compute::{interleave, take};
 use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use arrow::util::bit_util::get_bit;
 use datafusion::common::{Result, resources_err};
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion_cypher_exec::operator::Run;
 use datafusion_cypher_slot::{Splitter, weight};
 use foldhash::HashMap;
@@ -25,7 +26,9 @@ pub(super) fn gather(output: &Output, ids: &UInt64Array, budget: &mut Budget<'_>
     if whole.is_none() && one_table(ids).is_some_and(|table| output.sources.get(table).is_empty()) {
         return Ok(new_null_array(&output.data_type, ids.len()));
     }
-    if let Some(slice) = whole.and_then(|data| consecutive(data, ids.values())) {
+    // Embeddings cost too much to copy, and it is their scores that get sorted.
+    let may_share = |slice: &ArrayRef| output.embedding_item().is_some() || budget.may_share(slice);
+    if let Some(slice) = whole.and_then(|data| consecutive(data, ids.values())).filter(may_share) {
         return Ok(slice);
     }
     if let Some(item) = output.embedding_item()
@@ -57,6 +60,16 @@ const UNRESERVED_BYTES: usize = 1 << 20;
 impl<'a> Budget<'a> {
     pub fn new(run: &'a mut Run) -> Self {
         Self { run, bytes: 0 }
+    }
+
+    /// Whether a slice of a column may be passed on without a copy. DataFusion's sorts count the whole column for each
+    /// slice that they hold, which a tight limit cannot afford.
+    fn may_share(&self, slice: &ArrayRef) -> bool {
+        const SLICES_IN_MEMORY: usize = 256;
+        match self.run.task.memory_pool().memory_limit() {
+            MemoryLimit::Finite(limit) => slice.get_buffer_memory_size() <= limit / SLICES_IN_MEMORY,
+            _ => true,
+        }
     }
 
     pub fn spend(&mut self, bytes: usize) -> Result<()> {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use arrow::buffer::Buffer;
 use arrow::datatypes::ToByteSlice;
 use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
@@ -60,7 +61,7 @@ impl ExternalSort {
         if self.count == self.run.len() {
             return self.run.iter().try_for_each(|&record| visit(record));
         }
-        let spilled = map(&self.spilled)?;
+        let spilled = Buffer::from(map(&self.spilled)?);
         let runs = spilled.typed_data::<u32>().as_chunks::<3>().0.chunks(self.run_length).chain([self.run.as_slice()]);
         runs.kmerge_by(|left, right| packed(left) < packed(right)).try_for_each(|&record| visit(record))
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use arrow::buffer::{Buffer, ScalarBuffer};
+use arrow::buffer::{Buffer, MutableBuffer, ScalarBuffer};
 use bytes::Bytes;
 use memmap2::Mmap;
 
@@ -16,7 +16,7 @@ pub(in crate::store) struct Piece {
     pub path: PathBuf,
     pub footer: Footer,
     /// All before the footer.
-    body: Buffer,
+    body: Bytes,
     opened: Metadata,
     /// For each buffer.
     is_verified: Vec<AtomicBool>,
@@ -34,7 +34,7 @@ impl Piece {
             return Err(io::Error::other(format!("it holds {}", footer.file)));
         }
         let is_verified = footer.buffers.iter().map(|_| AtomicBool::new(false)).collect();
-        let body = whole.slice_with_length(0, body_bytes);
+        let body = whole.slice(..body_bytes);
         Ok(Self { path: path.into(), footer, body, opened, is_verified, damage: OnceLock::new() })
     }
 
@@ -45,7 +45,11 @@ impl Piece {
             extent.offset.is_multiple_of(ALIGNMENT) && end.is_some_and(|end| end <= self.body.len() as u64)
         };
         let extent = self.require(self.footer.buffers.get(id).filter(is_inside), "a buffer lies outside the file")?;
-        let buffer = self.body.slice_with_length(extent.offset as usize, extent.bytes as usize);
+        // A slice of an Arrow buffer would count as the whole file. Empty `Bytes` may lose their alignment.
+        let buffer = match extent.bytes {
+            0 => MutableBuffer::new(0).into(),
+            bytes => Buffer::from(self.body.slice(extent.offset as usize..(extent.offset + bytes) as usize)),
+        };
         if !self.is_verified[id].load(Ordering::Relaxed) {
             self.require((crc32fast::hash(&buffer) == extent.crc).then_some(()), "a checksum does not agree")?;
             self.is_verified[id].store(true, Ordering::Relaxed);
@@ -104,12 +108,12 @@ fn is_same_file(_: &Metadata, _: &Metadata) -> bool {
 
 /// Mapping is what lets a graph be larger than memory, and a new process use it without reading it.
 #[allow(unsafe_code)]
-pub(super) fn map(file: &File) -> io::Result<Buffer> {
+pub(super) fn map(file: &File) -> io::Result<Bytes> {
     // SAFETY: The bytes must not change while they are mapped. We write a file once, before it has its name, and then
     // only replace it by renaming. It is read-only to others, and `IndexDir::check_unchanged` stops the next query if
     // someone writes to it all the same.
     let mapped = unsafe { Mmap::map(file) }?;
-    Ok(Bytes::from_owner(mapped).into())
+    Ok(Bytes::from_owner(mapped))
 }
 
 /// The footer, and the number of bytes before it.
