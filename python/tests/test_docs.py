@@ -45,7 +45,7 @@ def test_the_cypher_examples_find_rows(page: str, root: Path) -> None:
 def test_the_commands_run(page: str, root: Path, tmp_path: Path) -> None:
     shutil.copytree(root / "examples", tmp_path / "examples")
     text = (root / page).read_text(encoding="utf-8")
-    commands = re.findall(r"^(?:cargo run --|dfcypher) (.*)", text, re.MULTILINE)
+    commands = re.findall(r"^(?:cargo run --no-default-features --|dfcypher) (.*)", text, re.MULTILINE)
     assert commands
     for command in commands:
         subprocess.run([os.environ["DFCYPHER"], *shlex.split(command)], cwd=tmp_path, check=True)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::cmd;
 
-use crate::python;
+use crate::dist;
 use crate::workspace::Workspace;
 
 /// Installs the wheel and the peers in an environment of their own, and runs the benchmark there.
@@ -15,7 +15,7 @@ pub fn run(workspace: &Workspace, wheel: Option<PathBuf>, arguments: &[OsString]
     let (sh, folder) = (&workspace.sh, workspace.target().join("bench"));
     let wheel = match wheel {
         Some(wheel) => std::path::absolute(wheel)?,
-        None => build_wheel(workspace)?,
+        None => dist::build(sh, workspace.target())?,
     };
     let python = interpreter(&folder);
     if !python.exists() {
@@ -45,12 +45,6 @@ pub fn lint(workspace: &Workspace) -> Result<()> {
     let (sh, python) = (&workspace.sh, interpreter(workspace.target()));
     cmd!(sh, "{python} -m ruff format --check bench").run()?;
     Ok(cmd!(sh, "{python} -m mypy --exclude bench/tests bench").run()?)
-}
-
-fn build_wheel(workspace: &Workspace) -> Result<PathBuf> {
-    python::dist(&workspace.sh, workspace.target())?;
-    let mut files = workspace.sh.read_dir("dist")?.into_iter();
-    files.find(|file| file.extension().is_some_and(|extension| extension == "whl")).context("dist/ has no wheel")
 }
 
 fn interpreter(folder: &Path) -> PathBuf {

@@ -16,6 +16,7 @@ const TABLES: &str = "datafusion-cypher-tables";
 const CLUSTER: &str = "datafusion-cypher-cluster";
 const ENGINE: &str = "datafusion-cypher";
 const SERVE: &str = "datafusion-cypher-serve";
+const CLI: &str = "dfcypher";
 const PYTHON: &str = "datafusion-cypher-python";
 
 /// It hands the engine's functions to another library, and shows nothing of how they work.
@@ -41,13 +42,13 @@ const LAYERS: &[Layer] = &[
         uses: &[PARSER, SLOT, EXEC, UDFS, CSR, ALGORITHMS, RULES],
         shuns: &["csv", "lance", "parquet"],
     },
-    Layer { package: LANCE, uses: &[CSR], shuns: &[] },
+    Layer { package: LANCE, uses: &[EXEC, CSR], shuns: &[] },
     Layer { package: TABLES, uses: &[SLOT, CSR, LANCE], shuns: &[] },
     Layer { package: CLUSTER, uses: &[SLOT, UDFS, CSR, RULES, PLANNER], shuns: &["lance"] },
     Layer { package: ENGINE, uses: &[SLOT, EXEC, UDFS, RULES, PLANNER, LANCE, TABLES, CLUSTER], shuns: &[] },
     Layer { package: SERVE, uses: &[ENGINE], shuns: &["datafusion"] },
-    Layer { package: "dfcypher", uses: &[ENGINE, SERVE], shuns: &["datafusion"] },
-    Layer { package: PYTHON, uses: &[ENGINE, SERVE], shuns: &["datafusion"] },
+    Layer { package: CLI, uses: &[ENGINE, SERVE], shuns: &["datafusion"] },
+    Layer { package: PYTHON, uses: &[ENGINE, SERVE, CLI], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-conformance", uses: &[ENGINE, PARSER, UDFS, PLANNER], shuns: &["datafusion"] },
     Layer { package: "datafusion-cypher-oracle", uses: &[ENGINE], shuns: &["datafusion"] },
     Layer { package: "xtask", uses: &[], shuns: &["arrow", "datafusion"] },

@@ -3,6 +3,7 @@
 mod api;
 mod bench;
 mod clippy;
+mod dist;
 mod layers;
 mod package;
 mod python;
@@ -43,7 +44,7 @@ enum Task {
         #[arg(default_value = api::RELEASED)]
         commit: String,
     },
-    /// Package every library crate for publishing, and check that the packages compile
+    /// Package every public crate for publishing, and check that the packages compile
     Package {
         /// Do not compile them
         #[arg(long)]
@@ -52,7 +53,7 @@ enum Task {
         #[arg(long)]
         allow_dirty: bool,
     },
-    /// Leave the release wheel and `dfcypher` in dist/
+    /// Leave the release wheel, which has `dfcypher` in it, and the source distribution in dist/
     Dist,
     /// Time the engine beside its peers, check every answer and draw a chart
     Bench {
@@ -78,7 +79,7 @@ fn run(task: Task) -> Result<()> {
         Task::Conformance { suite, folder, arguments } => conformance(&workspace, &suite, folder, &arguments),
         Task::Api { commit } => api::check(&workspace, &commit),
         Task::Package { no_verify, allow_dirty } => package::package(&workspace, !no_verify, allow_dirty),
-        Task::Dist => python::dist(&workspace.sh, workspace.target()),
+        Task::Dist => dist::build(&workspace.sh, workspace.target()).map(drop),
         Task::Bench { wheel, arguments } => bench::run(&workspace, wheel, &arguments),
     }
 }

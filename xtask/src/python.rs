@@ -1,4 +1,4 @@
-//! Tests, lints and packages the Python package, each from a build that exists already.
+//! Tests and lints the Python package, from a build that exists already.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,6 @@ use xshell::{Shell, cmd};
 
 const PACKAGE: &str = "datafusion_cypher";
 const TEST_TOOLS: &str = "python/requirements-dev.txt";
-const DIST_TOOLS: &str = "python/requirements-dist.txt";
 
 /// Runs pytest, and checks the stubs, against the library that the workspace's debug build left in `target`.
 pub fn test(sh: &Shell, target: &Path) -> Result<()> {
@@ -30,24 +29,6 @@ pub fn lint(sh: &Shell, target: &Path) -> Result<()> {
     cmd!(sh, "{python} -m ruff format --check python").run()?;
     cmd!(sh, "{python} -m mypy").run()?;
     Ok(())
-}
-
-/// Leaves the release wheel and `dfcypher` in dist/.
-///
-/// maturin would build the library with other features than the command line needs, and so compile DataFusion a second
-/// time. It therefore only writes the wheel's metadata.
-pub fn dist(sh: &Shell, target: &Path) -> Result<()> {
-    let python = environment(sh, target, DIST_TOOLS)?;
-    let _extension = sh.push_env("PYO3_BUILD_EXTENSION_MODULE", "1");
-    let _python = sh.push_env("PYO3_PYTHON", &python);
-    cmd!(sh, "cargo build --release --all-features -p dfcypher -p datafusion-cypher-python").run()?;
-    let release = target.join("release");
-    let wheel = stage(sh, &release)?;
-    cmd!(sh, "{python} -m maturin pep517 write-dist-info --interpreter {python} --metadata-directory {wheel}").run()?;
-    sh.remove_path("dist")?;
-    let dist = sh.create_dir("dist")?;
-    cmd!(sh, "{python} -m wheel pack --dest-dir {dist} {wheel}").run()?;
-    Ok(sh.copy_file(release.join(format!("dfcypher{EXE_SUFFIX}")), dist)?)
 }
 
 /// Installs Debian's package of that name, unless the program is on PATH.
@@ -91,7 +72,7 @@ fn stage(sh: &Shell, build: &Path) -> Result<PathBuf> {
 }
 
 /// The interpreter of a virtual environment under `target` that has the requirements. `PYTHON` chooses its base.
-fn environment(sh: &Shell, target: &Path, requirements: &str) -> Result<PathBuf> {
+pub fn environment(sh: &Shell, target: &Path, requirements: &str) -> Result<PathBuf> {
     let folder = target.join("venv");
     let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
     if !python.exists() {

@@ -53,9 +53,11 @@ pub enum Command {
     /// Type queries, with history and completion
     Shell(ShellArguments),
     /// Answer Neo4j's drivers, over Bolt
+    #[cfg(feature = "serve")]
     #[command(after_help = crate::serve::HELP)]
     Serve(crate::serve::ServeArguments),
     /// Answer a language model's MCP client, on standard input and output
+    #[cfg(feature = "serve")]
     #[command(after_help = crate::serve::MCP_HELP)]
     Mcp(crate::serve::McpArguments),
     /// Describe the labels, relationship types and properties

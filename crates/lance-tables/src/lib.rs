@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod cache;
 #[cfg(feature = "cloud")]
 mod cloud;
 mod columns;

@@ -5,12 +5,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::execution::memory_pool::{MemoryPool, UnboundedMemoryPool};
 use lance::Dataset;
 use lance::dataset::builder::DatasetBuilder;
-use lance::session::Session;
+use lance::session::{CacheSpec, Session};
+use lance_core::cache::{QuickCacheBackend, QuickCacheShardPolicy};
 use lance_io::object_store::ObjectStoreRegistry;
 
 use crate::LanceTable;
+use crate::cache::CountedCache;
 
 const DEFAULT_CACHE_BYTES: usize = 1 << 30;
 
@@ -52,14 +55,19 @@ impl LanceOptions {
 
     /// Reads the version's manifest and its lists of deleted rows.
     pub async fn open(&self) -> Result<LanceTable> {
-        LanceTable::new(self.load().await?, self.clone()).await
+        self.open_in(&(Arc::new(UnboundedMemoryPool::default()) as _)).await
+    }
+
+    /// As [`open`](Self::open), with the caches reserved from `pool`. They are emptied when it is short of room.
+    pub async fn open_in(&self, pool: &Arc<dyn MemoryPool>) -> Result<LanceTable> {
+        LanceTable::new(self.load(pool).await?, self.clone(), Arc::clone(pool)).await
     }
 
     /// As [`open`](Self::open), but it gives `earlier` if that is still the version asked for, and else keeps its caches.
     pub async fn reopen(&self, earlier: &LanceTable) -> Result<LanceTable> {
         let (old, same_place) = (earlier.dataset(), self.clone().version(earlier.options().version));
         if same_place != *earlier.options() {
-            return self.open().await;
+            return self.open_in(earlier.pool()).await;
         }
         let mut new = Dataset::clone(old);
         match self.version {
@@ -72,16 +80,22 @@ impl LanceOptions {
         // Lance caches by path and version number, which a dataset that was deleted and written again has too.
         let old_files: HashSet<&str> = data_files(old).collect();
         if new.version_id() > old.version_id() && data_files(&new).any(|file| old_files.contains(file)) {
-            return LanceTable::new(new, self.clone()).await;
+            return LanceTable::new(new, self.clone(), Arc::clone(earlier.pool())).await;
         }
-        self.open().await
+        self.open_in(earlier.pool()).await
     }
 
-    async fn load(&self) -> Result<Dataset> {
+    async fn load(&self, pool: &Arc<dyn MemoryPool>) -> Result<Dataset> {
         let stores = ObjectStoreRegistry::default();
         #[cfg(feature = "cloud")]
         crate::cloud::register(&stores);
-        let session = Session::new(self.cache_bytes / 4 * 3, self.cache_bytes / 4, Arc::new(stores));
+        let cache = |bytes, shards| {
+            CacheSpec::Backend(CountedCache::new(QuickCacheBackend::with_shard_policy(bytes, shards), pool))
+        };
+        // One shard, as Lance has it, since no entry may be larger than its shard and a search index is large.
+        let indexes = cache(self.cache_bytes / 4 * 3, QuickCacheShardPolicy::Single);
+        let metadata = cache(self.cache_bytes / 4, QuickCacheShardPolicy::Recommended);
+        let session = Session::with_cache_backends(indexes, metadata, Arc::new(stores));
         let mut builder = DatasetBuilder::from_uri(&self.uri).with_session(Arc::new(session));
         if !self.storage.is_empty() {
             builder = builder.with_storage_options(self.storage.clone());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
+use datafusion::execution::memory_pool::MemoryPool;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use lance::Dataset;
@@ -32,6 +33,8 @@ pub struct LanceTable(pub(crate) Arc<Version>);
 pub(crate) struct Version {
     dataset: Arc<Dataset>,
     options: LanceOptions,
+    /// Where its caches are counted.
+    pool: Arc<dyn MemoryPool>,
     pub schema: SchemaRef,
     pub fragments: Vec<LiveFragment>,
     indexes: Vec<LanceIndex>,
@@ -45,7 +48,7 @@ pub(crate) struct LiveFragment {
 }
 
 impl LanceTable {
-    pub(crate) async fn new(dataset: Dataset, options: LanceOptions) -> Result<Self> {
+    pub(crate) async fn new(dataset: Dataset, options: LanceOptions, pool: Arc<dyn MemoryPool>) -> Result<Self> {
         let dataset = Arc::new(dataset);
         let describe = async {
             let output = dataset.scan().blob_handling(BlobHandling::AllBinary).schema().await?;
@@ -56,7 +59,7 @@ impl LanceTable {
         let (output, fragments, indexes) = Box::pin(describe).await.map_err(|error| failure(&dataset, error))?;
         let fields = output.fields().iter().map(|field| shown_field(field));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        Ok(Self(Arc::new(Version { dataset, options, schema, fragments, indexes })))
+        Ok(Self(Arc::new(Version { dataset, options, pool, schema, fragments, indexes })))
     }
 
     /// The number of the version.
@@ -81,6 +84,10 @@ impl LanceTable {
 
     pub(crate) fn options(&self) -> &LanceOptions {
         &self.0.options
+    }
+
+    pub(crate) fn pool(&self) -> &Arc<dyn MemoryPool> {
+        &self.0.pool
     }
 
     /// Batches in `schema`, some of the table's columns, from a scanner that `configure` has narrowed.

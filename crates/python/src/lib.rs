@@ -1,5 +1,6 @@
 //! The native module of the `datafusion_cypher` Python package.
 
+mod command;
 mod data;
 mod elements;
 mod error;
@@ -46,6 +47,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<point::Point>()?;
     module.add_class::<functions::ScalarFunction>()?;
     module.add_function(wrap_pyfunction!(functions::scalar_functions, module)?)?;
+    module.setattr("_run_command", wrap_pyfunction!(command::run, module)?)?;
     module.add("CypherError", module.py().get_type::<error::CypherError>())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))
 }

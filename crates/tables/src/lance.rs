@@ -9,7 +9,7 @@ use crate::sources::OpenTable;
 use crate::storage::split_url;
 use crate::{Opener, TableError};
 
-/// Lance's caches are outside the memory pool. Each dataset's may grow to the limit divided by this.
+/// Each dataset's caches may grow to the memory limit divided by this.
 const CACHE_SHARE: usize = 8;
 
 pub(crate) async fn open(dataset: &Dataset, opener: &Opener<'_>) -> Result<OpenTable, TableError> {
@@ -23,7 +23,7 @@ pub(crate) async fn open(dataset: &Dataset, opener: &Opener<'_>) -> Result<OpenT
     let earlier = opener.earlier.and_then(|earlier| earlier.datasets.get(&dataset.uri));
     let table = match earlier.and_then(|table| table.provider.downcast_ref::<LanceTable>()) {
         Some(earlier) => options.reopen(earlier).await?,
-        None => options.open().await?,
+        None => options.open_in(&opener.session.runtime_env().memory_pool).await?,
     };
     let (rows, version, table) = (table.rows(), table.version(), Arc::new(table));
     Ok(OpenTable { provider: Arc::clone(&table) as _, columns: Some(table), rows: Some(rows), version: Some(version) })

@@ -39,7 +39,8 @@ pub(super) fn both_directions(
     let (second, reservation) = bucket(nodes, reversed, others.count, origin)?;
     let second =
         Csr::new(CsrArrays { has_parallels: first.has_parallels, ..second }, (owners.table, table), reservation);
-    Ok(if backward_first { [second, first] } else { [first, second] })
+    let directions = if backward_first { [second, first] } else { [first, second] };
+    Ok(directions.map(|lists| lists.deduplicated(&origin.storage.identity_array)))
 }
 
 pub(super) fn without_loops(lists: &Csr, origin: &Origin) -> Result<Csr> {

@@ -8,6 +8,7 @@ use arrow::buffer::ScalarBuffer;
 use datafusion::common::Result;
 use datafusion::execution::memory_pool::MemoryReservation;
 
+use super::identity_array::{IdentityArray, SharedIdentity};
 use super::lazy::{Lazy, compute};
 use crate::id::{NO_ROW, element_id, row_of, table_of};
 
@@ -24,6 +25,7 @@ pub(crate) struct Csr {
     pub(super) has_parallels: bool,
     positions_by_relationship: Lazy<(Vec<u32>, MemoryReservation)>,
     reservation: MemoryReservation,
+    identity_array: Option<Arc<IdentityArray>>,
 }
 
 /// The lists of a [`Csr`], while they are built or as they are mapped.
@@ -51,6 +53,8 @@ impl Edge {
 
 /// A list up to this long is searched from its start.
 const SHORT_LIST: usize = 8;
+/// Shorter lists would save little by sharing, and could keep a long array from being freed.
+const MIN_SHARED_ENTRIES: usize = 1 << 14;
 
 impl Csr {
     pub(super) fn new(
@@ -67,7 +71,23 @@ impl Csr {
             has_parallels: arrays.has_parallels,
             positions_by_relationship: Lazy::default(),
             reservation,
+            identity_array: None,
         }
+    }
+
+    /// Keeps equal arrays once. A table that is sorted by one end lists its relationships as 0, 1, 2, ... from that end.
+    /// A foreign key has one relationship for each row of a node table, so from the other end they equal the neighbours.
+    pub(super) fn deduplicated(mut self, shared: &SharedIdentity) -> Self {
+        if self.relationships.len() < MIN_SHARED_ENTRIES {
+            return self;
+        }
+        let are_equal = self.neighbours == self.relationships;
+        self.identity_array = shared.share(&mut self.relationships, &self.reservation);
+        if are_equal {
+            self.reservation.shrink(self.neighbours.inner().len());
+            self.neighbours = self.relationships.clone();
+        }
+        self
     }
 
     /// Where a node's list is in [`neighbours`](Self::neighbours) and [`relationships`](Self::relationships).

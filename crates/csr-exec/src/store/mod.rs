@@ -9,6 +9,7 @@ mod counting_sort;
 mod csr;
 mod endpoints;
 mod hop;
+mod identity_array;
 mod key_layout;
 mod key_map;
 mod keys;

@@ -6,6 +6,7 @@ use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
 use datafusion_cypher_exec::Evictor;
 
 use super::IndexDir;
+use super::identity_array::SharedIdentity;
 
 /// A memory pool, in which tables give way to each other, and perhaps a stored index.
 #[derive(Debug, Clone)]
@@ -14,12 +15,14 @@ pub struct Storage {
     pub(super) evictor: Arc<Evictor>,
     pub(super) index_dir: Option<Arc<IndexDir>>,
     pub(super) namespace: &'static str,
+    pub(super) identity_array: SharedIdentity,
 }
 
 impl Storage {
     /// Everything is built in memory, and reserved from `pool`.
     pub fn new(pool: Arc<dyn MemoryPool>) -> Self {
-        Self { evictor: Evictor::of(pool.as_ref()), pool, index_dir: None, namespace: "tables" }
+        let evictor = Evictor::of(pool.as_ref());
+        Self { evictor, pool, index_dir: None, namespace: "tables", identity_array: SharedIdentity::default() }
     }
 
     /// Maps from `index_dir` what that has of the tables as they are now, in place of building it.

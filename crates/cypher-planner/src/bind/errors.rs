@@ -48,6 +48,7 @@ pub(super) fn did_you_mean<'a, S>(name: &str, candidates: impl IntoIterator<Item
 where
     S: AsRef<str> + ?Sized + 'a,
 {
+    // Most schemas are then shown whole, and the message can still be read.
     const LISTED: usize = 50;
     let candidates: BTreeSet<&str> = candidates.into_iter().map(AsRef::as_ref).collect();
     if let Some(nearest) = nearest(name, candidates.iter().copied()) {

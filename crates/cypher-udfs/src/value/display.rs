@@ -39,6 +39,7 @@ impl Value {
 }
 
 /// With `{:#}`, a longer list shows only its first few items, and a longer byte array its first bytes.
+/// An embedding would otherwise swamp a table.
 const LONG_LIST: usize = 24;
 const FIRST_ITEMS: usize = 3;
 

@@ -16,6 +16,7 @@ use tokio::time::Sleep;
 use super::runtime::{Runtime, TICK, is_blocking, panic_error};
 use crate::Result;
 
+/// Often enough that Ctrl-C seems to act at once, and rarely enough to cost nothing.
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Stops the queries that it was given to, from any thread. Clones are the same cancellation.

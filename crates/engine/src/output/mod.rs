@@ -29,7 +29,7 @@ pub use table::{to_table, to_table_within};
 
 use crate::{CypherError, QueryStream};
 
-/// The size of the buffer that a result is written through.
+/// A result is written through a buffer of this size, so that the writes are few.
 const BUFFER_BYTES: usize = 8 << 20;
 
 /// Why a result was not written to its end.

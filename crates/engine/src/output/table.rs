@@ -12,7 +12,7 @@ const BORDERS: &str = "││──├─┼┤│    ┬┴┌┐└┘";
 const GAP: usize = 3;
 /// Rather than wrap its text more tightly than this, a column is left out.
 const NARROWEST_COLUMN: usize = 8;
-/// A cell that wraps into more lines is cut.
+/// A cell that wraps into more lines is cut, so that one value does not fill the screen.
 const TALLEST_ROW: usize = 12;
 
 pub(super) fn write(mut stream: QueryStream, width: Option<u16>, out: &mut impl Write) -> Result<(), OutputError> {

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use arrow::compute::concat;
 use arrow::datatypes::SchemaRef;
+use arrow::error::ArrowError;
 use async_trait::async_trait;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
@@ -102,6 +104,17 @@ fn decoded_bytes(chunk: &ColumnChunkMetaData) -> usize {
     }
 }
 
+/// The decoder grows a buffer of strings by doubling. What it leaves unused would be kept with the column, uncounted.
+fn compacted(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
+    let compact = |column: &ArrayRef| match column.as_string_opt::<i32>().map(|strings| strings.values()) {
+        // `concat` copies only if it has two arrays. The allocator would not give the rest of a shrunk buffer back.
+        Some(bytes) if bytes.capacity() > bytes.len() / 8 * 9 => concat(&[column, &column.slice(0, 0)]),
+        _ => Ok(Arc::clone(column)),
+    };
+    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    RecordBatch::try_new_with_options(batch.schema(), batch.columns().iter().map(compact).try_collect()?, &rows)
+}
+
 impl ParquetTable {
     pub(super) fn row_groups(&self) -> impl Iterator<Item = RowGroup> {
         self.files.iter().enumerate().flat_map(|(number, file)| {
@@ -179,7 +192,7 @@ impl ParquetFile {
         in_background(pinned.path.clone(), move || {
             pinned.read(|file| -> parquet::errors::Result<_> {
                 let all = ParquetRecordBatchReaderBuilder::new_with_metadata(file.try_clone()?, footer);
-                Ok(self.narrow(all, row_group, columns, rows).build()?.collect::<Result<Vec<_>, _>>()?)
+                Ok(self.narrow(all, row_group, columns, rows).build()?.map(|batch| compacted(&batch?)).try_collect()?)
             })
         })
         .await

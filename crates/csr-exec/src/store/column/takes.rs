@@ -21,6 +21,9 @@ const MOST_BYTES: usize = 16 << 20;
 const TAKES_IN_MEMORY: usize = 128;
 /// Blobs and embeddings are loaded only for a query that asks for this many at once.
 const MANY_ROWS: usize = 1024;
+/// Nor before one in this many of their rows has been taken, so that a few searches do not load them all.
+const BULKY_ROWS_PER_TAKEN: usize = 4;
+/// Enough to estimate the mean size of a value, and still quick to take.
 const ROWS_TO_MEASURE: usize = 256;
 /// Values of more bytes than this are documents, by which nobody looks a row up.
 const WIDEST_SOUGHT: usize = 1 << 10;
@@ -123,10 +126,15 @@ impl StoredColumn {
         Ok(memory_size(&self.read_rows(&rows).await?)? / rows.len().max(1))
     }
 
-    /// Whether these bytes would fit after evicting other data, and leave half of the memory to indexes and queries.
+    /// The other half of the memory is left to indexes and queries.
+    fn most_column_bytes(&self) -> usize {
+        self.origin.storage.memory_limit() / 2
+    }
+
+    /// Whether these bytes would fit after evicting other data.
     fn may_fit(&self, bytes: usize) -> bool {
         let takes = *self.takes.lock();
-        takes.calls >= takes.retry_at && bytes <= self.origin.storage.memory_limit() / 2
+        takes.calls >= takes.retry_at && bytes <= self.most_column_bytes()
     }
 
     /// As [`may_fit`](Self::may_fit), but without evicting. Where takes are cheap, a load is not worth that.
@@ -147,7 +155,7 @@ impl StoredColumn {
     /// left if memory is short or its values are long.
     pub async fn load_if_narrow(self: &Arc<Self>) -> Result<bool> {
         let index_bytes = self.rows_to_take_from().unwrap_or(0).saturating_mul(INDEX_BYTES_PER_ROW);
-        Ok(index_bytes <= self.origin.storage.memory_limit() / 2 && self.load_up_to(WIDEST_SOUGHT).await?)
+        Ok(index_bytes <= self.most_column_bytes() && self.load_up_to(WIDEST_SOUGHT).await?)
     }
 
     async fn load_up_to(self: &Arc<Self>, widest: usize) -> Result<bool> {
@@ -215,7 +223,7 @@ impl Takes {
     fn load_pays(&self, wanted: usize, table_rows: usize, width: usize, data_type: &DataType) -> bool {
         let rows = self.rows + wanted;
         if is_bulky(data_type) {
-            wanted >= MANY_ROWS.min(table_rows) && rows >= table_rows / 4
+            wanted >= MANY_ROWS.min(table_rows) && rows >= table_rows / BULKY_ROWS_PER_TAKEN
         } else {
             (self.calls + 1) * TAKE_COST + rows * (ROW_COST + width) >= table_rows.saturating_mul(width)
         }
