@@ -41,7 +41,10 @@ def test_the_cypher_examples_find_rows(page: str, root: Path) -> None:
         assert len(graph.execute(query)) > 0, query
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cli.md", "docs/stored-index.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", "crates/cli/README.md", "docs/cli.md", "docs/limits.md", "docs/stored-index.md", "docs/tables.md"],
+)
 def test_the_commands_run(page: str, root: Path, tmp_path: Path) -> None:
     shutil.copytree(root / "examples", tmp_path / "examples")
     text = (root / page).read_text(encoding="utf-8")

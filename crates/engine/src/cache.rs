@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use crate::Parameters;
 use crate::execution::Prepared;
 
+/// Enough for an application's distinct queries, and no more, since each also keeps its idle physical plans.
 const MAX_ENTRIES: usize = 128;
 /// A longer text has data written into it, so it will hardly come again, and its plan is as large.
 const MAX_TEXT_BYTES: usize = 1 << 20;

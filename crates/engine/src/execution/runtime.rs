@@ -65,6 +65,7 @@ impl Runtime {
         };
         let threads = self.own.get_or_init(|| {
             let mut builder = Builder::new_multi_thread();
+            // A few, so that one long load does not hold up the others, and no more than Tokio's default.
             builder.max_blocking_threads((self.memory_limit / LIMIT_PER_BLOCKING_THREAD).clamp(4, 512));
             // Operators run for a millisecond at a time, and by default timers fire only after 61 such turns.
             builder.worker_threads(self.threads).event_interval(8).global_queue_interval(2).enable_all();
