@@ -32,7 +32,11 @@ def test_the_package_runs_the_command_as_the_program_does(arguments, status, roo
 def test_ctrl_c_ends_a_command_that_waits(tmp_path):
     manifest = tmp_path / "graph.toml"
     os.mkfifo(manifest)
+    # Tests that run in the background would hand on that they ignore the signal.
+    process = subprocess.Popen(
+        [*COMMAND, "check", manifest], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
     # Opening the pipe returns once the command has opened it too.
-    with subprocess.Popen([*COMMAND, "check", manifest]) as process, manifest.open("w"):
+    with process, manifest.open("w"):
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=30) == -signal.SIGINT

@@ -173,3 +173,28 @@ def test_a_refreshed_graph_answers_as_a_new_one(tmp_path, seed):
             stop.set()
     assert len(reader.result()) >= len(QUERIES)
     assert all(reader.result())
+
+
+@pytest.mark.parametrize("spread", [1, 7], ids=["one to one", "many to one"])
+def test_large_foreign_keys_keep_their_ends_through_appends(spread, tmp_path):
+    """Tables of this size and order share the arrays of their adjacency lists."""
+
+    def append(ids):
+        rows = pa.table({"id": ids, "parent": [at // spread for at in ids]})
+        lance.write_dataset(rows, tmp_path / "n", mode="append" if ids.start else "create")
+
+    append(range(20_000))
+    graph = Graph(
+        [NodeTable("N", tmp_path / "n", key="id")],
+        [
+            RelationshipTable("UP", tmp_path / "n", source=("N", "id"), target=("N", "parent"), properties=["id"]),
+            RelationshipTable("DOWN", tmp_path / "n", source=("N", "parent"), target=("N", "id"), properties=["id"]),
+        ],
+    )
+    for count in (20_000, 20_100, 20_200):
+        for pattern in ("(a)-[r:UP]->(b)", "(a)<-[r:DOWN]-(b)"):
+            for start in "ab":
+                query = f"MATCH ({start}:N) WITH {start} SKIP 0 MATCH {pattern} RETURN a.id, r.id, b.id ORDER BY a.id"
+                assert graph.execute(query).rows() == [(at, at, at // spread) for at in range(count)]
+        append(range(count, count + 100))
+        graph.refresh()

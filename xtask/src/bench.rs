@@ -15,7 +15,7 @@ pub fn run(workspace: &Workspace, wheel: Option<PathBuf>, arguments: &[OsString]
     let (sh, folder) = (&workspace.sh, workspace.target().join("bench"));
     let wheel = match wheel {
         Some(wheel) => std::path::absolute(wheel)?,
-        None => dist::build(sh, workspace.target())?,
+        None => dist::build(workspace)?,
     };
     let python = interpreter(&folder);
     if !python.exists() {

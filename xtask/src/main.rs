@@ -79,7 +79,7 @@ fn run(task: Task) -> Result<()> {
         Task::Conformance { suite, folder, arguments } => conformance(&workspace, &suite, folder, &arguments),
         Task::Api { commit } => api::check(&workspace, &commit),
         Task::Package { no_verify, allow_dirty } => package::package(&workspace, !no_verify, allow_dirty),
-        Task::Dist => dist::build(&workspace.sh, workspace.target()).map(drop),
+        Task::Dist => dist::build(&workspace).map(drop),
         Task::Bench { wheel, arguments } => bench::run(&workspace, wheel, &arguments),
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use cargo_metadata::{Metadata, MetadataCommand};
-use xshell::{Cmd, Shell, cmd};
+use xshell::{Cmd, Shell};
 
 pub struct Workspace {
     /// Starts in the workspace's root.
@@ -31,11 +31,15 @@ impl Workspace {
     }
 
     pub fn cargo(&self) -> Cmd<'_> {
-        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+        self.build_tool(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    }
+
+    /// Cargo, or a program that runs it.
+    pub fn build_tool(&self, program: impl AsRef<Path>) -> Cmd<'_> {
         // `cargo run` describes xtask in these, and a build script that watches one would run again.
         let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let about_xtask = names.filter(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"));
-        about_xtask.fold(cmd!(self.sh, "{cargo}"), Cmd::env_remove)
+        about_xtask.fold(self.sh.cmd(program), Cmd::env_remove)
     }
 
     /// A cargo command with the one selection of packages and features that all tasks share.

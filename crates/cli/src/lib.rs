@@ -42,7 +42,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         #[cfg(feature = "serve")]
         Command::Serve(arguments) => serve::bolt(&arguments),
         #[cfg(feature = "serve")]
-        Command::Mcp(arguments) => serve::mcp(&arguments),
+        // A flush would wait for ever behind a write to a client that has stopped reading.
+        Command::Mcp(arguments) => return status(serve::mcp(&arguments)),
         Command::Schema { graph, html } => schema(&graph, html),
         Command::Index(arguments) => index::run(&arguments),
         Command::Check(arguments) => check(&arguments),
@@ -51,7 +52,12 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Completions { shell } => completions(shell),
     };
     // Python, unlike a Rust program, would end without writing a last unfinished line.
-    match outcome.and_then(|()| Ok(io::stdout().flush()?)) {
+    let flushed = io::stdout().flush();
+    status(outcome.and(flushed.map_err(Into::into)))
+}
+
+fn status(outcome: Result<()>) -> u8 {
+    match outcome {
         Err(error) if !is_closed_pipe(&error) => {
             report(&error);
             1

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::execution::memory_pool::{MemoryPool, UnboundedMemoryPool};
+use datafusion_cypher_exec::HeadroomPool;
 use lance::Dataset;
 use lance::dataset::builder::DatasetBuilder;
 use lance::session::{CacheSpec, Session};
@@ -58,7 +59,8 @@ impl LanceOptions {
         self.open_in(&(Arc::new(UnboundedMemoryPool::default()) as _)).await
     }
 
-    /// As [`open`](Self::open), with the caches reserved from `pool`. They are emptied when it is short of room.
+    /// As [`open`](Self::open), with the caches reserved from `pool` if that is a [`HeadroomPool`], which empties them
+    /// when it is short of room. Another pool could not get the room back, so nothing is reserved from it.
     pub async fn open_in(&self, pool: &Arc<dyn MemoryPool>) -> Result<LanceTable> {
         LanceTable::new(self.load(pool).await?, self.clone(), Arc::clone(pool)).await
     }
@@ -90,7 +92,12 @@ impl LanceOptions {
         #[cfg(feature = "cloud")]
         crate::cloud::register(&stores);
         let cache = |bytes, shards| {
-            CacheSpec::Backend(CountedCache::new(QuickCacheBackend::with_shard_policy(bytes, shards), pool))
+            let entries = QuickCacheBackend::with_shard_policy(bytes, shards);
+            if pool.downcast_ref::<HeadroomPool>().is_some() {
+                CacheSpec::Backend(CountedCache::new(entries, pool))
+            } else {
+                CacheSpec::Backend(Arc::new(entries))
+            }
         };
         // One shard, as Lance has it, since no entry may be larger than its shard and a search index is large.
         let indexes = cache(self.cache_bytes / 4 * 3, QuickCacheShardPolicy::Single);

@@ -27,7 +27,8 @@ pub(super) fn with_edges(old: &Csr, mut added: Vec<Edge>, node_count: usize, ori
         insert(old, &added, &mut new);
         shift_offsets(old, &added, node_count, &mut new.offsets);
     }
-    Ok(Some(Csr::new(new, (old.neighbour_table(), old.relationship_table()), reservation)))
+    let lists = Csr::new(new, (old.neighbour_table(), old.relationship_table()), reservation);
+    Ok(Some(lists.deduplicated(&origin.storage.identity_array)))
 }
 
 fn stays_single(old: &Csr, added: &[Edge]) -> bool {

@@ -29,6 +29,8 @@ use crate::merge::conform;
 
 /// Large, since the index joins the batches anyway, yet small enough for 32-bit offsets into long texts.
 const BATCH_ROWS: usize = 64 * 1024;
+/// A batch is not copied if that would raise the peak of memory by more than this.
+const MOST_COMPACTED_BYTES: usize = 16 << 20;
 const OFFSET_BYTES: usize = size_of::<i32>();
 
 #[derive(Clone, Copy)]
@@ -108,7 +110,9 @@ fn decoded_bytes(chunk: &ColumnChunkMetaData) -> usize {
 fn compacted(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     let compact = |column: &ArrayRef| match column.as_string_opt::<i32>().map(|strings| strings.values()) {
         // `concat` copies only if it has two arrays. The allocator would not give the rest of a shrunk buffer back.
-        Some(bytes) if bytes.capacity() > bytes.len() / 8 * 9 => concat(&[column, &column.slice(0, 0)]),
+        Some(bytes) if bytes.capacity() > bytes.len() / 8 * 9 && bytes.len() <= MOST_COMPACTED_BYTES => {
+            concat(&[column, &column.slice(0, 0)])
+        }
         _ => Ok(Arc::clone(column)),
     };
     let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
@@ -184,7 +188,10 @@ impl ParquetFile {
         let footer = self.footer.reader.clone();
         let Content::File(pinned) = &self.content else {
             let all = ParquetRecordBatchStreamBuilder::new_with_metadata(PinnedReader(self.clone()), footer);
-            let read = async { self.narrow(all, row_group, columns, rows).build()?.try_collect().await };
+            let read = async {
+                let batches = self.narrow(all, row_group, columns, rows).build()?;
+                batches.map(|batch| -> parquet::errors::Result<_> { Ok(compacted(&batch?)?) }).try_collect().await
+            };
             return read.await.map_err(|error| file_error(self.name(), error));
         };
         // This decodes a page at a time, so the compressed column is never in memory as a whole.
