@@ -33,9 +33,9 @@ def test_ctrl_c_ends_a_command_that_waits(tmp_path):
     manifest = tmp_path / "graph.toml"
     os.mkfifo(manifest)
     # Tests that run in the background would hand on that they ignore the signal.
-    process = subprocess.Popen(
-        [*COMMAND, "check", manifest], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen([*COMMAND, "check", manifest])
+    signal.signal(signal.SIGINT, previous)
     # Opening the pipe returns once the command has opened it too.
     with process, manifest.open("w"):
         process.send_signal(signal.SIGINT)

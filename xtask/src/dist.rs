@@ -22,7 +22,7 @@ pub fn build(workspace: &Workspace) -> Result<PathBuf> {
     if cfg!(target_os = "linux") {
         maturin = maturin.args(["--zig", "--compatibility", LINUX_POLICY]).env("CARGO_ZIGBUILD_PYTHON_PATH", &python);
     }
-    maturin.args(["--out", "dist", "--interpreter"]).arg(&python).run()?;
+    maturin.args(["--compression-level", "9", "--out", "dist", "--interpreter"]).arg(&python).run()?;
     let wheel = built(sh, "whl")?;
     if cfg!(target_os = "linux") {
         cmd!(sh, "{python} -m auditwheel show {wheel}").run()?;

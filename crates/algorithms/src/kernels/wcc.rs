@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rayon::prelude::*;
 
 use super::Graph;
-use super::support::{BLOCK, blocks, for_each_node, renumber};
+use super::support::{BLOCK, blocks, for_each_node};
 use crate::Result;
 use crate::budget::Budget;
 
@@ -16,16 +16,21 @@ const SAMPLES: usize = 1024;
 /// Each node's component. The graph is undirected.
 pub(crate) fn wcc(graph: &Graph, budget: &Budget) -> Result<Vec<u32>> {
     let (nodes, lists) = (graph.nodes, &graph.out);
-    let _memory = budget.reserve(12 * nodes)?;
-    let forest = Forest((0..nodes as u32).into_par_iter().map(AtomicU32::new).collect());
+    let _memory = budget.reserve(4 * nodes)?;
+    // A node's first relationship needs no union: any smaller neighbour can be its parent.
+    let first_parent = |node| {
+        let firsts = lists.lanes(node).iter().filter_map(|lane| Some(lane.base + lane.list(node).first()?));
+        firsts.fold(node, u32::min)
+    };
+    let forest = Forest(for_each_node(nodes, budget, first_parent)?.into_iter().map(AtomicU32::new).collect());
     let each_node = |visit: &(dyn Fn(u32) + Sync)| {
         blocks(nodes, BLOCK).try_for_each(|nodes| budget.check().map(|()| nodes.for_each(visit)))
     };
+    // In ascending order a parent is done before its children, so this nearly flattens the trees.
+    each_node(&|node| forest.0[node as usize].store(forest.parent(forest.parent(node)), Relaxed))?;
     each_node(&|node| {
-        let mut lanes = lists.lanes(node).iter().map(|lane| (lane.base, lane.list(node)));
-        if let Some((base, list)) = lanes.find(|(_, list)| !list.is_empty()) {
-            forest.unite(node, base + list[0]);
-            forest.unite(node, base + list[list.len() - 1]);
+        if let Some(last) = lists.lanes(node).iter().find_map(|lane| Some(lane.base + lane.list(node).last()?)) {
+            forest.unite(forest.parent(node), forest.parent(last));
         }
     })?;
 
@@ -37,9 +42,7 @@ pub(crate) fn wcc(graph: &Graph, budget: &Budget) -> Result<Vec<u32>> {
             lists.each(node, |neighbour| forest.unite(node, neighbour));
         }
     })?;
-    let mut components = for_each_node(nodes, budget, |node| forest.root(node))?;
-    renumber(&mut components);
-    Ok(components)
+    Ok(forest.into_components())
 }
 
 /// Each node's parent, which is never a larger node.
@@ -47,10 +50,15 @@ struct Forest(Vec<AtomicU32>);
 
 impl Forest {
     #[inline]
+    fn parent(&self, node: u32) -> u32 {
+        self.0[node as usize].load(Relaxed)
+    }
+
+    #[inline]
     fn root(&self, mut node: u32) -> u32 {
         loop {
-            let parent = self.0[node as usize].load(Relaxed);
-            let grandparent = self.0[parent as usize].load(Relaxed);
+            let parent = self.parent(node);
+            let grandparent = self.parent(parent);
             if parent == grandparent {
                 return parent;
             }
@@ -69,5 +77,16 @@ impl Forest {
                 return;
             }
         }
+    }
+
+    /// Numbers the trees from 0, in the order of their roots. A node's parent has its number by then.
+    fn into_components(self) -> Vec<u32> {
+        let (mut labels, mut count): (Vec<u32>, _) = (self.0.into_iter().map(AtomicU32::into_inner).collect(), 0);
+        for node in 0..labels.len() {
+            let parent = labels[node] as usize;
+            labels[node] = if parent == node { count } else { labels[parent] };
+            count += u32::from(parent == node);
+        }
+        labels
     }
 }
