@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pytest
 
-from datafusion_cypher import CypherError, Graph
+from datafusion_cypher import CypherError, Graph, NodeTable, RelationshipTable
 
 ENDLESS = "UNWIND range(1, 100000) AS a UNWIND range(1, 100000) AS b RETURN sum(a % b)"
 RUNNERS: list[Callable[..., object]] = [Graph.execute, lambda *args, **kw: Graph.stream(*args, **kw).read_all()]
@@ -89,3 +89,13 @@ def test_strict_makes_a_warning_an_error(root: Path, pattern: str) -> None:
     with pytest.raises(CypherError):
         graph.execute(f"MATCH {pattern} RETURN 1")
     assert graph.execute("MATCH (:Town)<-[:SERVES]-(:Station) RETURN count(*)").rows() == [(10,)]
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("guarded", ["coalesce(n.id, {})", "CASE WHEN n.id >= 0 THEN n.id ELSE {} END"])
+def test_countless_paths_are_not_searched_for_a_row_that_does_not_reach_them(guarded, index):
+    pairs = pa.table({"a": [at // 9 for at in range(81)], "b": [at % 9 for at in range(81)]})
+    nodes = NodeTable("N", pa.table({"id": range(9)}), key="id")
+    graph = Graph([nodes], [RelationshipTable("R", pairs, source=("N", "a"), target=("N", "b"))], index=index)
+    value = guarded.format("COUNT { (n)-[:R*]->() }")
+    assert graph.execute(f"MATCH (n) RETURN sum({value})", timeout=30).rows() == [(36,)]

@@ -5,7 +5,7 @@
 //! ```
 //! Afterwards a graph read is of a variable, and a subquery is a whole definition or a whole filter.
 //!
-//! What can fail takes along the branches of the `CASE`, `AND`, `OR` or `coalesce` that it leaves:
+//! What can fail, or take very long, takes along the branches of the `CASE`, `AND`, `OR` or `coalesce` that it leaves:
 //!
 //! ```text
 //! Filter d = 0 OR COUNT { 1 / d } > 1   =>   Define r = d = 0 is not true; Optional { Filter r; Define u = COUNT {..} }
@@ -18,7 +18,7 @@ use datafusion_cypher_udfs::{Function, Value};
 use recursive::recursive;
 
 use crate::Result;
-use crate::plan::{Expr, ExprKind, Step, Var, Variables, rewrite_lists};
+use crate::plan::{Expr, ExprKind, Step, Var, Variables, any_step, rewrite_lists};
 
 pub(super) fn hoist(steps: &mut Vec<Step>, variables: &mut Variables) -> Result<()> {
     rewrite_lists(steps, &mut |steps| {
@@ -39,6 +39,13 @@ pub(super) fn hoist(steps: &mut Vec<Step>, variables: &mut Variables) -> Result<
     })
 }
 
+/// Whether it has a graph read that must run only on the rows that reach it. Paths of any length can be countless.
+fn needs_guard(expr: &Expr) -> bool {
+    let is_unbounded = |step: &Step| matches!(step, Step::Paths(walk) if walk.range.max.is_none());
+    expr.has_graph_read_that_can_fail()
+        || expr.any(&mut |part| matches!(&part.kind, ExprKind::Subquery(_, steps) if any_step(steps, &is_unbounded)))
+}
+
 struct Hoister<'a> {
     variables: &'a mut Variables,
     steps: Vec<Step>,
@@ -49,27 +56,34 @@ struct Hoister<'a> {
 type Reached = Option<Var>;
 
 impl Hoister<'_> {
-    /// For an expression whose graph reads cannot fail, and so may run on every row.
+    /// Runs all graph reads of `expr` on the rows that are `reached`, whichever of its branches they are in.
     #[recursive]
-    fn unguarded(&mut self, expr: &mut Expr) -> Result<()> {
-        expr.children_mut().into_iter().try_for_each(|child| self.unguarded(child))?;
-        self.take_out_read(expr, None)
+    fn all_reads(&mut self, expr: &mut Expr, reached: Reached) -> Result<()> {
+        expr.children_mut().into_iter().try_for_each(|child| self.all_reads(child, reached))?;
+        self.take_out_read(expr, reached)
     }
 
     #[recursive]
     fn guarded(&mut self, expr: &mut Expr, reached: Reached) -> Result<()> {
-        if !expr.has_graph_read_that_can_fail() {
-            return self.unguarded(expr);
+        if !needs_guard(expr) {
+            return self.all_reads(expr, None);
         }
         if let Some((function, operands)) = expr.as_conditional_mut() {
             return self.branches(function, operands, reached);
         }
-        expr.children_mut().into_iter().try_for_each(|child| self.guarded(child, reached))?;
+        let outside_the_loop = expr.children_outside_loop();
+        for (position, child) in expr.children_mut().into_iter().enumerate() {
+            // A branch in a lambda may read its item, which has no value out here. What can fail has left it already.
+            match outside_the_loop.is_some_and(|count| position >= count) {
+                true => self.all_reads(child, reached)?,
+                false => self.guarded(child, reached)?,
+            }
+        }
         self.take_out_read(expr, reached)
     }
 
     fn branches(&mut self, function: &Function, operands: &mut [Expr], mut reached: Reached) -> Result<()> {
-        let is_risky: Vec<bool> = operands.iter().map(Expr::has_graph_read_that_can_fail).collect();
+        let is_risky: Vec<bool> = operands.iter().map(needs_guard).collect();
         let last_risk = is_risky.iter().rposition(|is_risky| *is_risky).unwrap_or_default();
         // What else a row must satisfy to get to the next operand, and the condition of the current `WHEN`.
         let (mut still_open, mut when) = (Vec::new(), None);
@@ -83,7 +97,7 @@ impl Hoister<'_> {
                 let here = self.narrow(reached, chosen.into_iter().collect())?;
                 self.guarded(operand, here)?;
             } else {
-                self.unguarded(operand)?;
+                self.all_reads(operand, None)?;
             }
             if is_drawn_once {
                 self.define(operand, "condition", reached)?;

@@ -31,9 +31,8 @@ fn lift(expr: &mut Expr, variables: &mut Variables) -> Result<()> {
                        accumulator holds in a path or among values of other types";
         return Err(CypherError::new(ErrorKind::Unsupported, "GraphReadInAccumulator", message));
     }
-    let outside_the_loop = if matches!(**body, Iteration::Fold { .. }) { 2 } else { 1 };
     let must_move = |part: &Expr| reads_graph_at(part, *item) || part.has_graph_read_that_can_fail();
-    if !expr.children().into_iter().skip(outside_the_loop).any(must_move) {
+    if !expr.children().into_iter().skip(expr.children_outside_loop().unwrap_or_default()).any(must_move) {
         return Ok(());
     }
     let ExprKind::Iterate { item, list, body } = &mut expr.kind else { return Ok(()) };

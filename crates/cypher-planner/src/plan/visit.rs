@@ -99,6 +99,12 @@ impl Expr {
             }
     }
 
+    /// For a lambda, how many of its first children are evaluated once, before its loop.
+    pub fn children_outside_loop(&self) -> Option<usize> {
+        let ExprKind::Iterate { body, .. } = &self.kind else { return None };
+        Some(if matches!(**body, Iteration::Fold { .. }) { 2 } else { 1 })
+    }
+
     /// The variables that it reads and does not bind. A pattern's new nodes look like bound ones, so they are
     /// included: compare with the variables in scope.
     pub fn free_variables(&self) -> VarSet {

@@ -55,6 +55,7 @@ impl Interpreter<'_> {
     }
 
     fn hop(&self, hop: &Hop, start: Walk, is_simple: bool) -> Result<Vec<Walk>> {
+        self.raise_early_errors(hop, &start, is_simple)?;
         let (min, max) = hop.range.unwrap_or((1, Some(1)));
         let (earlier, mut walks, mut matches) = (start.used.len(), vec![start], Vec::new());
         for length in 0.. {
@@ -72,6 +73,22 @@ impl Interpreter<'_> {
             walks = each(walks, |walk| self.onward(hop, &walk))?;
         }
         Ok(matches)
+    }
+
+    /// As docs/limits.md allows, a condition with a subquery may also fail on a step that follows a rejected one.
+    fn raise_early_errors(&self, hop: &Hop, start: &Walk, is_simple: bool) -> Result<()> {
+        if hop.each_step.as_ref().is_none_or(|(_, condition)| condition.is_plain() || !condition.can_fail()) {
+            return Ok(());
+        }
+        let relationship = Element { property: None, ..hop.relationship.clone() };
+        for walk in self.hop(&Hop { each_step: None, relationship, ..hop.clone() }, start.clone(), is_simple)? {
+            for step in walk.used[start.used.len()..].iter().copied().map(Value::Relationship) {
+                if self.fits(&hop.relationship, &step, &start.row)? {
+                    self.may_take(hop, step, &start.row)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn repetitions(&self, hop: &Hop, group: &Group, mut start: Walk) -> Result<Vec<Walk>> {

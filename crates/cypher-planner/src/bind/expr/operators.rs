@@ -149,6 +149,17 @@ impl Binder<'_> {
         }
     }
 
+    /// Joins filters into one. Unlike the operands of `AND`, one that is null keeps a row from those that can fail.
+    pub fn connect_filters(&mut self, filters: Vec<Expr>) -> Result<Expr> {
+        let guards = filters.iter().rposition(Expr::can_fail).unwrap_or_default();
+        let filters = filters.into_iter().enumerate().map(|(position, filter)| match position < guards {
+            true => self.call(Function::Coalesce, vec![filter, Expr::literal(false)]),
+            false => Ok(filter),
+        });
+        let filters = filters.collect::<Result<_>>()?;
+        self.connect(Function::And, filters)
+    }
+
     /// `result`, or null if `subject` is.
     pub fn unless_null(&mut self, subject: Expr, result: Expr) -> Result<Expr> {
         let present = self.call(Function::IsNotNull, vec![subject])?;

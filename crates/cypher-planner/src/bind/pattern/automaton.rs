@@ -170,7 +170,8 @@ impl Binder<'_> {
                 drops_paths = true;
             } else if condition.can_fail() && can_be_lenient {
                 placed.push(((first, last), condition.clone().lenient(Leniency::Row)));
-                match condition.constants_that_can_fail() {
+                // A path with no repetition reaches no constant.
+                match condition.constants_that_can_fail().filter(|_| min > 0) {
                     Some(constants) => context.checks.push(Expr::true_unless_one_fails(constants)?),
                     None => tested.push(condition),
                 }

@@ -97,7 +97,7 @@ impl Binder<'_> {
 
     /// Whether `conditions` of `body` hold in every repetition of `hop`, as a test of a path that was found.
     pub(super) fn in_every_repetition(&mut self, conditions: Vec<Expr>, body: &Body, hop: &PatternHop) -> Result<Expr> {
-        let condition = self.connect(Function::And, conditions)?;
+        let condition = self.connect_filters(conditions)?;
         let Some(range) = &hop.range else { return Ok(condition) };
         let (start, reads) = (self.declare("position", Type::Integer), condition.free_variables());
         let mut rejected = vec![Step::Unwind(start, self.repetition_starts(body, range)?)];

@@ -223,7 +223,7 @@ impl Binder<'_> {
                 (range.min, range.max) = (1, Some(1));
                 plan.routes.clear();
             } else if !step.conditions.is_empty() {
-                let predicate = self.connect(Function::And, step.conditions.clone())?;
+                let predicate = self.connect_filters(step.conditions.clone())?;
                 let EachStep { left, relationship, right, .. } = *step;
                 range.each_step = Some(StepFilter { left, relationship, right, predicate });
             }

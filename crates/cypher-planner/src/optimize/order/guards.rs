@@ -134,7 +134,8 @@ pub(super) fn defer_step_errors(hop: &mut PatternHop, variables: &mut Variables)
     let lenient =
         |leniency| Some(StepFilter { predicate: filter.predicate.clone().lenient(leniency), ..filter.clone() });
     if filter.predicate.can_be_lenient() {
-        if let Some(constants) = filter.predicate.constants_that_can_fail() {
+        // A path of no steps reaches no constant.
+        if let Some(constants) = filter.predicate.constants_that_can_fail().filter(|_| range.min > 0) {
             range.each_step = lenient(Leniency::Batch);
             return Expr::true_unless_one_fails(constants).map(Some);
         }
