@@ -9,7 +9,7 @@ use datafusion_cypher_udfs::{Tables, Type};
 use itertools::Itertools;
 
 use super::sequence::Orderer;
-use crate::plan::{Expr, Pattern, PatternHop, PatternNode, Step, VarSet};
+use crate::plan::{Expr, HopRange, Pattern, PatternHop, PatternNode, Step, VarSet};
 
 /// Each more hop must be compared with all before it, which a search does more cheaply.
 const LONGEST: u64 = 4;
@@ -20,6 +20,11 @@ impl Orderer<'_> {
     pub fn unroll(&mut self, steps: &mut [Step], live: &VarSet) {
         let mut read = live.clone();
         read.extend(steps.iter().flat_map(Step::expressions).flat_map(Expr::free_variables));
+        for step in steps.iter() {
+            let Step::Match(pattern) = step else { continue };
+            let chains = pattern.hops.iter().flat_map(|hop| &hop.range).flat_map(HopRange::chains);
+            read.extend(chains.flat_map(|chain| chain.reads()));
+        }
         for step in steps {
             let Step::Match(pattern) = step else { continue };
             for hop in std::mem::take(&mut pattern.hops) {
