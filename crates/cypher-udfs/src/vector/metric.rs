@@ -56,13 +56,15 @@ fn measure<A: Copy + Into<f64>, B: Copy + Into<f64>>(
     right_squares: Option<f64>,
 ) -> Option<f64> {
     match metric {
-        Metric::L2 => Some(sums(left, right, |a, b| [(a - b) * (a - b)])[0]),
-        Metric::Dot => Some(sums(left, right, |a, b| [a * b])[0]),
+        Metric::L2 => Some(sum(left, right, |a, b| (a - b) * (a - b))),
+        Metric::Dot => Some(sum(left, right, |a, b| a * b)),
         Metric::Cosine => {
-            let [dot, left_squares] = sums(left, right, |a, b| [a * b, a * a]);
+            // A pass for each sum. In one loop, the compiler shuffles the two into shared registers, which is slower.
+            let dot = sum(left, right, |a, b| a * b);
+            let left_squares = sum(left, left, |a, _| a * a);
             let right_squares = match right_squares {
                 Some(known) => known,
-                None => sums(right, right, |b, _| [b * b])[0],
+                None => sum(right, right, |b, _| b * b),
             };
             let lengths = (left_squares * right_squares).sqrt();
             (lengths != 0.0).then_some((dot / lengths).clamp(-1.0, 1.0))
@@ -70,30 +72,20 @@ fn measure<A: Copy + Into<f64>, B: Copy + Into<f64>>(
     }
 }
 
-/// `N` sums in one pass. Always inlined, so that it is compiled for its caller's instruction set.
+/// Always inlined, so that it is compiled for its caller's instruction set.
 #[inline(always)]
-fn sums<A: Copy + Into<f64>, B: Copy + Into<f64>, const N: usize>(
-    left: &[A],
-    right: &[B],
-    terms: impl Fn(f64, f64) -> [f64; N],
-) -> [f64; N] {
+fn sum<A: Copy + Into<f64>, B: Copy + Into<f64>>(left: &[A], right: &[B], term: impl Fn(f64, f64) -> f64) -> f64 {
     let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-    let mut sums = [[0.0; LANES]; N];
+    let mut sums = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {
         prefetch_later_rows(left);
         prefetch_later_rows(right);
-        for (at, sum) in sums.iter_mut().enumerate() {
-            for lane in 0..LANES {
-                sum[lane] += terms(left[lane].into(), right[lane].into())[at];
-            }
+        for lane in 0..LANES {
+            sums[lane] += term(left[lane].into(), right[lane].into());
         }
     }
-    let mut totals = [0.0; N];
-    for (at, total) in totals.iter_mut().enumerate() {
-        let rest = left_rest.iter().zip(right_rest).map(|(a, b)| terms((*a).into(), (*b).into())[at]);
-        *total = sums[at].into_iter().chain(rest).sum();
-    }
-    totals
+    let rest = left_rest.iter().zip(right_rest).map(|(a, b)| term((*a).into(), (*b).into()));
+    sums.into_iter().chain(rest).sum()
 }
 
 /// A column is read faster than the processor fetches ahead by itself. This saves about a third of a scan's time.

@@ -35,3 +35,16 @@ async fn scores_run_from_cypher() {
     assert_eq!(score("vector.similarity.euclidean", "[0.0, 0.0]").await.unwrap(), json("[0.5, null, 0.5, 0.5]"));
     assert_eq!(score("vector.similarity.cosine", "[0, 0]").await.unwrap_err().kind(), ErrorKind::ArgumentError);
 }
+
+/// Forty numbers fill the inner loop's lanes twice, and leave some over.
+#[tokio::test]
+async fn long_vectors_have_the_right_cosine() {
+    let (rising, level) = (format!("{:?}", Vec::from_iter(0..40)), format!("{:?}", [1; 40]));
+    let (frame, [left, right]) = table(config(), [json(&format!("[{rising}]")), json(&format!("[{level}]"))]);
+    // The numbers from 0 to 39 add up to 780, and their squares to 20,540.
+    let score = (1.0 + 780.0 / f64::sqrt(20_540.0 * 40.0)) / 2.0;
+    for right in [right, constant(json(&level))] {
+        let scores = select(&frame, named("vector.similarity.cosine", [left.clone(), right])).await.unwrap();
+        assert_eq!(scores, json(&format!("[{score}]")));
+    }
+}
